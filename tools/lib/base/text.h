@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Outside text made safe, and numbers as people read and type them. */
+#ifndef NVL_BASE_TEXT_H
+#define NVL_BASE_TEXT_H
+
+#include "base/util.h"
+
+/* Room for any name or other text from outside: 255 bytes and the terminator. */
+#define NVL_TEXT_SIZE 256
+
+/*
+ * Copy @src, turning control characters, direction overrides and broken UTF-8 into '?', and cut
+ * it between characters if it is too long. False if it was cut. All text enters the model this
+ * way, so whatever is in a snapshot can go to a terminal as it is.
+ */
+bool nvl_text_copy(char *dst, size_t size, const char *src);
+void nvl_text_format(char *dst, size_t size, const char *fmt, ...) __printf(3, 4);
+
+/* The same, for arrays. */
+#define nvl_text_set(array, src) nvl_text_copy(array, sizeof(array), src)
+#define nvl_text_setf(array, ...) nvl_text_format(array, sizeof(array), __VA_ARGS__)
+
+/* Strip white space from both ends, in place. */
+char *nvl_text_trim(char *text);
+
+/* Whole-string, locale-free parsing. False for anything else, NaN and infinity included. */
+bool nvl_parse_s64(const char *text, s64 *value);
+bool nvl_parse_double(const char *text, double *value);
+
+/* Returned by value, so that one printf() can hold several: nvl_rate_text(x).text */
+struct nvl_short_text {
+	char text[32];
+};
+
+struct nvl_short_text nvl_rate_text(double bytes_per_sec); /* "41.2 GB/s"; "-" for NaN */
+struct nvl_short_text nvl_bytes_text(double bytes); /* "912 TB"; "-" for NaN */
+struct nvl_short_text nvl_duration_text(s64 ms); /* "0.3 s", "42 s", "21 min"; "-" if negative */
+struct nvl_short_text nvl_time_text(s64 wall_ms); /* "2026-03-01T12:00:00Z" */
+
+#endif

@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Snapshots as JSON: the shape of "nvlctl show --json" and of /v1/snapshot. */
+#ifndef NVL_FORMAT_JSON_H
+#define NVL_FORMAT_JSON_H
+
+#include <json-c/json.h>
+
+#include "base/error.h"
+#include "model/snapshot.h"
+
+#define NVL_JSON_SCHEMA 1
+#define NVL_JSON_MAX_DEPTH 32
+
+enum nvl_json_detail {
+	NVL_JSON_FULL,
+	/* Without the ports' counters, most of the bulk. Rates, BER and "recent" stay. */
+	NVL_JSON_BRIEF,
+};
+
+struct json_object *nvl_json_from_snapshot(const struct nvl_snapshot *snap,
+					   enum nvl_json_detail detail);
+
+/* Unknown keys and words are ignored; a known key of the wrong type or past a limit is refused. */
+int nvl_json_to_snapshot(struct json_object *root, struct nvl_snapshot **snap,
+			 struct nvl_error *err);
+
+/* Any one JSON document, nested at most NVL_JSON_MAX_DEPTH deep. @text needs no terminator. */
+int nvl_json_parse(const char *text, size_t len, struct json_object **root, struct nvl_error *err);
+
+/* Both of the above. */
+int nvl_json_parse_snapshot(const char *text, size_t len, struct nvl_snapshot **snap,
+			    struct nvl_error *err);
+
+/* One line; the text belongs to @object. */
+const char *nvl_json_text(struct json_object *object);
+/* Print indented, with a newline, on standard output, and drop the reference. */
+void nvl_json_print(struct json_object *object);
+
+/* Add a member unless its value is unknown. @key must outlive @object, as a literal does. */
+void nvl_json_add(struct json_object *object, const char *key, struct json_object *value);
+void nvl_json_add_text(struct json_object *object, const char *key, const char *value);
+void nvl_json_add_s64(struct json_object *object, const char *key, s64 value);
+void nvl_json_add_double(struct json_object *object, const char *key, double value);
+
+#endif

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A snapshot as plain text, for a pipe or a ticket. */
+#ifndef NVL_FORMAT_REPORT_H
+#define NVL_FORMAT_REPORT_H
+
+#include <stdio.h>
+
+#include "model/snapshot.h"
+
+/* The lines that say that data is simulated or replayed; nothing for live data. */
+void nvl_report_labels(FILE *out, const struct nvl_snapshot *snap);
+
+/* Labels, totals, a row for each device, and one for each link in trouble or, if asked, all. */
+void nvl_report(FILE *out, const struct nvl_snapshot *snap, bool all_links);
+
+#endif

@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The words for the model's enums and counters: the same in sysfs, JSON and metrics. */
+#ifndef NVL_MODEL_NAMES_H
+#define NVL_MODEL_NAMES_H
+
+#include "base/util.h"
+#include "uapi/nvlfabric.h"
+
+struct nvl_names {
+	const char *const *words;
+	unsigned int count;
+};
+
+extern const struct nvl_names nvl_device_types, nvl_device_states, nvl_sources, nvl_port_kinds,
+	nvl_port_states, nvl_traffic_bases, nvl_fabric_states, nvl_fabric_healths, nvl_node_states,
+	nvl_sensor_kinds, nvl_sensor_states, nvl_event_kinds, nvl_verdicts;
+
+/* nvl_name(&nvl_port_states, port->state); "unknown" for a value out of range. */
+const char *nvl_name(const struct nvl_names *names, unsigned int value);
+/* The value of @word, or -1. */
+int nvl_name_value(const struct nvl_names *names, const char *word);
+
+enum nvl_counter_class {
+	NVL_COUNTER_TRAFFIC,
+	NVL_COUNTER_ERROR,
+	NVL_COUNTER_SIGNAL, /* grows on healthy links too */
+};
+
+struct nvl_counter_info {
+	unsigned int id; /* NVLFABRIC_A_COUNTER_* */
+	const char *name;
+	enum nvl_counter_class class;
+	const char *help;
+};
+
+extern const struct nvl_counter_info nvl_counter_table[];
+extern const size_t nvl_nr_counters;
+
+#define nvl_for_each_counter(info) array_for_each(info, nvl_counter_table, nvl_nr_counters)
+
+const struct nvl_counter_info *nvl_counter_by_name(const char *name);
+
+#endif

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Rates and epochs from successive samples. nvl_source_read() applies this to every source. */
+#ifndef NVL_MODEL_RATES_H
+#define NVL_MODEL_RATES_H
+
+#include "model/snapshot.h"
+
+struct nvl_rates;
+
+struct nvl_rates *nvl_rates_new(void);
+void nvl_rates_free(struct nvl_rates *rates);
+
+/*
+ * For each reporting device that has a sample_ns, give the ports that lack a rate the growth of
+ * their byte counters over the growth of sample_ns. When any counter falls, the clock goes back, or
+ * the source changes the epoch, the device starts a new epoch and has no such rate until its next
+ * sample. A repeated sample keeps its rates.
+ */
+void nvl_rates_apply(struct nvl_rates *rates, struct nvl_snapshot *snap);
+
+#endif

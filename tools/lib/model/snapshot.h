@@ -1,0 +1,330 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The snapshot: what every source yields and all that an output may read.
+ *
+ * Unknown is never 0. An unknown s64 is NVL_UNKNOWN, an unknown double is NaN, unknown text is
+ * empty, an unknown counter has no bit in its set, and enums have an "unknown" of their own. The
+ * nvl_*_add() functions return objects in which everything is unknown. Text is written with
+ * nvl_text_set() alone. Member names are the JSON keys.
+ */
+#ifndef NVL_MODEL_SNAPSHOT_H
+#define NVL_MODEL_SNAPSHOT_H
+
+#include <math.h>
+
+#include "base/text.h"
+#include "model/names.h"
+
+#define NVL_UNKNOWN (-1LL)
+
+#define NVL_MAX_DEVICES 256 /* of one node */
+#define NVL_MAX_PORTS 128 /* of one device */
+#define NVL_MAX_EVENTS 256 /* of one node; the oldest make room */
+
+struct nvl_counters {
+	u64 present; /* bit n: values[n] is known */
+	u64 values[NVLFABRIC_A_COUNTER_MAX + 1]; /* by NVLFABRIC_A_COUNTER_* */
+};
+
+_Static_assert(NVLFABRIC_A_COUNTER_MAX < 64, "struct nvl_counters needs a wider mask");
+
+static inline bool nvl_counter_known(const struct nvl_counters *set, unsigned int id)
+{
+	return set->present >> id & 1;
+}
+
+static inline void nvl_counter_set(struct nvl_counters *set, unsigned int id, u64 value)
+{
+	set->present |= 1ULL << id;
+	set->values[id] = value;
+}
+
+/* The far end of a link. */
+struct nvl_peer {
+	enum nvlfabric_device_type type;
+	char name[NVL_TEXT_SIZE]; /* a device of this node ("switch2"), else the source's word */
+	s64 port;
+	bool inferred;
+};
+
+/* What happened to a port within its device's window_ms. Filled by model/history.h. */
+struct nvl_recent {
+	struct nvl_counters growth; /* only the error counters that grew */
+	s64 downs; /* times it was seen to go from up or sleep to down or training, if ever */
+	s64 state_age_ms; /* since it last went down or came up, if that was seen */
+	s64 error_age_ms; /* since an error counter last grew, if that was seen */
+	double tx_bytes_per_sec; /* smoothed over about ten seconds */
+	double rx_bytes_per_sec;
+};
+
+struct nvl_port {
+	enum nvlfabric_port_kind kind;
+	s64 index;
+	enum nvlfabric_port_state state;
+	s64 generation;
+	double capacity_bytes_per_sec; /* payload, one direction, at the present speed */
+	double line_rate_bytes_per_sec;
+	struct nvl_peer peer;
+	/* A source gives rates, or byte counters and its device's sample_ns, or both. */
+	double tx_bytes_per_sec;
+	double rx_bytes_per_sec;
+	enum nvlfabric_traffic_basis traffic_basis;
+	s64 counted_ppm; /* share of the time that a multiplexed PMU counted */
+	double effective_ber;
+	double symbol_ber;
+	double raw_ber;
+	struct nvl_counters counters;
+	struct nvl_recent recent;
+};
+
+struct nvl_fabric {
+	enum nvlfabric_fabric_state state;
+	s64 status; /* NVML's code for the registration; 0 is success */
+	char cluster_uuid[NVL_TEXT_SIZE]; /* as reported, so it may be all zeros */
+	s64 clique_id;
+	enum nvlfabric_fabric_health health;
+	s64 health_mask;
+};
+
+struct nvl_process {
+	s64 pid;
+	char name[NVL_TEXT_SIZE];
+	s64 memory_bytes;
+};
+
+struct nvl_device {
+	char name[NVL_TEXT_SIZE]; /* "gpu0", "cpu1", "switch2"; unique in its node */
+	enum nvlfabric_device_type type;
+	enum nvlfabric_device_state state;
+	char reason[NVL_TEXT_SIZE]; /* why the state is not ok */
+	enum nvlfabric_source source;
+	s64 age_ms;
+	s64 sample_ns; /* when the counters were read, on the sampling host's monotonic clock */
+	s64 epoch; /* changes when the counters start again */
+	s64 window_ms; /* how far back the ports' "recent" reaches */
+
+	char pci[NVL_TEXT_SIZE]; /* as Linux spells it: "0008:01:00.0" */
+	char uuid[NVL_TEXT_SIZE];
+	char model[NVL_TEXT_SIZE];
+	char serial[NVL_TEXT_SIZE];
+	char chassis_serial[NVL_TEXT_SIZE];
+	char fabric_guid[NVL_TEXT_SIZE]; /* "0x" and 16 lower-case digits */
+	s64 module_id;
+	s64 slot;
+	s64 tray;
+	s64 socket;
+	char numa_nodes[NVL_TEXT_SIZE]; /* "2-9" */
+	char net_adapters[NVL_TEXT_SIZE]; /* PCI addresses, by spaces */
+	struct nvl_fabric fabric;
+
+	double power_watts;
+	double temperature_celsius;
+	s64 memory_used_bytes;
+	s64 memory_total_bytes;
+	s64 memory_errors_corrected;
+	s64 memory_errors_uncorrected;
+	/* none, reset, reboot, drain-p2p, drain-and-reset or recover-imex-domain */
+	char recovery_action[NVL_TEXT_SIZE];
+
+	struct nvl_port *ports;
+	size_t nr_ports;
+	struct nvl_process *processes;
+	size_t nr_processes;
+};
+
+enum nvl_sensor_kind {
+	NVL_SENSOR_OTHER,
+	NVL_SENSOR_LEAK,
+	NVL_SENSOR_POWER,
+	NVL_SENSOR_ENERGY,
+	NVL_SENSOR_TEMPERATURE,
+	NVL_SENSOR_FLOW,
+	NVL_SENSOR_PRESSURE,
+	NVL_SENSOR_PUMP,
+};
+
+enum nvl_sensor_state {
+	NVL_SENSOR_UNKNOWN,
+	NVL_SENSOR_OK,
+	NVL_SENSOR_WARNING,
+	NVL_SENSOR_CRITICAL,
+	NVL_SENSOR_STALE,
+	NVL_SENSOR_ABSENT,
+};
+
+struct nvl_sensor {
+	char name[NVL_TEXT_SIZE];
+	enum nvl_sensor_kind kind;
+	enum nvl_sensor_state state;
+	double value;
+	char unit[NVL_TEXT_SIZE];
+};
+
+enum nvl_event_kind {
+	NVL_EVENT_UNKNOWN,
+	NVL_EVENT_XID, /* code; text as logged after the number, or empty from NVML */
+	NVL_EVENT_SXID,
+	NVL_EVENT_PORT_STATE, /* from, to */
+	NVL_EVENT_DEVICE_STATE,
+	NVL_EVENT_FABRIC_STATE,
+	NVL_EVENT_COUNTER_RESET,
+};
+
+struct nvl_event {
+	enum nvl_event_kind kind;
+	s64 time_ms; /* on its host's wall clock, which may be wrong */
+	s64 age_ms; /* compare events of different hosts by this */
+	char device[NVL_TEXT_SIZE];
+	char pci[NVL_TEXT_SIZE];
+	char port[NVL_TEXT_SIZE]; /* "nvlink5" */
+	s64 code;
+	char from[NVL_TEXT_SIZE];
+	char to[NVL_TEXT_SIZE];
+	char text[NVL_TEXT_SIZE];
+};
+
+enum nvl_node_state {
+	NVL_NODE_LIVE,
+	NVL_NODE_STALE,
+	NVL_NODE_DOWN,
+};
+
+/* A host, or a BMC that stands for no host. */
+struct nvl_node {
+	char name[NVL_TEXT_SIZE];
+	enum nvl_node_state state;
+	char reason[NVL_TEXT_SIZE];
+	bool simulated;
+	s64 age_ms;
+	s64 time_ms; /* its own wall clock at the sample */
+	s64 interval_ms;
+	char instance[NVL_TEXT_SIZE]; /* differs for each run of each daemon */
+	char address[NVL_TEXT_SIZE]; /* where the reader reached it */
+	char version[NVL_TEXT_SIZE]; /* of nvlfabric */
+	char driver_version[NVL_TEXT_SIZE];
+
+	struct nvl_device *devices;
+	size_t nr_devices;
+	struct nvl_sensor *sensors;
+	size_t nr_sensors;
+	struct nvl_event *events; /* all recent ones, in every snapshot, oldest first */
+	size_t nr_events;
+};
+
+/* Sums over NVLinks, seen from the GPUs. Rates cover links_rated links and no others. */
+struct nvl_totals {
+	s64 nodes;
+	s64 nodes_live;
+	s64 gpus; /* known, or due in a whole system of this kind */
+	s64 gpus_reporting;
+	s64 links; /* likewise; never the unused ones */
+	s64 links_up; /* the sleeping ones included */
+	s64 links_asleep;
+	s64 links_down; /* the training ones included */
+	s64 links_rated;
+	double tx_bytes_per_sec;
+	double rx_bytes_per_sec;
+	double capacity_bytes_per_sec; /* of the rated links, one direction */
+};
+
+/* The values are the exit codes of "nvlctl check". */
+enum nvl_verdict {
+	NVL_VERDICT_PASS,
+	NVL_VERDICT_WARN,
+	NVL_VERDICT_FAIL,
+	NVL_VERDICT_UNKNOWN,
+};
+
+/* A domain of which a fleet-wide source fetched only the sums. */
+struct nvl_summary {
+	char id[NVL_TEXT_SIZE]; /* as struct nvl_domain's */
+	char system[NVL_TEXT_SIZE];
+	bool simulated;
+	enum nvl_verdict verdict;
+	struct nvl_totals totals;
+};
+
+/* A source that failed while the others still gave data. */
+struct nvl_problem {
+	char source[NVL_TEXT_SIZE];
+	char message[NVL_TEXT_SIZE];
+};
+
+struct nvl_snapshot {
+	s64 time_ms; /* wall clock of the reader, or of the recording */
+	s64 clock_ms; /* monotonic, and virtual in a replay; for history, and not in JSON */
+	bool whole_domains; /* meant to hold every host, so those not here are missing */
+	bool replayed;
+	s64 replay_start_ms;
+	s64 replay_end_ms;
+
+	struct nvl_node *nodes;
+	size_t nr_nodes;
+	struct nvl_summary *summaries;
+	size_t nr_summaries;
+	struct nvl_problem *problems;
+	size_t nr_problems;
+};
+
+#define nvl_for_each_node(node, snap) array_for_each(node, (snap)->nodes, (snap)->nr_nodes)
+#define nvl_for_each_device(dev, node) array_for_each(dev, (node)->devices, (node)->nr_devices)
+#define nvl_for_each_port(port, dev) array_for_each(port, (dev)->ports, (dev)->nr_ports)
+#define nvl_for_each_sensor(sensor, node) \
+	array_for_each(sensor, (node)->sensors, (node)->nr_sensors)
+#define nvl_for_each_event(event, node) array_for_each(event, (node)->events, (node)->nr_events)
+
+/* Adding an object may move its earlier siblings. */
+struct nvl_snapshot *nvl_snapshot_new(void);
+struct nvl_node *nvl_node_add(struct nvl_snapshot *snap, const char *name);
+struct nvl_device *nvl_device_add(struct nvl_node *node, enum nvlfabric_device_type type,
+				  const char *name);
+struct nvl_port *nvl_port_add(struct nvl_device *dev, enum nvlfabric_port_kind kind, s64 index);
+struct nvl_process *nvl_process_add(struct nvl_device *dev);
+struct nvl_sensor *nvl_sensor_add(struct nvl_node *node, enum nvl_sensor_kind kind,
+				  const char *name);
+struct nvl_event *nvl_event_add(struct nvl_node *node, enum nvl_event_kind kind);
+struct nvl_summary *nvl_summary_add(struct nvl_snapshot *snap, const char *id);
+void nvl_problem_add(struct nvl_snapshot *snap, const char *source, const char *message);
+
+/* Deep copies. */
+struct nvl_snapshot *nvl_snapshot_copy(const struct nvl_snapshot *snap);
+struct nvl_node *nvl_node_add_copy(struct nvl_snapshot *snap, const struct nvl_node *node);
+struct nvl_device *nvl_device_add_copy(struct nvl_node *node, const struct nvl_device *dev);
+
+void nvl_snapshot_free(struct nvl_snapshot *snap); /* takes NULL */
+/* Free what an object holds; for one that lives outside a snapshot, or is being removed. */
+void nvl_node_clear(struct nvl_node *node);
+void nvl_device_clear(struct nvl_device *dev);
+
+/* These give NULL when there is none, and when the parent is NULL. */
+struct nvl_node *nvl_node_find(const struct nvl_snapshot *snap, const char *name);
+struct nvl_device *nvl_device_find(const struct nvl_node *node, const char *name);
+struct nvl_device *nvl_device_find_pci(const struct nvl_node *node, const char *pci);
+struct nvl_port *nvl_port_find(const struct nvl_device *dev, enum nvlfabric_port_kind kind,
+			       s64 index);
+
+struct nvl_short_text nvl_port_name(const struct nvl_port *port); /* "nvlink5" */
+bool nvl_snapshot_simulated(const struct nvl_snapshot *snap); /* any part of it */
+void nvl_events_sort(struct nvl_node *node);
+
+/* Up or asleep. */
+static inline bool nvl_port_working(const struct nvl_port *port)
+{
+	return port->state == NVLFABRIC_PORT_STATE_UP || port->state == NVLFABRIC_PORT_STATE_SLEEP;
+}
+
+/* Whether the device's values describe the present. If not, they are the last ones known. */
+static inline bool nvl_device_reporting(const struct nvl_device *dev)
+{
+	return dev->state == NVLFABRIC_DEVICE_STATE_OK || dev->state == NVLFABRIC_DEVICE_STATE_MIG;
+}
+
+/* Mark a device stale, lost or released. It keeps its last states and counters, but no rates. */
+void nvl_device_silence(struct nvl_device *dev, enum nvlfabric_device_state state,
+			const char *reason);
+/* Mark a node stale or down, and its devices and sensors stale. */
+void nvl_node_silence(struct nvl_node *node, enum nvl_node_state state, const char *reason);
+/* Add @elapsed_ms to every age in the node. */
+void nvl_node_age(struct nvl_node *node, s64 elapsed_ms);
+
+#endif

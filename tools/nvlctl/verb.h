@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Each verb of nvlctl is one file that registers itself. */
+#ifndef NVLCTL_VERB_H
+#define NVLCTL_VERB_H
+
+#include "base/args.h"
+#include "model/snapshot.h"
+
+/**
+ * struct verb - one "nvlctl VERB"
+ * @name: the verb
+ * @summary: its line in the help
+ * @operands: "FILE...", or NULL if it takes none
+ * @options: its own options, or NULL
+ * @reads_source: it also takes the options that choose a source
+ * @error_exit: exit code for any error, where 1 and 2 mean something else; or 0
+ * @run: returns the exit code, or a negative errno with @err set, which main() prints. -EINVAL
+ *	is a mistake on the command line
+ */
+struct verb {
+	const char *name;
+	const char *summary;
+	const char *operands;
+	const struct nvl_option *options;
+	bool reads_source;
+	int error_exit;
+	int (*run)(const struct nvl_args *args, struct nvl_error *err);
+};
+
+#define VERB(definition)                                 \
+	static const struct verb *const definition##_entry \
+		__attribute__((used, section("nvlctl_verbs"))) = &(definition)
+
+/* One snapshot, with rates, from the source that @args choose. */
+int verb_snapshot(const struct nvl_args *args, struct nvl_snapshot **snap, struct nvl_error *err);
+
+#endif
