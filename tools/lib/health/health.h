@@ -1,0 +1,121 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* From one snapshot, with its history written into it, to a verdict. No I/O, no state. */
+#ifndef NVL_HEALTH_HEALTH_H
+#define NVL_HEALTH_HEALTH_H
+
+#include "health/thresholds.h"
+#include "model/snapshot.h"
+
+/* The kind of part that a finding blames. */
+enum nvl_scope {
+	NVL_SCOPE_LINK,
+	NVL_SCOPE_GPU,
+	NVL_SCOPE_TRAY, /* a host */
+	NVL_SCOPE_SWITCH,
+	NVL_SCOPE_DOMAIN,
+	NVL_SCOPE_SENSOR,
+	NVL_SCOPE_SOURCE, /* our own data, not the machine */
+};
+
+extern const struct nvl_names nvl_scopes;
+
+/* Names as in the snapshot. What is unknown or does not apply is "" or NVL_UNKNOWN. */
+struct nvl_place {
+	char node[NVL_TEXT_SIZE];
+	char device[NVL_TEXT_SIZE];
+	char pci[32];
+	char port[32]; /* "nvlink5" */
+	s64 tray;
+	s64 slot;
+	s64 module_id;
+};
+
+/* A part that shows a symptom of another's fault. */
+struct nvl_victim {
+	struct nvl_place at;
+	char message[NVL_TEXT_SIZE];
+	s64 age_ms; /* since its symptom began */
+};
+
+struct nvl_finding {
+	enum nvl_verdict severity; /* never pass */
+	const char *rule; /* "link-down" */
+	enum nvl_scope scope;
+	bool inferred; /* the suspect follows from assumed wiring or from a pattern */
+	char domain[NVL_TEXT_SIZE]; /* the id of struct nvl_domain, or "" */
+	struct nvl_place at; /* has no node if a remote switch or a domain is at fault */
+	char suspect[NVL_TEXT_SIZE]; /* "tray03 gpu1 nvlink5", "switch5" */
+	char summary[128]; /* follows the suspect: "down for 42 s (Xid 149, signal)" */
+	char message[768]; /* the evidence */
+	char action[NVL_TEXT_SIZE];
+	s64 age_ms; /* since it began */
+	char began[64]; /* the same as a time of day, or as a saved log gave it */
+	double weight; /* orders findings of one severity */
+	struct nvl_victim *victims; /* earliest first */
+	size_t nr_victims;
+};
+
+struct nvl_domain_verdict {
+	char id[NVL_TEXT_SIZE];
+	enum nvl_verdict verdict;
+};
+
+#define NVL_MAX_RISKS 10
+
+struct nvl_risk {
+	struct nvl_place at;
+	double score;
+	char reason[128];
+};
+
+/* Holds no pointer into the snapshot. */
+struct nvl_health {
+	enum nvl_verdict verdict;
+	struct nvl_finding *findings; /* worst first */
+	size_t nr_findings;
+	struct nvl_domain_verdict *domains; /* in the order of nvl_domains_build() */
+	size_t nr_domains;
+	struct nvl_risk risks[NVL_MAX_RISKS]; /* the working links likeliest to fail next */
+	size_t nr_risks;
+
+	/* What the verdict covers. */
+	struct nvl_totals totals;
+	s64 window_ms; /* the shortest history of any GPU */
+	s64 log_lines; /* of saved logs; NVL_UNKNOWN when a snapshot was judged */
+	s64 log_events;
+	bool simulated;
+	bool replayed;
+};
+
+#define nvl_for_each_finding(finding, health) \
+	array_for_each(finding, (health)->findings, (health)->nr_findings)
+#define nvl_for_each_victim(victim, finding) \
+	array_for_each(victim, (finding)->victims, (finding)->nr_victims)
+
+/* @limits may be NULL, for the defaults. */
+void nvl_health_judge(struct nvl_health *health, const struct nvl_snapshot *snap,
+		      const struct nvl_thresholds *limits);
+void nvl_health_free(struct nvl_health *health);
+
+/* Fail, then unknown, then warn, then pass. */
+enum nvl_verdict nvl_verdict_worse(enum nvl_verdict a, enum nvl_verdict b);
+/* Unknown for an id that the snapshot did not hold. */
+enum nvl_verdict nvl_health_domain_verdict(const struct nvl_health *health, const char *id);
+
+/*
+ * The verdict on one host. Its own faults count, and those of a switch or domain that it suffers
+ * from. Being the victim of another host's fault is a warning at most.
+ */
+enum nvl_verdict nvl_health_node_verdict(const struct nvl_health *health, const char *node);
+/* Keep only what bears on that host, with that verdict. */
+void nvl_health_narrow(struct nvl_health *health, const char *node);
+
+/*
+ * How likely a link is to fail next, as an order and not a probability: 0 for a clean link, under
+ * 20 for old counts and weak signs, 20 to 99 for what is growing, 100 for a link that is down. NaN
+ * where nothing is known. @reason, which may be NULL, gets the largest contribution.
+ */
+double nvl_link_risk(const struct nvl_device *dev, const struct nvl_port *port, char *reason,
+		     size_t size);
+
+#endif
