@@ -350,7 +350,6 @@ attribute-sets:
     doc: What a feed may say of a port. It needs kind and index.
     subset-of: port
     attributes:
-      - name: pad
       - name: kind
       - name: index
       - name: state
@@ -516,7 +515,7 @@ attribute-sets:
 operations:
   list:
     - name: device-get
-      doc: Get one device by name, or dump them all.
+      doc: Get one device by name and node, or dump them all. A dump heeds only remote.
       attribute-set: device
       do:
         request:
@@ -526,12 +525,12 @@ operations:
                        interval-ms, epoch, module-id, slot, tray, chassis-serial, socket,
                        numa-nodes, net-adapters, fabric]
       dump:
-        request:
-          attributes: [remote]
         reply: *device-reply
 
     - name: port-get
-      doc: Get one port by device, kind and index, or dump the ports of one device or of all.
+      doc: >-
+        Get one port by device, node, kind and index, or dump them all. A dump heeds remote, or
+        device and node to list one device's ports.
       attribute-set: port
       do:
         request:
@@ -543,8 +542,6 @@ operations:
                        traffic-basis, traffic-hidden, counted-ppm, effective-ber, symbol-ber,
                        raw-ber, counters]
       dump:
-        request:
-          attributes: [device, node, remote]
         reply: *port-reply
 
     - name: feed
@@ -556,9 +553,9 @@ operations:
       attribute-set: device
       do:
         request:
-          attributes: [pad, name, node, type, state, source, pci, uuid, model, age-ms,
-                       interval-ms, epoch, module-id, slot, tray, chassis-serial, socket,
-                       numa-nodes, net-adapters, fabric, port]
+          attributes: [name, node, type, state, source, pci, uuid, model, age-ms, interval-ms,
+                       epoch, module-id, slot, tray, chassis-serial, socket, numa-nodes,
+                       net-adapters, fabric, port]
 
     - name: feed-end
       doc: >-
