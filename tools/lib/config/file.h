@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Small text files that people write. */
+#ifndef NVL_CONFIG_FILE_H
+#define NVL_CONFIG_FILE_H
+
+#include "base/error.h"
+
+#define NVL_FILE_MAX_BYTES (8 << 20)
+
+/*
+ * The whole file, terminated, without a byte-order mark and with every line ending as "\n". Gives
+ * the errno of a failed open or read, -EFBIG past the limit, and -EBADMSG if it is not text.
+ */
+int nvl_file_read(const char *path, char **text, struct nvl_error *err);
+
+/* Cut the next line off *@cursor, without its "#" comment and outer spaces. NULL at the end. */
+char *nvl_file_next_line(char **cursor);
+
+#endif
