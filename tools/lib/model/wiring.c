@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "model/wiring.h"
+
+#include <string.h>
+
+/* Racks count from 0 in the order of their serials, which is that of the domain's hosts. */
+static s64 rack_of(const struct nvl_domain *domain, const struct nvl_device *gpu)
+{
+	const char *last = "";
+	s64 rack = -1;
+
+	if (domain->system->racks == 1)
+		return 0;
+	array_for_each(node, domain->nodes, domain->nr_nodes) {
+		const struct nvl_device *at = nvl_node_position(*node);
+
+		if (!at || !*at->chassis_serial || !strcmp(at->chassis_serial, last))
+			continue;
+		last = at->chassis_serial;
+		rack++;
+		if (!strcmp(last, gpu->chassis_serial))
+			return rack;
+	}
+	return NVL_UNKNOWN;
+}
+
+bool nvl_wiring_switch(const struct nvl_domain *domain, const struct nvl_device *gpu,
+		       const struct nvl_port *port, struct nvl_peer *end)
+{
+	const struct nvl_system *system = domain->system;
+	s64 rack, per_rack;
+
+	if (port->kind != NVLFABRIC_PORT_KIND_NVLINK || port->state == NVLFABRIC_PORT_STATE_UNUSED)
+		return false;
+	if (port->peer.type == NVLFABRIC_DEVICE_TYPE_SWITCH && *port->peer.name) {
+		*end = port->peer;
+		return true;
+	}
+	if (!system || system->wiring != NVL_WIRING_RACK ||
+	    port->peer.type == NVLFABRIC_DEVICE_TYPE_GPU)
+		return false;
+
+	rack = rack_of(domain, gpu);
+	per_rack = system->switches / system->racks;
+	if (rack == NVL_UNKNOWN || port->index < 0 || port->index >= per_rack)
+		return false;
+	end->type = NVLFABRIC_DEVICE_TYPE_SWITCH;
+	nvl_text_setf(end->name, "switch%lld", rack * per_rack + port->index);
+	end->port = NVL_UNKNOWN;
+	end->inferred = true;
+	return true;
+}
+
+const struct nvl_device *nvl_wiring_gpu(const struct nvl_node *node, const struct nvl_port *port)
+{
+	if (port->kind != NVLFABRIC_PORT_KIND_NVLINK ||
+	    port->peer.type != NVLFABRIC_DEVICE_TYPE_GPU || !*port->peer.name)
+		return NULL;
+	return nvl_device_find(node, port->peer.name) ?: nvl_device_find_pci(node, port->peer.name);
+}
