@@ -3,6 +3,8 @@
 #ifndef NVL_BASE_TEXT_H
 #define NVL_BASE_TEXT_H
 
+#include <stdarg.h>
+
 #include "base/util.h"
 
 /* Room for any name or other text from outside: 255 bytes and the terminator. */
@@ -15,6 +17,7 @@
  */
 bool nvl_text_copy(char *dst, size_t size, const char *src);
 void nvl_text_format(char *dst, size_t size, const char *fmt, ...) __printf(3, 4);
+void nvl_text_vformat(char *dst, size_t size, const char *fmt, va_list args) __printf(3, 0);
 
 /* The same, for arrays. */
 #define nvl_text_set(array, src) nvl_text_copy(array, sizeof(array), src)
@@ -26,6 +29,8 @@ char *nvl_text_trim(char *text);
 /* Whole-string, locale-free parsing. False for anything else, NaN and infinity included. */
 bool nvl_parse_s64(const char *text, s64 *value);
 bool nvl_parse_double(const char *text, double *value);
+/* Seconds, or a number with ms, s, m, min, h or d. */
+bool nvl_parse_duration(const char *text, s64 *ms);
 
 /* Returned by value, so that one printf() can hold several: nvl_rate_text(x).text */
 struct nvl_short_text {

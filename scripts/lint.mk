@@ -1,0 +1,45 @@
+# SPDX-License-Identifier: GPL-2.0
+# Linters, over FILES or else every tracked file.
+
+LINT_PACKAGES += git clang-format clang-tidy shellcheck flake8 mypy perl
+
+LINT_FILES = $(or $(FILES),$(shell git ls-files))
+# The uapi headers are generated, and have a check of their own.
+LINT_C = $(filter-out uapi/%,$(filter %.c %.h,$(LINT_FILES)))
+LINT_SHELL = $(filter %.sh .ci/run,$(LINT_FILES))
+LINT_PYTHON = $(filter %.py,$(LINT_FILES))
+LINT_TYPED = $(filter-out tests/%,$(LINT_PYTHON))
+# Kernel code gets sparse instead of clang-tidy.
+LINT_TIDY = $(filter-out kmod/% tests/fakes/kmod/% $(TIDY_EXCLUDE),$(filter %.c,$(LINT_C)))
+TIDY_FLAGS += -isystem $(KERNEL_TOOLS)/tools/testing/selftests
+
+OWN_LINTS := lint-format lint-checkpatch lint-tidy lint-shell lint-python
+.PHONY: lint format lint-warnings $(OWN_LINTS)
+
+lint: ## Run checkpatch, sparse, clang-format, clang-tidy, shellcheck, flake8, mypy and -Werror
+	@$(NEED) $(BUILD_PACKAGES) $(TEST_PACKAGES) $(LINT_PACKAGES)
+	@$(MAKE) -s -k $(SUBMAKE_JOBS) $(OWN_LINTS) $(if $(FILES),,lint-warnings $(LINT_TARGETS))
+	@echo "lint: clean"
+
+format: ## Lay the C code out as lint wants it
+	clang-format -i $(LINT_C)
+
+lint-format:
+	$(if $(LINT_C),clang-format --dry-run -Werror $(LINT_C))
+
+lint-checkpatch: $(KERNEL_TOOLS)
+	echo $(LINT_C) | xargs -r -n 20 -P $(JOBS) perl $(KERNEL_TOOLS)/scripts/checkpatch.pl --file
+
+lint-tidy: $(KERNEL_TOOLS)
+	printf '%s\n' $(LINT_TIDY) | xargs -r -P $(JOBS) -I {} clang-tidy --quiet {} -- \
+		$(NVL_CPPFLAGS) -std=gnu11 -fno-caret-diagnostics $(WARNINGS) $(TIDY_FLAGS)
+
+lint-shell:
+	$(if $(LINT_SHELL),shellcheck -x $(LINT_SHELL))
+
+lint-python:
+	$(if $(LINT_PYTHON),$(PYTHON) -m flake8 $(LINT_PYTHON))
+	$(if $(LINT_TYPED),$(PYTHON) -m mypy --no-error-summary $(LINT_TYPED))
+
+lint-warnings:
+	$(MAKE) O=build/werror SANITIZE= WERROR=1 T= tools unit-tests

@@ -1,0 +1,290 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "model/snapshot.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "model/fields.h"
+
+struct nvl_snapshot *nvl_snapshot_new(void)
+{
+	struct nvl_snapshot *snap = xzalloc(sizeof(*snap));
+
+	nvl_fields_init(nvl_snapshot_fields, snap);
+	return snap;
+}
+
+struct nvl_node *nvl_node_add(struct nvl_snapshot *snap, const char *name)
+{
+	struct nvl_node *node = array_add(snap->nodes, snap->nr_nodes);
+
+	nvl_fields_init(nvl_node_fields, node);
+	nvl_text_set(node->name, name);
+	return node;
+}
+
+struct nvl_device *nvl_device_add(struct nvl_node *node, enum nvlfabric_device_type type,
+				  const char *name)
+{
+	struct nvl_device *dev = array_add(node->devices, node->nr_devices);
+
+	nvl_fields_init(nvl_device_fields, dev);
+	dev->type = type;
+	nvl_text_set(dev->name, name);
+	return dev;
+}
+
+struct nvl_port *nvl_port_add(struct nvl_device *dev, enum nvlfabric_port_kind kind, s64 index)
+{
+	struct nvl_port *port = array_add(dev->ports, dev->nr_ports);
+
+	nvl_fields_init(nvl_port_fields, port);
+	port->kind = kind;
+	port->index = index;
+	return port;
+}
+
+struct nvl_process *nvl_process_add(struct nvl_device *dev)
+{
+	struct nvl_process *process = array_add(dev->processes, dev->nr_processes);
+
+	nvl_fields_init(nvl_process_fields, process);
+	return process;
+}
+
+struct nvl_sensor *nvl_sensor_add(struct nvl_node *node, enum nvl_sensor_kind kind,
+				  const char *name)
+{
+	struct nvl_sensor *sensor = array_add(node->sensors, node->nr_sensors);
+
+	nvl_fields_init(nvl_sensor_fields, sensor);
+	sensor->kind = kind;
+	nvl_text_set(sensor->name, name);
+	return sensor;
+}
+
+struct nvl_event *nvl_event_add(struct nvl_node *node, enum nvl_event_kind kind)
+{
+	struct nvl_event *event;
+
+	if (node->nr_events == NVL_MAX_EVENTS)
+		memmove(node->events, node->events + 1, --node->nr_events * sizeof(*event));
+	event = array_add(node->events, node->nr_events);
+	nvl_fields_init(nvl_event_fields, event);
+	event->kind = kind;
+	return event;
+}
+
+struct nvl_summary *nvl_summary_add(struct nvl_snapshot *snap, const char *id)
+{
+	struct nvl_summary *summary = array_add(snap->summaries, snap->nr_summaries);
+
+	nvl_fields_init(nvl_summary_fields, summary);
+	summary->verdict = NVL_VERDICT_UNKNOWN;
+	nvl_text_set(summary->id, id);
+	return summary;
+}
+
+void nvl_problem_add(struct nvl_snapshot *snap, const char *source, const char *message)
+{
+	struct nvl_problem *problem = array_add(snap->problems, snap->nr_problems);
+
+	nvl_text_set(problem->source, source);
+	nvl_text_set(problem->message, message);
+}
+
+struct nvl_device *nvl_device_add_copy(struct nvl_node *node, const struct nvl_device *dev)
+{
+	struct nvl_device *copy = array_add(node->devices, node->nr_devices);
+
+	*copy = *dev;
+	copy->ports = array_dup(dev->ports, dev->nr_ports);
+	copy->processes = array_dup(dev->processes, dev->nr_processes);
+	return copy;
+}
+
+struct nvl_node *nvl_node_add_copy(struct nvl_snapshot *snap, const struct nvl_node *node)
+{
+	struct nvl_node *copy = array_add(snap->nodes, snap->nr_nodes);
+
+	*copy = *node;
+	copy->sensors = array_dup(node->sensors, node->nr_sensors);
+	copy->events = array_dup(node->events, node->nr_events);
+	copy->devices = NULL;
+	copy->nr_devices = 0;
+	nvl_for_each_device(dev, node)
+		nvl_device_add_copy(copy, dev);
+	return copy;
+}
+
+struct nvl_snapshot *nvl_snapshot_copy(const struct nvl_snapshot *snap)
+{
+	struct nvl_snapshot *copy = xzalloc(sizeof(*copy));
+
+	*copy = *snap;
+	copy->summaries = array_dup(snap->summaries, snap->nr_summaries);
+	copy->problems = array_dup(snap->problems, snap->nr_problems);
+	copy->nodes = NULL;
+	copy->nr_nodes = 0;
+	nvl_for_each_node(node, snap)
+		nvl_node_add_copy(copy, node);
+	return copy;
+}
+
+void nvl_device_clear(struct nvl_device *dev)
+{
+	free(dev->ports);
+	free(dev->processes);
+	dev->ports = NULL;
+	dev->processes = NULL;
+	dev->nr_ports = 0;
+	dev->nr_processes = 0;
+}
+
+void nvl_node_clear(struct nvl_node *node)
+{
+	nvl_for_each_device(dev, node)
+		nvl_device_clear(dev);
+	free(node->devices);
+	free(node->sensors);
+	free(node->events);
+	node->devices = NULL;
+	node->sensors = NULL;
+	node->events = NULL;
+	node->nr_devices = 0;
+	node->nr_sensors = 0;
+	node->nr_events = 0;
+}
+
+void nvl_snapshot_free(struct nvl_snapshot *snap)
+{
+	if (!snap)
+		return;
+	nvl_for_each_node(node, snap)
+		nvl_node_clear(node);
+	free(snap->nodes);
+	free(snap->summaries);
+	free(snap->problems);
+	free(snap);
+}
+
+struct nvl_node *nvl_node_find(const struct nvl_snapshot *snap, const char *name)
+{
+	for (size_t i = 0; snap && i < snap->nr_nodes; i++)
+		if (!strcmp(snap->nodes[i].name, name))
+			return &snap->nodes[i];
+	return NULL;
+}
+
+struct nvl_device *nvl_device_find(const struct nvl_node *node, const char *name)
+{
+	for (size_t i = 0; node && i < node->nr_devices; i++)
+		if (!strcmp(node->devices[i].name, name))
+			return &node->devices[i];
+	return NULL;
+}
+
+struct nvl_device *nvl_device_find_pci(const struct nvl_node *node, const char *pci)
+{
+	for (size_t i = 0; node && *pci && i < node->nr_devices; i++)
+		if (!strcmp(node->devices[i].pci, pci))
+			return &node->devices[i];
+	return NULL;
+}
+
+struct nvl_port *nvl_port_find(const struct nvl_device *dev, enum nvlfabric_port_kind kind,
+			       s64 index)
+{
+	for (size_t i = 0; dev && i < dev->nr_ports; i++)
+		if (dev->ports[i].kind == kind && dev->ports[i].index == index)
+			return &dev->ports[i];
+	return NULL;
+}
+
+struct nvl_short_text nvl_port_name(const struct nvl_port *port)
+{
+	struct nvl_short_text name;
+
+	nvl_text_setf(name.text, "%s%lld", nvl_name(&nvl_port_kinds, port->kind), port->index);
+	return name;
+}
+
+bool nvl_snapshot_simulated(const struct nvl_snapshot *snap)
+{
+	nvl_for_each_node(node, snap) {
+		if (node->simulated)
+			return true;
+		nvl_for_each_device(dev, node)
+			if (dev->source == NVLFABRIC_SOURCE_SIMULATED)
+				return true;
+	}
+	array_for_each(summary, snap->summaries, snap->nr_summaries)
+		if (summary->simulated)
+			return true;
+	return false;
+}
+
+/* By insertion: the list is short and nearly in order, and equal ages must keep their order. */
+void nvl_events_sort(struct nvl_node *node)
+{
+	for (size_t i = 1; i < node->nr_events; i++) {
+		struct nvl_event event;
+		size_t place = i;
+
+		while (place && node->events[place - 1].age_ms < node->events[i].age_ms)
+			place--;
+		if (place == i)
+			continue;
+		event = node->events[i];
+		memmove(&node->events[place + 1], &node->events[place], (i - place) * sizeof(event));
+		node->events[place] = event;
+	}
+}
+
+void nvl_device_silence(struct nvl_device *dev, enum nvlfabric_device_state state,
+			const char *reason)
+{
+	dev->state = state;
+	nvl_text_set(dev->reason, reason);
+	dev->power_watts = NAN;
+	dev->temperature_celsius = NAN;
+	nvl_for_each_port(port, dev) {
+		port->tx_bytes_per_sec = NAN;
+		port->rx_bytes_per_sec = NAN;
+		port->recent.tx_bytes_per_sec = NAN;
+		port->recent.rx_bytes_per_sec = NAN;
+	}
+}
+
+void nvl_node_silence(struct nvl_node *node, enum nvl_node_state state, const char *reason)
+{
+	node->state = state;
+	nvl_text_set(node->reason, reason);
+	nvl_for_each_device(dev, node)
+		if (nvl_device_reporting(dev))
+			nvl_device_silence(dev, NVLFABRIC_DEVICE_STATE_STALE, reason);
+	/* A leak does not stop because its detector fell silent. */
+	nvl_for_each_sensor(sensor, node)
+		if (sensor->state == NVL_SENSOR_OK || sensor->state == NVL_SENSOR_UNKNOWN)
+			sensor->state = NVL_SENSOR_STALE;
+}
+
+static void add_age(s64 *age_ms, s64 elapsed_ms)
+{
+	if (*age_ms != NVL_UNKNOWN && __builtin_add_overflow(*age_ms, elapsed_ms, age_ms))
+		*age_ms = NVL_UNKNOWN;
+}
+
+void nvl_node_age(struct nvl_node *node, s64 elapsed_ms)
+{
+	add_age(&node->age_ms, elapsed_ms);
+	nvl_for_each_event(event, node)
+		add_age(&event->age_ms, elapsed_ms);
+	nvl_for_each_device(dev, node) {
+		add_age(&dev->age_ms, elapsed_ms);
+		nvl_for_each_port(port, dev) {
+			add_age(&port->recent.state_age_ms, elapsed_ms);
+			add_age(&port->recent.error_age_ms, elapsed_ms);
+		}
+	}
+}
