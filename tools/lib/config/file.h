@@ -16,4 +16,10 @@ int nvl_file_read(const char *path, char **text, struct nvl_error *err);
 /* Cut the next line off *@cursor, without its "#" comment and outer spaces. NULL at the end. */
 char *nvl_file_next_line(char **cursor);
 
+/* Strip one pair of quotes that surrounds all of @text, in place. */
+char *nvl_unquote(char *text);
+
+/* @name as seen from the folder that holds @file. Free it. */
+char *nvl_path_beside(const char *file, const char *name);
+
 #endif

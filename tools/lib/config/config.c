@@ -1,0 +1,262 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <ini.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "config/config.h"
+#include "config/file.h"
+
+extern const struct nvl_config_section *const __start_nvl_config_sections[];
+extern const struct nvl_config_section *const __stop_nvl_config_sections[];
+
+#define for_each_section(entry)                                                           \
+	for (const struct nvl_config_section *const *entry = __start_nvl_config_sections; \
+	     entry != __stop_nvl_config_sections; entry++)
+
+struct parser {
+	struct nvl_config *config;
+	struct nvl_error *err;
+	char *cursor;
+	char *text; /* of the line in hand */
+	unsigned int line;
+	bool failed;
+};
+
+/*
+ * inih cuts lines at 200 bytes, which a list of hosts soon passes, so values are taken from the
+ * line in hand. It would also read an indented line as a continuation, so lines come trimmed.
+ */
+static char *next_line(char *buffer, int size, void *context)
+{
+	struct parser *parser = context;
+
+	parser->text = parser->failed ? NULL : nvl_file_next_line(&parser->cursor);
+	if (!parser->text)
+		return NULL;
+	parser->line++;
+	parser->text[strcspn(parser->text, ";")] = '\0';
+	snprintf(buffer, size, "%.*s\n", size - 3, parser->text);
+	return buffer;
+}
+
+static void add_choice(char *choices, const char *word)
+{
+	size_t len = strlen(choices);
+
+	snprintf(choices + len, NVL_TEXT_SIZE - len, "%s%s", len ? ", " : "", word);
+}
+
+static const struct nvl_config_section *find_section(const char *name, struct nvl_error *err)
+{
+	char choices[NVL_TEXT_SIZE] = "", wanted[NVL_TEXT_SIZE];
+
+	nvl_text_set(wanted, name);
+	name = nvl_text_trim(wanted);
+	for_each_section(entry) {
+		if (!strcasecmp((*entry)->name, name))
+			return *entry;
+		add_choice(choices, (*entry)->name);
+	}
+	if (name[0])
+		nvl_error_set(err, "there is no section [%s]; the sections are %s", name, choices);
+	else
+		nvl_error_set(err, "put a [section] line first; the sections are %s", choices);
+	return NULL;
+}
+
+static const char *find_key(const struct nvl_config_section *section, const char *name,
+			    struct nvl_error *err)
+{
+	char choices[NVL_TEXT_SIZE] = "";
+
+	for (const char *const *key = section->keys; *key; key++) {
+		if (!strcasecmp(*key, name))
+			return *key;
+		add_choice(choices, *key);
+	}
+	nvl_error_set(err, "[%s] has no setting '%s'; it has %s", section->name, name, choices);
+	return NULL;
+}
+
+static int add_setting(void *context, const char *section_name, const char *name, const char *value)
+{
+	struct parser *parser = context;
+	const struct nvl_config_section *section = find_section(section_name, parser->err);
+	const char *key = section ? find_key(section, name, parser->err) : NULL;
+	struct nvl_config *config = parser->config;
+	char *whole = strpbrk(parser->text, "=:") + 1;
+
+	if (!key) {
+		parser->failed = true;
+		return 0;
+	}
+	*array_add(config->settings, config->nr_settings) = (struct nvl_setting){
+		.section = section->name,
+		.key = key,
+		.value = xstrdup(nvl_unquote(nvl_text_trim(whole))),
+		.line = parser->line,
+	};
+	return 1;
+}
+
+const char *nvl_config_path(const struct nvl_args *args)
+{
+	const char *path = nvl_arg(args, "config");
+
+	if (path)
+		return path;
+	path = getenv("NVLFABRIC_CONFIG");
+	return path && path[0] ? path : NVL_CONFIG_PATH;
+}
+
+int nvl_config_load(struct nvl_config *config, const char *path, struct nvl_error *err)
+{
+	struct parser parser = { .config = config, .err = err };
+	char *text = NULL;
+	int ret, line;
+
+	*config = (struct nvl_config){};
+	ret = nvl_file_read(path, &text, err);
+	/* -ENOENT would read as "nothing to find here" to those who open a source. */
+	if (ret && (ret != -ENOENT || strcmp(path, NVL_CONFIG_PATH) != 0))
+		return -EBADMSG;
+
+	config->path = xstrdup(path);
+	parser.cursor = text;
+	line = ini_parse_stream(next_line, &parser, add_setting, &parser);
+	free(text);
+	if (!line)
+		return 0;
+
+	nvl_config_free(config);
+	if (!parser.failed || (unsigned int)line != parser.line)
+		nvl_error_set(err, "expected '[section]' or 'key = value'");
+	return nvl_fail(err, EBADMSG, "%s:%d: %s", path, line, err->text);
+}
+
+void nvl_config_free(struct nvl_config *config)
+{
+	array_for_each(setting, config->settings, config->nr_settings)
+		free(setting->value);
+	free(config->settings);
+	free(config->path);
+	*config = (struct nvl_config){};
+}
+
+const struct nvl_setting *nvl_config_next(const struct nvl_config *config, const char *section,
+					  const char *key, const struct nvl_setting *previous)
+{
+	for (size_t i = previous ? previous - config->settings + 1 : 0; i < config->nr_settings;
+	     i++) {
+		const struct nvl_setting *setting = &config->settings[i];
+
+		if (!strcmp(setting->section, section) && !strcmp(setting->key, key))
+			return setting;
+	}
+	return NULL;
+}
+
+const struct nvl_setting *nvl_config_find(const struct nvl_config *config, const char *section,
+					  const char *key)
+{
+	const struct nvl_setting *last = NULL, *next;
+
+	while ((next = nvl_config_next(config, section, key, last)))
+		last = next;
+	return last;
+}
+
+int nvl_config_fail(const struct nvl_config *config, const struct nvl_setting *setting,
+		    struct nvl_error *err, const char *fmt, ...)
+{
+	char cause[sizeof(err->text)];
+	va_list ap;
+
+	va_start(ap, fmt);
+	vsnprintf(cause, sizeof(cause), fmt, ap);
+	va_end(ap);
+	return nvl_fail(err, EBADMSG, "%s:%u: %s: %s", config->path, setting->line, setting->key,
+			cause);
+}
+
+int nvl_config_bool(const struct nvl_config *config, const char *section, const char *key,
+		    bool *value, struct nvl_error *err)
+{
+	static const char *const words[] = { "no", "yes", "false", "true", "off", "on", "0", "1" };
+	const struct nvl_setting *setting = nvl_config_find(config, section, key);
+
+	if (!setting)
+		return 0;
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
+		if (!strcasecmp(setting->value, words[i])) {
+			*value = i % 2;
+			return 0;
+		}
+	}
+	return nvl_config_fail(config, setting, err, "write yes or no, not '%s'", setting->value);
+}
+
+int nvl_config_integer(const struct nvl_config *config, const char *section, const char *key,
+		       s64 least, s64 most, s64 *value, struct nvl_error *err)
+{
+	const struct nvl_setting *setting = nvl_config_find(config, section, key);
+	s64 number;
+
+	if (!setting)
+		return 0;
+	if (!nvl_parse_s64(setting->value, &number) || number < least || number > most)
+		return nvl_config_fail(config, setting, err,
+				       "write a whole number from %lld to %lld, not '%s'", least,
+				       most, setting->value);
+	*value = number;
+	return 0;
+}
+
+int nvl_config_double(const struct nvl_config *config, const char *section, const char *key,
+		      double least, double most, double *value, struct nvl_error *err)
+{
+	const struct nvl_setting *setting = nvl_config_find(config, section, key);
+	double number;
+
+	if (!setting)
+		return 0;
+	if (!nvl_parse_double(setting->value, &number) || number < least || number > most)
+		return nvl_config_fail(config, setting, err,
+				       "write a number from %g to %g, not '%s'", least, most,
+				       setting->value);
+	*value = number;
+	return 0;
+}
+
+int nvl_config_duration(const struct nvl_config *config, const char *section, const char *key,
+			s64 least_ms, s64 most_ms, s64 *value_ms, struct nvl_error *err)
+{
+	const struct nvl_setting *setting = nvl_config_find(config, section, key);
+	struct nvl_args args = {};
+	int ret;
+
+	if (!setting)
+		return 0;
+	nvl_args_add(&args, key, setting->value);
+	ret = nvl_arg_duration(&args, key, least_ms, most_ms, value_ms, err);
+	nvl_args_free(&args);
+	if (ret)
+		return nvl_config_fail(config, setting, err,
+				       "write a time from %s to %s, not '%s'",
+				       nvl_duration_text(least_ms).text,
+				       nvl_duration_text(most_ms).text, setting->value);
+	return 0;
+}
+
+char *nvl_config_file(const struct nvl_config *config, const char *section, const char *key,
+		      const char *fallback)
+{
+	const struct nvl_setting *setting = nvl_config_find(config, section, key);
+
+	if (setting && setting->value[0])
+		return nvl_path_beside(config->path, setting->value);
+	return fallback ? xstrdup(fallback) : NULL;
+}
