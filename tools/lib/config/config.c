@@ -235,19 +235,16 @@ int nvl_config_duration(const struct nvl_config *config, const char *section, co
 			s64 least_ms, s64 most_ms, s64 *value_ms, struct nvl_error *err)
 {
 	const struct nvl_setting *setting = nvl_config_find(config, section, key);
-	struct nvl_args args = {};
-	int ret;
+	s64 ms;
 
 	if (!setting)
 		return 0;
-	nvl_args_add(&args, key, setting->value);
-	ret = nvl_arg_duration(&args, key, least_ms, most_ms, value_ms, err);
-	nvl_args_free(&args);
-	if (ret)
+	if (!nvl_parse_duration(setting->value, &ms) || ms < least_ms || ms > most_ms)
 		return nvl_config_fail(config, setting, err,
 				       "write a time from %s to %s, not '%s'",
 				       nvl_duration_text(least_ms).text,
 				       nvl_duration_text(most_ms).text, setting->value);
+	*value_ms = ms;
 	return 0;
 }
 
