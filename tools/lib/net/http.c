@@ -233,9 +233,10 @@ void nvl_http_reply_free(struct nvl_http_reply *reply)
 
 const char *nvl_http_header(const struct nvl_http_reply *reply, const char *name)
 {
+	char **headers = reply->headers;
 	size_t len = strlen(name);
 
-	array_for_each(header, reply->headers, reply->nr_headers)
+	array_for_each(header, headers, reply->nr_headers)
 		if (!strncasecmp(*header, name, len) && (*header)[len] == ':')
 			return *header + len + 1 + strspn(*header + len + 1, " \t");
 	return NULL;
