@@ -1,0 +1,135 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the simulator's files share. Hosts and GPUs are numbered across all domains. */
+#ifndef NVL_SOURCE_SIM_WORLD_H
+#define NVL_SOURCE_SIM_WORLD_H
+
+#include "source/sim/sim.h"
+
+#define SIM_NO_FAULT NVL_SIM_NR_FAULTS
+
+/* One end of an NVLink. */
+struct sim_end {
+	unsigned int gpu;
+	unsigned int link;
+};
+
+struct nvl_sim {
+	struct nvl_sim_config config;
+	const struct nvl_system *system;
+	struct sim_end sites[NVL_SIM_NR_FAULTS]; /* of a fault on a GPU or tray, any link of it */
+};
+
+/* A moment, in seconds since the machines started. */
+struct sim_clock {
+	double now;
+	double onset; /* of the faults */
+	s64 wall_ms;
+};
+
+/* Each purpose draws its own numbers, so that adding one changes no other. */
+enum sim_draw {
+	SIM_DRAW_IDENTITY,
+	SIM_DRAW_DOMAIN,
+	SIM_DRAW_GROUP,
+	SIM_DRAW_PARTITION,
+	SIM_DRAW_GPU,
+	SIM_DRAW_LINK,
+	SIM_DRAW_SIGNAL,
+	SIM_DRAW_FAULT,
+};
+
+/* The output function of SplitMix64, as a hash of @key and @n. */
+static inline u64 sim_mix(u64 key, u64 n)
+{
+	u64 x = key + (n + 1) * 0x9e3779b97f4a7c15ULL;
+
+	x = (x ^ x >> 30) * 0xbf58476d1ce4e5b9ULL;
+	x = (x ^ x >> 27) * 0x94d049bb133111ebULL;
+	return x ^ x >> 31;
+}
+
+static inline u64 sim_key(const struct nvl_sim *sim, enum sim_draw draw, u64 n)
+{
+	return sim_mix(sim_mix(sim->config.seed, draw), n);
+}
+
+static inline u64 sim_end_key(const struct nvl_sim *sim, enum sim_draw draw, struct sim_end end)
+{
+	return sim_mix(sim_key(sim, draw, end.gpu), end.link);
+}
+
+/* Draw number @n of @key, evenly from @least to @most. */
+static inline double sim_between(u64 key, u64 n, double least, double most)
+{
+	return least + (most - least) * (double)(sim_mix(key, n) >> 11) * 0x1p-53;
+}
+
+static inline unsigned int sim_gpus_per_domain(const struct nvl_sim *sim)
+{
+	return sim->system->hosts * sim->system->gpus_per_host;
+}
+
+static inline unsigned int sim_host_of(const struct nvl_sim *sim, unsigned int gpu)
+{
+	return gpu / sim->system->gpus_per_host;
+}
+
+static inline unsigned int sim_domain_of(const struct nvl_sim *sim, unsigned int gpu)
+{
+	return gpu / sim_gpus_per_domain(sim);
+}
+
+/* layout.c: names and cables */
+
+struct nvl_short_text sim_host_name(const struct nvl_sim *sim, unsigned int host);
+struct nvl_short_text sim_gpu_name(const struct nvl_sim *sim, unsigned int gpu);
+struct nvl_short_text sim_switch_name(unsigned int chip);
+/* False unless @end is wired straight to another GPU. */
+bool sim_far_gpu(const struct nvl_sim *sim, struct sim_end end, struct sim_end *far);
+/* The chip, numbered within the domain, that @end reaches in a system with switches. */
+unsigned int sim_far_switch(const struct nvl_sim *sim, struct sim_end end, s64 *port);
+void sim_identify_gpu(const struct nvl_sim *sim, unsigned int gpu, struct nvl_device *dev);
+
+/* jobs.c: traffic */
+
+struct sim_cycle;
+
+/* One GPU's part in the job. */
+struct sim_work {
+	const char *process; /* NULL on an idle GPU */
+	unsigned int team; /* only GPUs of one team in one domain talk to each other */
+	unsigned int partition; /* from 1, or 0 where the domain is whole */
+	u64 rhythm; /* GPUs that share it keep step */
+	double lead; /* seconds by which it runs ahead of that rhythm */
+	double weight; /* of its traffic, up to 1 */
+	const struct sim_cycle *nvlink, *to_cpu, *from_cpu;
+};
+
+struct sim_work sim_work(const struct nvl_sim *sim, unsigned int gpu);
+/* The traffic of @cycle up to @time, in seconds at full capacity. It never falls. */
+double sim_busy_seconds(const struct sim_work *work, const struct sim_cycle *cycle, double time);
+/* The share of capacity that it took in the @span seconds before @time. */
+double sim_load(const struct sim_work *work, const struct sim_cycle *cycle, double time,
+		double span);
+/* @x plus noise drawn from @key. Its slope stays within @depth of 1, and changes each @step. */
+double sim_jitter(u64 key, double x, double step, double depth);
+
+/* faults.c: where faults strike and what they log */
+
+int sim_place_faults(struct nvl_sim *sim, struct nvl_error *err);
+/* Whether @fault has struck this GPU or, for a fault of a whole tray, its host. */
+bool sim_struck(const struct nvl_sim *sim, const struct sim_clock *clock, enum nvl_sim_fault fault,
+		unsigned int gpu);
+/* The gravest fault that has struck the link at @end, or SIM_NO_FAULT. */
+enum nvl_sim_fault sim_link_fault(const struct nvl_sim *sim, const struct sim_clock *clock,
+				  struct sim_end end);
+
+/* log.c */
+void sim_add_events(const struct nvl_sim *sim, const struct sim_clock *clock, unsigned int host,
+		    struct nvl_node *node);
+
+/* links.c */
+void sim_add_links(const struct nvl_sim *sim, const struct sim_clock *clock, unsigned int gpu,
+		   struct nvl_device *dev);
+
+#endif
