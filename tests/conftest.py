@@ -17,6 +17,15 @@ totals = collections.Counter()
 skipped_cases = []
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_configuration(tmp_path_factory):
+    """Keeps the programs from the machine's own daemon, credentials and peer lists."""
+    path = tmp_path_factory.mktemp("etc") / "nvlfabric.conf"
+    path.write_text("[network]\nsocket = no-such.sock\ncredentials = .\n"
+                    "[rack]\nimex_config = none\nslurm_dir = none\n")
+    os.environ["NVLFABRIC_CONFIG"] = str(path)
+
+
 def count_tap(item, text):
     results = [match.group(0).strip() for match in TAP_RESULT.finditer(text)]
     failed = [line for line in results if line.startswith("not ok")]

@@ -50,7 +50,7 @@ void *__array_dup(const void *array, size_t count, size_t size);
 
 /* Walk a pointer-and-count array. Safe for NULL with a count of 0. */
 #define array_for_each(item, array, count)                                         \
-	for (__typeof__(&(array)[0]) item = (array);                               \
+	for (__typeof__(*(array)) *item = (array);                                 \
 	     item && (size_t)(item - (array)) < (size_t)(count); item++)
 
 #endif

@@ -44,6 +44,8 @@ struct nvl_domains {
 void nvl_domains_build(struct nvl_domains *domains, const struct nvl_snapshot *snap);
 void nvl_domains_free(struct nvl_domains *domains);
 
+/* False for the BMC of a switch tray, a coolant unit or a power shelf. Totals count hosts. */
+bool nvl_node_is_host(const struct nvl_node *node);
 /* The non-zero cluster UUID that most of the node's GPUs report, or "". */
 const char *nvl_node_cluster_uuid(const struct nvl_node *node);
 /* A GPU that knows the node's chassis serial, slot and tray, or NULL. */

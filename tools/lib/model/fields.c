@@ -92,6 +92,7 @@ const struct nvl_field nvl_device_fields[] = {
 	FIELD(device, memory_total_bytes, S64),
 	FIELD(device, memory_errors_corrected, S64),
 	FIELD(device, memory_errors_uncorrected, S64),
+	FIELD(device, xids, S64),
 	FIELD(device, recovery_action, TEXT),
 	{},
 };
@@ -155,6 +156,7 @@ const struct nvl_field nvl_summary_fields[] = {
 	FIELD(summary, system, TEXT),
 	FIELD(summary, simulated, BOOL),
 	FIELD(summary, verdict, STATE, &nvl_verdicts),
+	FIELD(summary, reason, TEXT),
 	FIELD(summary, totals, STRUCT, .fields = nvl_totals_fields),
 	{},
 };

@@ -123,6 +123,7 @@ struct nvl_device {
 	s64 memory_total_bytes;
 	s64 memory_errors_corrected;
 	s64 memory_errors_uncorrected;
+	s64 xids; /* Xid and SXid messages since its daemon started */
 	/* none, reset, reboot, drain-p2p, drain-and-reset or recover-imex-domain */
 	char recovery_action[NVL_TEXT_SIZE];
 
@@ -241,6 +242,7 @@ struct nvl_summary {
 	char system[NVL_TEXT_SIZE];
 	bool simulated;
 	enum nvl_verdict verdict;
+	char reason[NVL_TEXT_SIZE]; /* its worst finding */
 	struct nvl_totals totals;
 };
 
@@ -254,6 +256,7 @@ struct nvl_snapshot {
 	s64 time_ms; /* wall clock of the reader, or of the recording */
 	s64 clock_ms; /* monotonic, and virtual in a replay; for history, and not in JSON */
 	bool whole_domains; /* meant to hold every host, so those not here are missing */
+	bool pending; /* a slow source has yet to give its first answer; not in JSON */
 	bool replayed;
 	s64 replay_start_ms;
 	s64 replay_end_ms;

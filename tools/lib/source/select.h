@@ -5,6 +5,8 @@
 
 #include "source/source.h"
 
+#define NVL_LEAST_INTERVAL_MS 100LL
+
 /* --source, --interval and the options of every source, as one table for struct nvl_command. */
 const struct nvl_option *nvl_source_options(void);
 
@@ -15,7 +17,7 @@ int nvl_source_configure(struct nvl_source_config *config, const struct nvl_args
 /*
  * Open the sources that the options name, joined into one. If they name none: this host from the
  * best source that works, and its rack if peers are known; never the simulator. A daemon that
- * names none gets NVML alone. Gives -EINVAL for a mistake in the options.
+ * names none for its own host gets NVML, and never gets peers. Gives -EINVAL for a mistake in the options.
  */
 int nvl_source_select(const struct nvl_source_config *config, struct nvl_source **source,
 		      struct nvl_error *err);

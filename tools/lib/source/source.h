@@ -39,7 +39,7 @@ struct nvl_source_config {
 
 struct nvl_rates;
 
-/* Embed this in the source's own state. Only source.c fills it. */
+/* Embed this in the source's own state. nvl_source_open() fills it. */
 struct nvl_source {
 	const struct nvl_source_type *type;
 	struct nvl_rates *rates;
@@ -63,10 +63,12 @@ enum nvl_source_role {
  * @options: its command-line options, which every program then takes; or NULL
  * @nr_selectors: giving any of the first so many options chooses this source
  * @discovers: with no source named, it is opened as implied, beside the best local source
+ * @slow: a read may take longer than a second, so in a join it gets a thread of its own
  * @open: check the options (-EINVAL for a wrong one) and set up; does not wait for the network
  * @read: add one sample of everything to @snap, whose clocks are set. Sources of this host and of
  *	its peers answer within a second, whatever hangs. Fails only if there is nothing to show
  * @control: act on a request; may be NULL
+ * @locate: of a source that discovers: this host as just read, before each read; may be NULL
  * @close: free everything
  */
 struct nvl_source_type {
@@ -76,11 +78,13 @@ struct nvl_source_type {
 	const struct nvl_option *options;
 	unsigned int nr_selectors;
 	bool discovers;
+	bool slow;
 	int (*open)(const struct nvl_source_config *config, struct nvl_source **source,
 		    struct nvl_error *err);
 	int (*read)(struct nvl_source *source, struct nvl_snapshot *snap, struct nvl_error *err);
 	int (*control)(struct nvl_source *source, const struct nvl_request *request,
 		       struct nvl_error *err);
+	void (*locate)(struct nvl_source *source, const struct nvl_node *host);
 	void (*close)(struct nvl_source *source);
 };
 
@@ -93,6 +97,11 @@ struct nvl_source_type {
 const struct nvl_source_type *const *nvl_source_types(void);
 const struct nvl_source_type *nvl_source_type_find(const char *name);
 
+#define nvl_for_each_source_type(type) \
+	for (const struct nvl_source_type *const *type = nvl_source_types(); *type; type++)
+
+/* For a source that is built without nvl_source_open(), as a join is. */
+void nvl_source_init(struct nvl_source *source, const struct nvl_source_type *type);
 int nvl_source_open(const struct nvl_source_type *type, const struct nvl_source_config *config,
 		    struct nvl_source **source, struct nvl_error *err);
 /* One sample, with rates from the one before. Most callers want source/sampler.h instead. */

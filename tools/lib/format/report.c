@@ -1,0 +1,223 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "format/report.h"
+
+#include <string.h>
+
+#include "model/domain.h"
+
+/* Text that came from outside is cut at this width; the JSON has it whole. */
+#define WIDEST_NAME 40
+
+void nvl_report_labels(FILE *out, const struct nvl_snapshot *snap)
+{
+	if (nvl_snapshot_simulated(snap))
+		fputs("SIMULATED data: not from real hardware\n", out);
+	if (snap->replayed)
+		fprintf(out, "REPLAY of a recording, at %s\n", nvl_time_text(snap->time_ms).text);
+}
+
+static struct nvl_short_text number_text(double value, const char *unit)
+{
+	struct nvl_short_text out = { "-" };
+
+	if (!isnan(value))
+		nvl_text_setf(out.text, "%.0f%s", value, unit);
+	return out;
+}
+
+static struct nvl_short_text count_text(s64 value)
+{
+	return number_text(value == NVL_UNKNOWN ? NAN : value, "");
+}
+
+static void print_totals(FILE *out, const struct nvl_totals *totals)
+{
+	fprintf(out, "  %s/%lld hosts  %s/%lld GPUs  %s/%lld links up",
+		count_text(totals->nodes_live).text, totals->nodes,
+		count_text(totals->gpus_reporting).text, totals->gpus,
+		count_text(totals->links_up).text, totals->links);
+	if (totals->links_asleep > 0)
+		fprintf(out, " (%lld asleep)", totals->links_asleep);
+	if (totals->links_rated <= 0) {
+		fputs("  no traffic data\n", out);
+		return;
+	}
+	fprintf(out, "  TX %s  RX %s  %s", nvl_rate_text(totals->tx_bytes_per_sec).text,
+		nvl_rate_text(totals->rx_bytes_per_sec).text,
+		number_text(100 * nvl_totals_load(totals), "%").text);
+	if (totals->links_rated < totals->links)
+		fprintf(out, " (over %lld links)", totals->links_rated);
+	fputc('\n', out);
+}
+
+static bool in_trouble(const struct nvl_port *port)
+{
+	return port->state == NVLFABRIC_PORT_STATE_DOWN ||
+	       port->state == NVLFABRIC_PORT_STATE_TRAINING || port->recent.growth.present ||
+	       port->recent.downs > 0;
+}
+
+static void print_port(FILE *out, const struct nvl_port *port)
+{
+	const struct nvl_peer *peer = &port->peer;
+
+	fprintf(out, "    %-9s %-8s TX %9s  RX %9s  of %9s", nvl_port_name(port).text,
+		nvl_name(&nvl_port_states, port->state), nvl_rate_text(port->tx_bytes_per_sec).text,
+		nvl_rate_text(port->rx_bytes_per_sec).text,
+		nvl_rate_text(port->capacity_bytes_per_sec).text);
+	if (peer->name[0] || peer->type)
+		fprintf(out, "  to %s",
+			peer->name[0] ? peer->name : nvl_name(&nvl_device_types, peer->type));
+	if (peer->port != NVL_UNKNOWN)
+		fprintf(out, " port %lld", peer->port);
+	if (peer->inferred)
+		fputs(" (inferred)", out);
+	if (port->effective_ber > 0)
+		fprintf(out, "  effective_ber %.2g", port->effective_ber);
+	if (port->recent.downs > 0)
+		fprintf(out, "  went down %lld times", port->recent.downs);
+	nvl_for_each_counter(info) {
+		if (info->class != NVL_COUNTER_ERROR ||
+		    !nvl_counter_known(&port->counters, info->id) || !port->counters.values[info->id])
+			continue;
+		fprintf(out, "  %s %llu", info->name, port->counters.values[info->id]);
+		if (nvl_counter_known(&port->recent.growth, info->id))
+			fprintf(out, " (+%llu)", port->recent.growth.values[info->id]);
+	}
+	fputc('\n', out);
+}
+
+static void print_identity(FILE *out, const struct nvl_device *dev)
+{
+	const struct nvl_fabric *fabric = &dev->fabric;
+
+	fprintf(out, "  %-8s %-8s", dev->name, nvl_name(&nvl_device_states, dev->state));
+	if (dev->pci[0])
+		fprintf(out, " %s ", dev->pci);
+	if (dev->model[0])
+		fprintf(out, " %.*s", WIDEST_NAME, dev->model);
+	if (dev->module_id > 0)
+		fprintf(out, ", module %lld", dev->module_id);
+	if (fabric->state > NVLFABRIC_FABRIC_STATE_UNSUPPORTED && nvl_device_reporting(dev)) {
+		fprintf(out, ", fabric %s", nvl_name(&nvl_fabric_states, fabric->state));
+		if (fabric->health)
+			fprintf(out, ", %s", nvl_name(&nvl_fabric_healths, fabric->health));
+		if (fabric->clique_id > 0)
+			fprintf(out, ", clique %lld", fabric->clique_id);
+	}
+	fputc('\n', out);
+}
+
+static void print_activity(FILE *out, const struct nvl_device *dev)
+{
+	struct nvl_totals totals;
+	double tx, rx;
+
+	nvl_totals_init(&totals);
+	nvl_totals_add_device(&totals, dev);
+	nvl_device_rates(dev, NVLFABRIC_PORT_KIND_C2C, &tx, &rx);
+	if (!totals.links && isnan(tx) && isnan(dev->power_watts))
+		return;
+
+	fprintf(out, "%10s", "");
+	if (totals.links)
+		fprintf(out, " %lld/%lld up  TX %s  RX %s ", totals.links_up, totals.links,
+			nvl_rate_text(totals.tx_bytes_per_sec).text,
+			nvl_rate_text(totals.rx_bytes_per_sec).text);
+	if (totals.links_asleep)
+		fprintf(out, " %lld asleep ", totals.links_asleep);
+	if (!isnan(tx))
+		fprintf(out, " C2C TX %s  RX %s ", nvl_rate_text(tx).text, nvl_rate_text(rx).text);
+	fprintf(out, " %s %s\n", number_text(dev->power_watts, " W").text,
+		number_text(dev->temperature_celsius, " C").text);
+}
+
+static void print_device(FILE *out, const struct nvl_node *node, const struct nvl_device *dev,
+			 bool all_links)
+{
+	print_identity(out, dev);
+	if (!nvl_device_reporting(dev)) {
+		if (dev->reason[0] && strcmp(dev->reason, node->reason))
+			fprintf(out, "%11s%s\n", "", dev->reason);
+		if (dev->age_ms != NVL_UNKNOWN && node->state == NVL_NODE_LIVE)
+			fprintf(out, "%11slast read %s ago\n", "",
+				nvl_duration_text(dev->age_ms).text);
+		return;
+	}
+	print_activity(out, dev);
+	nvl_for_each_port(port, dev)
+		if (all_links || in_trouble(port))
+			print_port(out, port);
+}
+
+static void print_node(FILE *out, const struct nvl_node *node, bool all_links)
+{
+	const struct nvl_device *position = nvl_node_position(node);
+
+	fprintf(out, "\n%s  %s", node->name, nvl_name(&nvl_node_states, node->state));
+	if (node->state != NVL_NODE_LIVE && node->age_ms != NVL_UNKNOWN)
+		fprintf(out, " for %s", nvl_duration_text(node->age_ms).text);
+	if (node->reason[0])
+		fprintf(out, ": %s", node->reason);
+	if (position)
+		fprintf(out, "  tray %s, slot %s", count_text(position->tray).text,
+			count_text(position->slot).text);
+	if (position && position->chassis_serial[0])
+		fprintf(out, ", chassis %s", position->chassis_serial);
+	if (node->driver_version[0])
+		fprintf(out, "  driver %s", node->driver_version);
+	fputc('\n', out);
+
+	nvl_for_each_device(dev, node)
+		print_device(out, node, dev, all_links);
+	nvl_for_each_sensor(sensor, node) {
+		fprintf(out, "  %-11s %-8s %s", nvl_name(&nvl_sensor_kinds, sensor->kind),
+			nvl_name(&nvl_sensor_states, sensor->state), sensor->name);
+		if (!isnan(sensor->value))
+			fprintf(out, "  %g %s", sensor->value, sensor->unit);
+		fputc('\n', out);
+	}
+}
+
+static void print_domain(FILE *out, const struct nvl_domain *domain, bool all_links)
+{
+	fprintf(out, "%s %s", domain->system ? domain->system->title : "Domain", domain->id);
+	if (domain->summary)
+		fprintf(out, "  %s", nvl_name(&nvl_verdicts, domain->summary->verdict));
+	fputc('\n', out);
+	if (domain->totals.nodes)
+		print_totals(out, &domain->totals);
+	array_for_each(vacancy, domain->vacancies, domain->nr_vacancies) {
+		if (vacancy == domain->vacancies ||
+		    strcmp(vacancy->chassis_serial, vacancy[-1].chassis_serial))
+			fprintf(out, "%s  missing from chassis %s: tray",
+				vacancy == domain->vacancies ? "" : "\n",
+				vacancy->chassis_serial[0] ? vacancy->chassis_serial : "(unseen)");
+		fprintf(out, " %lld", vacancy->tray);
+	}
+	if (domain->nr_vacancies)
+		fputc('\n', out);
+	array_for_each(node, domain->nodes, domain->nr_nodes)
+		print_node(out, *node, all_links);
+}
+
+void nvl_report(FILE *out, const struct nvl_snapshot *snap, bool all_links)
+{
+	struct nvl_domains domains;
+
+	nvl_report_labels(out, snap);
+	array_for_each(problem, snap->problems, snap->nr_problems)
+		fprintf(out, "No data from %s: %s\n", problem->source, problem->message);
+
+	nvl_domains_build(&domains, snap);
+	if (domains.count > 1) {
+		fprintf(out, "%zu domains\n", domains.count);
+		print_totals(out, &domains.totals);
+	}
+	nvl_for_each_domain(domain, &domains) {
+		if (domains.count > 1)
+			fputc('\n', out);
+		print_domain(out, domain, all_links);
+	}
+	nvl_domains_free(&domains);
+}

@@ -1,0 +1,138 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "model/rates.h"
+
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "model/tracked.h"
+
+/* Over less than this, the time that a read takes would show as noise in the rate. */
+#define SHORTEST_SPAN_NS (50 * NSEC_PER_MSEC)
+
+struct baseline {
+	struct nvl_device sample; /* with its rates, and with the source's own epoch */
+	bool valid;
+	bool interrupted; /* the GPU may have been reset since */
+	s64 restarts; /* the epochs that the source did not announce */
+};
+
+struct nvl_rates {
+	struct nvl_map baselines;
+};
+
+static void baseline_free(void *data)
+{
+	struct baseline *baseline = data;
+
+	nvl_device_clear(&baseline->sample);
+	free(baseline);
+}
+
+struct nvl_rates *nvl_rates_new(void)
+{
+	return xzalloc(sizeof(struct nvl_rates));
+}
+
+void nvl_rates_free(struct nvl_rates *rates)
+{
+	nvl_map_clear(&rates->baselines, baseline_free);
+	free(rates);
+}
+
+static bool counters_restarted(const struct nvl_device *before, const struct nvl_device *now)
+{
+	if (now->sample_ns < before->sample_ns)
+		return true;
+	nvl_for_each_port(port, now) {
+		const struct nvl_port *old = nvl_port_find(before, port->kind, port->index);
+		u64 both = old ? old->counters.present & port->counters.present : 0;
+
+		for (; both; both &= both - 1) {
+			unsigned int id = __builtin_ctzll(both);
+
+			if (port->counters.values[id] < old->counters.values[id])
+				return true;
+		}
+	}
+	return false;
+}
+
+static double rate_of(const struct nvl_port *old, const struct nvl_port *port, unsigned int id,
+		      s64 span_ns)
+{
+	if (!nvl_counter_known(&old->counters, id) || !nvl_counter_known(&port->counters, id))
+		return NAN;
+	return (double)(port->counters.values[id] - old->counters.values[id]) * NSEC_PER_SEC /
+	       span_ns;
+}
+
+static void fill_rates(const struct nvl_device *before, struct nvl_device *now, bool repeated)
+{
+	s64 span_ns = now->sample_ns - before->sample_ns;
+
+	nvl_for_each_port(port, now) {
+		const struct nvl_port *old = nvl_port_find(before, port->kind, port->index);
+
+		/* Counters of another basis are other counters. */
+		if (!old || old->traffic_basis != port->traffic_basis)
+			continue;
+		if (isnan(port->tx_bytes_per_sec))
+			port->tx_bytes_per_sec =
+				repeated ? old->tx_bytes_per_sec :
+					   rate_of(old, port, NVLFABRIC_A_COUNTER_TX_BYTES, span_ns);
+		if (isnan(port->rx_bytes_per_sec))
+			port->rx_bytes_per_sec =
+				repeated ? old->rx_bytes_per_sec :
+					   rate_of(old, port, NVLFABRIC_A_COUNTER_RX_BYTES, span_ns);
+	}
+}
+
+static void advance(struct baseline *baseline, struct nvl_device *dev)
+{
+	struct nvl_device *before = &baseline->sample;
+
+	if (baseline->valid && before->epoch == dev->epoch) {
+		if (baseline->interrupted || counters_restarted(before, dev)) {
+			baseline->restarts++;
+		} else {
+			bool repeated = dev->sample_ns - before->sample_ns < SHORTEST_SPAN_NS;
+
+			fill_rates(before, dev, repeated);
+			if (repeated)
+				return;
+		}
+	}
+	nvl_device_clear(before);
+	before->sample_ns = dev->sample_ns;
+	before->epoch = dev->epoch;
+	before->ports = array_dup(dev->ports, dev->nr_ports);
+	before->nr_ports = dev->nr_ports;
+	baseline->valid = true;
+	baseline->interrupted = false;
+}
+
+void nvl_rates_apply(struct nvl_rates *rates, struct nvl_snapshot *snap)
+{
+	struct nvl_map kept = {};
+
+	nvl_for_each_node(node, snap) {
+		nvl_for_each_device(dev, node) {
+			struct baseline *baseline;
+
+			if (nvl_device_tracked_elsewhere(dev))
+				continue;
+			baseline = nvl_device_carry(&rates->baselines, &kept, node, dev,
+						    sizeof(*baseline));
+			if (dev->state == NVLFABRIC_DEVICE_STATE_LOST ||
+			    dev->state == NVLFABRIC_DEVICE_STATE_RELEASED)
+				baseline->interrupted = true;
+			if (dev->sample_ns == NVL_UNKNOWN)
+				continue;
+			if (nvl_device_reporting(dev))
+				advance(baseline, dev);
+			dev->epoch = (u64)max(dev->epoch, 0LL) + baseline->restarts;
+		}
+	}
+	nvl_map_clear(&rates->baselines, baseline_free);
+	rates->baselines = kept;
+}

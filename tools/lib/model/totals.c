@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Sums of links and rates, each of which says what it covers. */
+#include "model/domain.h"
+
+/* Unknown plus a value is that value; links_rated says how much of the whole it is. */
+static void add_rate(double *sum, double rate)
+{
+	if (!isnan(rate))
+		*sum = isnan(*sum) ? rate : *sum + rate;
+}
+
+void nvl_totals_init(struct nvl_totals *totals)
+{
+	*totals = (struct nvl_totals){
+		.tx_bytes_per_sec = NAN,
+		.rx_bytes_per_sec = NAN,
+		.capacity_bytes_per_sec = NAN,
+	};
+}
+
+static void add_link(struct nvl_totals *totals, const struct nvl_port *port)
+{
+	totals->links_up += nvl_port_working(port);
+	totals->links_asleep += port->state == NVLFABRIC_PORT_STATE_SLEEP;
+	totals->links_down += port->state == NVLFABRIC_PORT_STATE_DOWN ||
+			      port->state == NVLFABRIC_PORT_STATE_TRAINING;
+	if (isnan(port->tx_bytes_per_sec) || isnan(port->rx_bytes_per_sec))
+		return;
+	totals->links_rated++;
+	add_rate(&totals->tx_bytes_per_sec, port->tx_bytes_per_sec);
+	add_rate(&totals->rx_bytes_per_sec, port->rx_bytes_per_sec);
+	add_rate(&totals->capacity_bytes_per_sec, port->capacity_bytes_per_sec);
+}
+
+void nvl_totals_add_device(struct nvl_totals *totals, const struct nvl_device *dev)
+{
+	if (dev->type != NVLFABRIC_DEVICE_TYPE_GPU)
+		return;
+	totals->gpus++;
+	totals->gpus_reporting += nvl_device_reporting(dev);
+	nvl_for_each_port(port, dev) {
+		if (port->kind != NVLFABRIC_PORT_KIND_NVLINK ||
+		    port->state == NVLFABRIC_PORT_STATE_UNUSED)
+			continue;
+		totals->links++;
+		if (nvl_device_reporting(dev))
+			add_link(totals, port);
+	}
+}
+
+void nvl_totals_add_node(struct nvl_totals *totals, const struct nvl_node *node)
+{
+	if (!nvl_node_is_host(node))
+		return;
+	totals->nodes++;
+	totals->nodes_live += node->state == NVL_NODE_LIVE;
+	nvl_for_each_device(dev, node)
+		nvl_totals_add_device(totals, dev);
+}
+
+static void add_count(s64 *sum, s64 count)
+{
+	if (count > 0 && count <= INT32_MAX)
+		*sum += count;
+}
+
+void nvl_totals_add(struct nvl_totals *totals, const struct nvl_totals *part)
+{
+	add_count(&totals->nodes, part->nodes);
+	add_count(&totals->nodes_live, part->nodes_live);
+	add_count(&totals->gpus, part->gpus);
+	add_count(&totals->gpus_reporting, part->gpus_reporting);
+	add_count(&totals->links, part->links);
+	add_count(&totals->links_up, part->links_up);
+	add_count(&totals->links_asleep, part->links_asleep);
+	add_count(&totals->links_down, part->links_down);
+	add_count(&totals->links_rated, part->links_rated);
+	add_rate(&totals->tx_bytes_per_sec, part->tx_bytes_per_sec);
+	add_rate(&totals->rx_bytes_per_sec, part->rx_bytes_per_sec);
+	add_rate(&totals->capacity_bytes_per_sec, part->capacity_bytes_per_sec);
+}
+
+double nvl_totals_load(const struct nvl_totals *totals)
+{
+	double busier = fmax(totals->tx_bytes_per_sec, totals->rx_bytes_per_sec);
+
+	if (isnan(busier) || !(totals->capacity_bytes_per_sec > 0))
+		return NAN;
+	/* Counters that include protocol overhead can pass the payload capacity. */
+	return fmin(busier / totals->capacity_bytes_per_sec, 1);
+}
+
+void nvl_device_rates(const struct nvl_device *dev, enum nvlfabric_port_kind kind, double *tx,
+		      double *rx)
+{
+	*tx = NAN;
+	*rx = NAN;
+	nvl_for_each_port(port, dev) {
+		if (port->kind == kind) {
+			add_rate(tx, port->tx_bytes_per_sec);
+			add_rate(rx, port->rx_bytes_per_sec);
+		}
+	}
+}

@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "format/json.h"
+#include "format/report.h"
+#include "verb.h"
+
+/* The node whose reason explains an empty report, or NULL if there is anything to see. */
+static const struct nvl_node *only_silence(const struct nvl_snapshot *snap)
+{
+	nvl_for_each_node(node, snap)
+		if (node->state == NVL_NODE_LIVE || node->nr_devices || node->nr_sensors)
+			return NULL;
+	return snap->nr_summaries ? NULL : snap->nodes;
+}
+
+static int show_run(const struct nvl_args *args, struct nvl_error *err)
+{
+	const struct nvl_node *silent;
+	struct nvl_snapshot *snap;
+	int ret = verb_snapshot(args, &snap, err);
+
+	if (ret)
+		return ret;
+	if (nvl_arg(args, "json"))
+		nvl_json_print(nvl_json_from_snapshot(snap, NVL_JSON_FULL));
+	else
+		nvl_report(stdout, snap, nvl_arg(args, "links"));
+
+	silent = only_silence(snap);
+	if (silent) {
+		nvl_log("no host gave any data; %s: %s", silent->name, silent->reason);
+		ret = NVL_EXIT_ERROR;
+	}
+	nvl_snapshot_free(snap);
+	return ret;
+}
+
+static const struct nvl_option show_options[] = {
+	{ "json", NULL, "print everything as JSON" },
+	{ "links", NULL, "list every link, not only those in trouble", 'l' },
+	{},
+};
+
+static const struct verb show_verb = {
+	.name = "show",
+	.summary = "Print one report of hosts, GPUs, links and their rates",
+	.options = show_options,
+	.reads_source = true,
+	.run = show_run,
+};
+
+VERB(show_verb);
