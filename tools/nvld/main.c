@@ -1,0 +1,181 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * nvld starts in three steps. It opens what needs privileges, while it has one thread. It drops
+ * them. Only then does it load NVML, start threads and listen.
+ */
+#include <errno.h>
+#include <malloc.h>
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "local_socket.h"
+#include "privileges.h"
+#include "server.h"
+#include "settings.h"
+
+/* Clients that come this early wait in the backlog, so that their first reply has rates. */
+#define FIRST_RATES_MS 700
+
+struct daemon {
+	struct settings settings;
+	struct view view;
+	struct local_socket local;
+	int local_fd;
+	struct tcp tcp;
+	struct server *local_server;
+	struct server *tcp_server;
+	int signal_fd;
+	char trouble[NVL_TEXT_SIZE]; /* as last logged */
+};
+
+static int bind_sockets(struct daemon *daemon, struct nvl_error *err)
+{
+	const struct settings *settings = &daemon->settings;
+	const char *path = settings->network.socket_path;
+	int ret;
+
+	ret = tcp_bind(&daemon->tcp, nvl_arg(&settings->args, "listen"), &settings->network, err);
+	if (ret)
+		return ret;
+	ret = local_socket_bind(&daemon->local, path, err);
+	if (ret >= 0) {
+		daemon->local_fd = ret;
+		return 0;
+	}
+
+	/* An ordinary user, or a second daemon, who asked for TCP alone can do without it. */
+	if (!nvl_arg(&settings->args, "listen") || daemon->tcp.fd < 0 ||
+	    nvl_arg(&settings->args, "socket") || strcmp(path, NVL_DAEMON_SOCKET))
+		return ret;
+	nvl_log("going on without a local socket: %s", err->text);
+	return 0;
+}
+
+static int open_privileged(struct daemon *daemon, struct nvl_error *err)
+{
+	int ret = bind_sockets(daemon, err);
+
+	if (ret)
+		return ret;
+	return 0;
+}
+
+static int start_serving(struct daemon *daemon, struct nvl_error *err)
+{
+	int local_fd = daemon->local_fd;
+	int ret;
+
+	if ((local_fd >= 0 && listen(local_fd, SOMAXCONN)) ||
+	    (daemon->tcp.fd >= 0 && listen(daemon->tcp.fd, SOMAXCONN)))
+		return nvl_fail(err, errno, "cannot listen: %s", strerror(errno));
+	nvl_sampler_wait(daemon->view.sampler, 1, FIRST_RATES_MS);
+
+	if (daemon->tcp.fd >= 0) {
+		ret = server_start_tcp(&daemon->tcp, &daemon->view, &daemon->tcp_server, err);
+		if (ret)
+			return ret;
+		nvl_log("listening on %s", nvl_address_text(&daemon->tcp.address).text);
+	}
+	if (local_fd >= 0) {
+		daemon->local_fd = -1;
+		ret = server_start_local(local_fd, &daemon->view, &daemon->local_server, err);
+		if (ret)
+			return ret;
+		nvl_log("listening on unix:%s", daemon->local.path);
+	}
+	return 0;
+}
+
+static int start(struct daemon *daemon, struct nvl_error *err)
+{
+	const struct settings *settings = &daemon->settings;
+	int ret;
+
+	view_init(&daemon->view, &settings->source);
+	ret = open_privileged(daemon, err);
+	if (!ret)
+		ret = privileges_drop(nvl_arg(&settings->args, "user"), err);
+	if (!ret)
+		ret = nvl_sampler_open(&settings->source, &daemon->view.sampler, err);
+	if (!ret)
+		ret = start_serving(daemon, err);
+	return ret;
+}
+
+static void stop(struct daemon *daemon)
+{
+	server_stop(daemon->tcp_server);
+	server_stop(daemon->local_server);
+	local_socket_remove(&daemon->local);
+	if (daemon->local_fd >= 0)
+		close(daemon->local_fd);
+	if (daemon->view.sampler)
+		nvl_sampler_stop(daemon->view.sampler);
+	tcp_free(&daemon->tcp);
+	settings_free(&daemon->settings);
+}
+
+static void after_sample(struct daemon *daemon)
+{
+}
+
+static void run(struct daemon *daemon)
+{
+	struct pollfd waits[] = {
+		{ .fd = daemon->signal_fd, .events = POLLIN },
+		{ .fd = nvl_sampler_fd(daemon->view.sampler), .events = POLLIN },
+	};
+	eventfd_t reads;
+
+	while (!waits[0].revents) {
+		if (poll(waits, ARRAY_SIZE(waits), -1) > 0 && waits[1].revents &&
+		    !eventfd_read(waits[1].fd, &reads))
+			after_sample(daemon);
+	}
+}
+
+static int catch_signals(struct daemon *daemon, struct nvl_error *err)
+{
+	sigset_t ends;
+
+	/* A closed log or a file at its size limit is a failed write, not the end of sampling. */
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	sigemptyset(&ends);
+	sigaddset(&ends, SIGINT);
+	sigaddset(&ends, SIGTERM);
+	sigprocmask(SIG_BLOCK, &ends, NULL);
+	daemon->signal_fd = signalfd(-1, &ends, SFD_CLOEXEC);
+	if (daemon->signal_fd < 0)
+		return nvl_fail(err, errno, "cannot catch signals: %s", strerror(errno));
+	return 0;
+}
+
+int main(int argc, char **argv)
+{
+	struct daemon daemon = { .local_fd = -1, .tcp.fd = -1 };
+	struct nvl_error err;
+	int ret;
+
+	/* The threads take turns with the same few hundred kilobytes; one heap serves them all. */
+	mallopt(M_ARENA_MAX, 1);
+
+	ret = settings_load(&daemon.settings, argc, argv, &err);
+	if (!ret)
+		ret = catch_signals(&daemon, &err);
+	if (!ret)
+		ret = start(&daemon, &err);
+	if (!ret)
+		run(&daemon);
+	stop(&daemon);
+
+	if (ret >= 0)
+		return 0;
+	nvl_log("%s", err.text);
+	return ret == -EINVAL ? NVL_EXIT_USAGE : NVL_EXIT_ERROR;
+}

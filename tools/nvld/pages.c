@@ -1,0 +1,101 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <string.h>
+
+#include "base/clock.h"
+#include "format/json.h"
+#include "model/history.h"
+#include "pages.h"
+
+/*
+ * Clients that ask within this time of each other share one reply, which bounds the cost of a
+ * crowd. The ages in a reply are too small by this much at most.
+ */
+#define SHARE_MS 20
+
+static struct MHD_Response *render_json(const struct nvl_snapshot *snap,
+					enum nvl_json_detail detail)
+{
+	struct json_object *root = nvl_json_from_snapshot(snap, detail);
+	char *body = xasprintf("%s\n", nvl_json_text(root));
+
+	json_object_put(root);
+	return reply_new(body, strlen(body), "application/json");
+}
+
+static struct MHD_Response *render(const struct view *view, enum page_kind kind, s64 window_ms)
+{
+	struct nvl_snapshot *snap = view_snapshot(view, window_ms);
+	struct MHD_Response *response;
+
+	response = render_json(snap, kind == PAGE_BRIEF ? NVL_JSON_BRIEF : NVL_JSON_FULL);
+	nvl_snapshot_free(snap);
+	return response;
+}
+
+static enum MHD_Result send_page(struct pages *pages, struct MHD_Connection *connection,
+				 enum page_kind kind, s64 window_ms)
+{
+	u64 reads = nvl_sampler_wait(pages->view->sampler, 0, 0);
+	struct page *page = &pages->last[kind];
+
+	if (!page->response || page->reads != reads || page->window_ms != window_ms ||
+	    nvl_monotonic_ms() - page->made_ms >= SHARE_MS) {
+		if (page->response)
+			MHD_destroy_response(page->response);
+		page->reads = reads;
+		page->window_ms = window_ms;
+		page->made_ms = nvl_monotonic_ms();
+		page->response = render(pages->view, kind, window_ms);
+	}
+	if (!page->response)
+		return MHD_NO;
+	return MHD_queue_response(connection, MHD_HTTP_OK, page->response);
+}
+
+static const char *query(struct MHD_Connection *connection, const char *name)
+{
+	return MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, name);
+}
+
+enum MHD_Result page_snapshot(struct pages *pages, struct MHD_Connection *connection)
+{
+	const char *detail = query(connection, "detail") ?: "full";
+	const char *window = query(connection, "window");
+	bool brief = !strcmp(detail, "brief");
+	s64 window_ms = NVL_HISTORY_MS;
+	double seconds;
+
+	if (!brief && strcmp(detail, "full"))
+		return reply_line(connection, MHD_HTTP_BAD_REQUEST, "detail must be full or brief");
+	if (window) {
+		if (!nvl_parse_double(window, &seconds) || seconds < 0)
+			return reply_line(connection, MHD_HTTP_BAD_REQUEST,
+					  "window must be a number of seconds, 0 or more");
+		window_ms = llround(fmin(seconds * MSEC_PER_SEC, NVL_HISTORY_MS));
+	}
+	return send_page(pages, connection, brief ? PAGE_BRIEF : PAGE_FULL, window_ms);
+}
+
+/* Whether the daemon has current data. A faulty fabric, faithfully reported, is "ok". */
+enum MHD_Result page_health(struct pages *pages, struct MHD_Connection *connection)
+{
+	struct nvl_snapshot *snap = view_snapshot(pages->view, 0);
+	const struct nvl_node *own = &snap->nodes[0];
+	enum MHD_Result result;
+
+	if (own->state == NVL_NODE_LIVE)
+		result = reply_line(connection, MHD_HTTP_OK,
+				    own->simulated ? "ok (simulated)" : "ok");
+	else
+		result = reply_line(connection, MHD_HTTP_SERVICE_UNAVAILABLE, own->reason);
+	nvl_snapshot_free(snap);
+	return result;
+}
+
+void pages_free(struct pages *pages)
+{
+	array_for_each(page, pages->last, NR_PAGE_KINDS) {
+		if (page->response)
+			MHD_destroy_response(page->response);
+	}
+}

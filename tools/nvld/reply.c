@@ -1,0 +1,35 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <stdlib.h>
+#include <string.h>
+
+#include "reply.h"
+
+struct MHD_Response *reply_new(char *body, size_t len, const char *content_type)
+{
+	struct MHD_Response *response =
+		MHD_create_response_from_buffer(len, body, MHD_RESPMEM_MUST_FREE);
+
+	if (!response) {
+		free(body);
+		return NULL;
+	}
+	MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, content_type);
+	MHD_add_response_header(response, MHD_HTTP_HEADER_CACHE_CONTROL, "no-store");
+	return response;
+}
+
+enum MHD_Result reply_line_with(struct MHD_Connection *connection, unsigned int status,
+				const char *line, const char *header, const char *value)
+{
+	char *body = xasprintf("%s\n", line);
+	struct MHD_Response *response = reply_new(body, strlen(body), "text/plain; charset=utf-8");
+	enum MHD_Result result;
+
+	if (!response)
+		return MHD_NO;
+	if (header)
+		MHD_add_response_header(response, header, value);
+	result = MHD_queue_response(connection, status, response);
+	MHD_destroy_response(response);
+	return result;
+}

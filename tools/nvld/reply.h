@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef NVLD_REPLY_H
+#define NVLD_REPLY_H
+
+#include <microhttpd.h>
+
+#include "base/util.h"
+
+/* Takes over @body. */
+struct MHD_Response *reply_new(char *body, size_t len, const char *content_type);
+
+/* Queue one line of plain text, with one more header unless @header is NULL. */
+enum MHD_Result reply_line_with(struct MHD_Connection *connection, unsigned int status,
+				const char *line, const char *header, const char *value);
+
+static inline enum MHD_Result reply_line(struct MHD_Connection *connection, unsigned int status,
+					 const char *line)
+{
+	return reply_line_with(connection, status, line, NULL, NULL);
+}
+
+#endif

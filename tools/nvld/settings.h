@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What nvld was asked to do: its command line first, then the configuration file. */
+#ifndef NVLD_SETTINGS_H
+#define NVLD_SETTINGS_H
+
+#include "health/thresholds.h"
+#include "net/network.h"
+#include "source/source.h"
+
+struct settings {
+	struct nvl_args args;
+	struct nvl_config file;
+	struct nvl_network network;
+	struct nvl_thresholds limits;
+	struct nvl_source_config source;
+	bool mirror;
+	bool peers_named;
+};
+
+/* Returns 1 after --help or --version. Free @settings, which starts zeroed, whatever the result. */
+int settings_load(struct settings *settings, int argc, char **argv, struct nvl_error *err);
+void settings_free(struct settings *settings);
+
+#endif

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* This host as the daemon shows it to clients and to its history. */
+#ifndef NVLD_VIEW_H
+#define NVLD_VIEW_H
+
+#include "health/thresholds.h"
+#include "source/klog/klog.h"
+#include "source/sampler.h"
+
+/* Constant once the listeners have started. */
+struct view {
+	struct nvl_sampler *sampler;
+	struct nvl_klog *klog;
+	struct nvl_thresholds limits;
+	const char *host_name;
+	char instance[33];
+	s64 interval_ms;
+};
+
+void view_init(struct view *view, const struct nvl_source_config *config);
+
+/*
+ * The latest sample, aged to now; this host's node comes first. Until there is a sample, the node
+ * is down and says why. Never waits for the source.
+ */
+struct nvl_snapshot *view_snapshot(const struct view *view, s64 window_ms);
+
+#endif
