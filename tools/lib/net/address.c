@@ -155,6 +155,12 @@ struct nvl_address_text nvl_address_text(const struct nvl_address *address)
 	return result;
 }
 
+bool nvl_address_equal(const struct nvl_address *a, const struct nvl_address *b)
+{
+	return a->scheme == b->scheme && a->port == b->port && !strcmp(a->host, b->host) &&
+	       !strcmp(a->path, b->path);
+}
+
 bool nvl_address_is_loopback(const struct nvl_address *address)
 {
 	struct in6_addr v6;

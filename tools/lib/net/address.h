@@ -33,6 +33,8 @@ struct nvl_address_text {
 /* In the form that nvl_address_parse() reads, with the parts that are set. */
 struct nvl_address_text nvl_address_text(const struct nvl_address *address);
 
+bool nvl_address_equal(const struct nvl_address *a, const struct nvl_address *b);
+
 /* A Unix socket, "localhost" or a loopback number. Other names count as remote. */
 bool nvl_address_is_loopback(const struct nvl_address *address);
 

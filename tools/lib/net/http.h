@@ -31,7 +31,8 @@ struct nvl_http_request {
 struct nvl_http_reply {
 	/*
 	 * 0 if a whole reply came, whatever its status. Otherwise -ETIMEDOUT, -ECONNREFUSED (nobody
-	 * listens), -EACCES, -ENXIO (no such name), -EKEYREJECTED (its certificate), -EFBIG or -EIO.
+	 * listens), -EACCES, -ENXIO (no such name), -EKEYREJECTED (its certificate), -EPROTO (not
+	 * HTTP, or hung up), -EFBIG or -EIO.
 	 */
 	int error;
 	struct nvl_error why; /* the cause, without the address: "connection refused" */

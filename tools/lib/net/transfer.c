@@ -196,10 +196,11 @@ static int explain(const struct nvl_transfer *transfer, CURLcode result, struct 
 	case CURLE_SSL_CONNECT_ERROR:
 		return nvl_fail(why, EIO, "TLS failed; does it serve plain HTTP? %s", detail);
 	case CURLE_GOT_NOTHING:
-		return nvl_fail(why, EIO, "closed the connection without an answer");
+	case CURLE_RECV_ERROR:
+		return nvl_fail(why, EPROTO, "closed the connection without a whole answer");
 	case CURLE_UNSUPPORTED_PROTOCOL:
 	case CURLE_WEIRD_SERVER_REPLY:
-		return nvl_fail(why, EIO, "the answer is not HTTP");
+		return nvl_fail(why, EPROTO, "the answer is not HTTP");
 	case CURLE_WRITE_ERROR:
 	case CURLE_FILESIZE_EXCEEDED:
 		if (transfer->header_bytes > MAX_HEADER_BYTES)

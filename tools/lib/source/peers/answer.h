@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* From a daemon's reply to a snapshot, or to the reason why it is none. */
+#ifndef NVL_SOURCE_PEERS_ANSWER_H
+#define NVL_SOURCE_PEERS_ANSWER_H
+
+#include "model/snapshot.h"
+#include "net/http.h"
+
+enum nvl_token_use {
+	NVL_TOKEN_NONE,
+	NVL_TOKEN_WITHHELD, /* it would have gone in clear text */
+	NVL_TOKEN_SENT,
+};
+
+int nvl_answer_read(const struct nvl_http_reply *reply, const struct nvl_address *address,
+		    enum nvl_token_use token, struct nvl_snapshot **snap, struct nvl_error *why);
+
+#endif

@@ -1,0 +1,264 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Which candidates are this rack. Peers that the user named all are. One that was discovered is
+ * left out only on evidence: a tray whose driver or fabric is broken is just the one to show.
+ */
+#include <arpa/inet.h>
+#include <ifaddrs.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "model/domain.h"
+#include "model/merge.h"
+#include "source/peers/hostlist.h"
+#include "source/peers/rack.h"
+
+#define for_each_member(member, rack) array_for_each(member, (rack)->members, (rack)->nr_members)
+
+static const struct nvl_node *answered_as(const struct nvl_member *member)
+{
+	const struct nvl_snapshot *snap = member->remote ? member->remote->snap : NULL;
+
+	return snap && snap->nr_nodes ? &snap->nodes[0] : NULL;
+}
+
+static const char *chassis_of(const struct nvl_node *node)
+{
+	const struct nvl_device *position = nvl_node_position(node);
+
+	return position ? position->chassis_serial : "";
+}
+
+static const char *first_gpu_uuid(const struct nvl_node *node)
+{
+	nvl_for_each_device(dev, node)
+		if (dev->type == NVLFABRIC_DEVICE_TYPE_GPU && dev->uuid[0])
+			return dev->uuid;
+	return "";
+}
+
+/* PCI alone shows no UUID, and tells too little to say that a host stands alone. */
+static bool stands_alone(const struct nvl_node *node)
+{
+	const struct nvl_system *system;
+
+	if (nvl_node_cluster_uuid(node)[0] || !first_gpu_uuid(node)[0])
+		return false;
+	system = nvl_system_identify(&node, 1);
+	return system ? system->hosts == 1 : !chassis_of(node)[0];
+}
+
+void nvl_rack_locate(struct nvl_rack *rack, const struct nvl_node *host)
+{
+	const struct nvl_system *system = nvl_system_identify(&host, 1);
+	struct nvl_home *home = &rack->home;
+
+	/* A host that has lost its driver has not moved. */
+	if (home->known && !first_gpu_uuid(host)[0])
+		return;
+	home->known = true;
+	home->standalone = stands_alone(host);
+	home->hosts = system ? system->hosts : 0;
+	nvl_text_set(home->name, host->name);
+	nvl_text_set(home->gpu_uuid, first_gpu_uuid(host));
+	nvl_text_set(home->cluster_uuid, nvl_node_cluster_uuid(host));
+	nvl_text_set(home->chassis_serial, chassis_of(host));
+}
+
+static bool is_home(const struct nvl_rack *rack, const struct nvl_node *node)
+{
+	if (rack->home.gpu_uuid[0] && first_gpu_uuid(node)[0])
+		return !strcmp(rack->home.gpu_uuid, first_gpu_uuid(node));
+	return nvl_same_host_name(node->name, rack->home.known ? rack->home.name : rack->host_name);
+}
+
+/* Without a cluster UUID of its own, this host takes that of its chassis. */
+static const char *home_cluster(const struct nvl_rack *rack)
+{
+	const struct nvl_home *home = &rack->home;
+
+	if (home->cluster_uuid[0] || !home->chassis_serial[0])
+		return home->cluster_uuid;
+	for_each_member(member, rack) {
+		const struct nvl_node *node = answered_as(member);
+
+		if (node && nvl_node_cluster_uuid(node)[0] &&
+		    !strcmp(chassis_of(node), home->chassis_serial))
+			return nvl_node_cluster_uuid(node);
+	}
+	return "";
+}
+
+static bool cluster_holds_chassis(const struct nvl_rack *rack, const char *cluster,
+				  const char *chassis)
+{
+	for_each_member(member, rack) {
+		const struct nvl_node *node = answered_as(member);
+
+		if (node && !strcmp(chassis_of(node), chassis) &&
+		    !strcmp(nvl_node_cluster_uuid(node), cluster))
+			return true;
+	}
+	return false;
+}
+
+/* Why @node is not of this host's domain, or NULL. */
+static const char *why_foreign(const struct nvl_rack *rack, const char *cluster,
+			       const struct nvl_node *node)
+{
+	const char *theirs = nvl_node_cluster_uuid(node), *chassis = chassis_of(node);
+	const char *home_chassis = rack->home.chassis_serial;
+
+	if (cluster[0] && theirs[0])
+		return strcmp(cluster, theirs) ? "it has another cluster UUID" : NULL;
+	if (!cluster[0] && !home_chassis[0])
+		return NULL;
+	if (stands_alone(node))
+		return "it is a domain of its own";
+	if (!chassis[0] || !home_chassis[0] || !strcmp(chassis, home_chassis) ||
+	    (cluster[0] && cluster_holds_chassis(rack, cluster, chassis)))
+		return NULL;
+	return "it is in another rack";
+}
+
+static void confirm(struct nvl_rack *rack)
+{
+	const char *cluster = home_cluster(rack);
+
+	for_each_member(member, rack) {
+		const struct nvl_node *node = answered_as(member);
+
+		if (!member->remote)
+			continue;
+		member->remark = NULL;
+		/* With no rack to find, our own list can only mean "show me these too". */
+		if (rack->home.standalone && !member->candidate.origins[NVL_ORIGIN_CONFIG].listed)
+			member->remark = "this host is a domain of its own";
+		else if (node && !rack->home.standalone)
+			member->remark = why_foreign(rack, cluster, node);
+		member->standing = member->remark ? NVL_STANDING_FOREIGN : NVL_STANDING_MEMBER;
+		member->remote->resting = member->remark;
+	}
+}
+
+static int compare_nodes(const void *a, const void *b)
+{
+	const struct nvl_node *x = a, *y = b;
+
+	return strverscmp(x->name, y->name) ?: strcmp(x->address, y->address);
+}
+
+/* Sorted, so that the order of a list does not decide which of two namesakes is "name#2". */
+static void merge_answers(const struct nvl_rack *rack, struct nvl_snapshot *snap)
+{
+	struct nvl_snapshot borrowed = {};
+
+	for_each_member(member, rack) {
+		struct nvl_snapshot *answer = member->remote ? member->remote->snap : NULL;
+
+		if (!answer || member->standing != NVL_STANDING_MEMBER)
+			continue;
+		snap->replayed = snap->replayed || answer->replayed;
+		nvl_for_each_node(node, answer)
+			*array_add(borrowed.nodes, borrowed.nr_nodes) = *node;
+		if (member->remote->state != NVL_NODE_LIVE)
+			continue;
+		array_for_each(problem, answer->problems, answer->nr_problems) {
+			char source[NVL_TEXT_SIZE];
+
+			nvl_text_setf(source, "%s on %s", problem->source,
+				      answer->nr_nodes ? answer->nodes[0].name :
+							 member->candidate.name);
+			nvl_problem_add(snap, source, problem->message);
+		}
+	}
+	if (borrowed.nr_nodes)
+		qsort(borrowed.nodes, borrowed.nr_nodes, sizeof(*borrowed.nodes), compare_nodes);
+	nvl_snapshot_merge(snap, &borrowed);
+	free(borrowed.nodes);
+}
+
+static bool is_own_address(const struct ifaddrs *interfaces, const char *host)
+{
+	char text[INET6_ADDRSTRLEN];
+
+	for (const struct ifaddrs *entry = interfaces; entry; entry = entry->ifa_next) {
+		const struct sockaddr *address = entry->ifa_addr;
+		const void *number;
+
+		if (address && address->sa_family == AF_INET)
+			number = &((const struct sockaddr_in *)address)->sin_addr;
+		else if (address && address->sa_family == AF_INET6)
+			number = &((const struct sockaddr_in6 *)address)->sin6_addr;
+		else
+			continue;
+		if (inet_ntop(address->sa_family, number, text, sizeof(text)) && !strcmp(text, host))
+			return true;
+	}
+	return false;
+}
+
+/* Why a discovered host that never answered is not shown as down, or NULL. */
+static const char *why_spare(const struct nvl_rack *rack, const struct nvl_candidate *candidate,
+			     const struct nvl_snapshot *snap, const struct ifaddrs *interfaces)
+{
+	const struct nvl_home *home = &rack->home;
+	size_t hosts = snap->nr_nodes + 1;
+
+	if (home->known && !candidate->address.port &&
+	    (nvl_same_host_name(candidate->name, home->name) ||
+	     is_own_address(interfaces, candidate->address.host)))
+		return "it is this host";
+	nvl_for_each_node(node, snap) {
+		if (nvl_same_host_name(candidate->name, node->name))
+			return "it is listed under another address";
+		hosts -= is_home(rack, node);
+	}
+	if (home->hosts > 1 && hosts >= home->hosts)
+		return "the rack has no place left for it";
+	return NULL;
+}
+
+static void add_silent(struct nvl_rack *rack, struct nvl_snapshot *snap)
+{
+	struct ifaddrs *interfaces = NULL;
+
+	for_each_member(member, rack) {
+		struct nvl_node *node;
+
+		if (member->standing != NVL_STANDING_MEMBER || member->remote->snap)
+			continue;
+		if (rack->discovered) {
+			if (!interfaces && getifaddrs(&interfaces))
+				interfaces = NULL;
+			member->remark = why_spare(rack, &member->candidate, snap, interfaces);
+		}
+		if (member->remark) {
+			member->standing = NVL_STANDING_SPARE;
+			continue;
+		}
+		node = nvl_node_add(snap, nvl_node_find(snap, member->candidate.name) ?
+						  nvl_address_text(&member->remote->address).text :
+						  member->candidate.name);
+		nvl_text_set(node->address, nvl_address_text(&member->remote->address).text);
+		nvl_node_silence(node, NVL_NODE_DOWN, member->remote->reason);
+	}
+	if (interfaces)
+		freeifaddrs(interfaces);
+}
+
+void nvl_rack_gather(struct nvl_rack *rack, struct nvl_snapshot *snap)
+{
+	if (rack->discovered) {
+		/* Where no local source says who this host is, its own daemon may. */
+		for_each_member(member, rack)
+			if (answered_as(member) && is_home(rack, answered_as(member)))
+				nvl_rack_locate(rack, answered_as(member));
+		confirm(rack);
+	}
+	merge_answers(rack, snap);
+	add_silent(rack, snap);
+	for_each_member(member, rack)
+		if (member->remote)
+			snap->whole_domains = true;
+}
