@@ -7,8 +7,10 @@
 #include "health/thresholds.h"
 
 /* A row for a program's table of options. */
-#define NVL_THRESHOLD_OPTION \
-	{ "threshold", "NAME=VALUE", "set a limit; see nvlctl check --list-thresholds", 0 }
+#define NVL_THRESHOLD_OPTION                                                                    \
+	{                                                                                       \
+		"threshold", "NAME=VALUE", "set a limit; see nvlctl check --list-thresholds", 0 \
+	}
 
 /* The defaults, then [thresholds] of the configuration file, then each --threshold. */
 int nvl_thresholds_load(struct nvl_thresholds *limits, const struct nvl_args *args,

@@ -4,7 +4,7 @@
 #define NVL_HEALTH_HEALTH_H
 
 #include "health/thresholds.h"
-#include "model/snapshot.h"
+#include "health/xid.h"
 
 /* The kind of part that a finding blames. */
 enum nvl_scope {
@@ -30,6 +30,9 @@ struct nvl_place {
 	s64 module_id;
 };
 
+/* "tray03 gpu1 nvlink5" */
+void nvl_place_name(char *name, size_t size, const struct nvl_place *place);
+
 /* A part that shows a symptom of another's fault. */
 struct nvl_victim {
 	struct nvl_place at;
@@ -48,6 +51,7 @@ struct nvl_finding {
 	char summary[128]; /* follows the suspect: "down for 42 s (Xid 149, signal)" */
 	char message[768]; /* the evidence */
 	char action[NVL_TEXT_SIZE];
+	struct nvl_xid xid; /* the driver's word on it; its code is 0 if there is none */
 	s64 age_ms; /* since it began */
 	char began[64]; /* the same as a time of day, or as a saved log gave it */
 	double weight; /* orders findings of one severity */

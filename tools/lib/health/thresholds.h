@@ -5,22 +5,39 @@
 
 #include "base/error.h"
 
-/* Counts are of growth within the window. INFINITY ("off") turns a limit off. */
+/* X(name, default, largest value, help, origin). Counts are of growth within the window. */
+#define NVL_THRESHOLDS(X)                                                                       \
+	X(effective_ber, 1e-12, INFINITY, "fail above this bit error ratio after FEC",          \
+	  "NVIDIA DCGM; Google's A4X check uses 1e-9")                                          \
+	X(symbol_ber, 1e-25, INFINITY, "warn above this symbol error ratio",                    \
+	  "Google's A4X check; DCGM fails above 0")                                             \
+	X(recoveries_warn, 1, INFINITY, "warn from this many new link recoveries",              \
+	  "NVIDIA DCGM, which fails there")                                                     \
+	X(recoveries_fail, 60, INFINITY, "fail from this many new link recoveries", "ours")     \
+	X(errors_warn, 1, INFINITY, "warn from this many new errors on a link",                 \
+	  "NVIDIA DCGM, for CRC errors; it fails there for the others")                         \
+	X(errors_fail_per_sec, 100, INFINITY, "fail from this rate of errors on a link",        \
+	  "NVIDIA DCGM, for CRC errors")                                                        \
+	X(downs_warn, 2, INFINITY, "warn if a working link went down this often",               \
+	  "ours; NVIDIA's Xid catalogue tolerates one a day for one reason")                    \
+	X(downs_fail, 4, INFINITY, "fail if a working link went down this often", "ours")       \
+	X(slow_percent, 90, 100, "fail below this share of a link's due speed",                 \
+	  "ours; NVIDIA and Oracle ask for full speed")                                         \
+	X(link_lag_percent, 70, 100, "warn below this share of the neighbouring links' load",   \
+	  "ours")                                                                               \
+	X(gpu_lag_percent, 60, 100, "warn below this share of the next slowest GPU's load",     \
+	  "ours")                                                                               \
+	X(busy_percent, 20, 100, "look for lag only from this share of capacity", "ours")       \
+	X(odd_clique_trays, 1, 8, "warn if at most this many trays are outside the clique",     \
+	  "ours")                                                                               \
+	X(incident_seconds, 60, 86400, "symptoms this close in time may share a cause", "ours") \
+	X(xid_hold_seconds, 3600, 3600, "an Xid counts this long, unless a reset clears it", "ours")
+
+#define NVL_THRESHOLD_MEMBER(name, ...) double name;
+
+/* INFINITY ("off") turns a limit off. */
 struct nvl_thresholds {
-	double effective_ber;
-	double symbol_ber;
-	double recoveries_warn;
-	double recoveries_fail;
-	double errors_warn;
-	double errors_fail_per_sec;
-	double downs_warn;
-	double downs_fail;
-	double slow_percent;
-	double link_lag_percent;
-	double gpu_lag_percent;
-	double busy_percent;
-	double incident_seconds;
-	double xid_hold_seconds;
+	NVL_THRESHOLDS(NVL_THRESHOLD_MEMBER)
 };
 
 struct nvl_threshold_info {

@@ -7,8 +7,10 @@
 #include "model/snapshot.h"
 
 /* A row for a program's table of options. */
-#define NVL_KLOG_OPTION \
-	{ "kernel-log", "FILE", "follow FILE for Xid messages, or \"none\" (/dev/kmsg)", 0 }
+#define NVL_KLOG_OPTION                                                                          \
+	{                                                                                        \
+		"kernel-log", "FILE", "follow FILE for Xid messages, or \"none\" (/dev/kmsg)", 0 \
+	}
 
 struct nvl_klog;
 

@@ -1,0 +1,258 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "format/findings.h"
+
+#include <string.h>
+
+#include "format/json.h"
+
+#define FEW_FINDINGS 20
+#define FEW_VICTIMS 4
+#define FEW_RISKS 3
+
+static const char *const shouts[] = { "PASS", "WARN", "FAIL", "UNKNOWN" };
+
+static const char *plural(s64 count)
+{
+	return count == 1 ? "" : "s";
+}
+
+static void write_coverage(char *text, size_t size, const struct nvl_health *health)
+{
+	const struct nvl_totals *totals = &health->totals;
+
+	if (health->log_lines >= 0)
+		snprintf(text, size, "%lld NVLink or GPU fault message%s in %lld line%s",
+			 health->log_events, plural(health->log_events), health->log_lines,
+			 plural(health->log_lines));
+	else if (!totals->gpus)
+		snprintf(text, size, "%lld/%lld hosts, no GPUs", totals->nodes_live, totals->nodes);
+	else
+		snprintf(text, size, "%lld/%lld GPUs, %lld/%lld links up, %s%s",
+			 totals->gpus_reporting, totals->gpus, totals->links_up, totals->links,
+			 health->window_ms > 0 ? "watched for " : "no history of errors",
+			 health->window_ms > 0 ? nvl_duration_text(health->window_ms).text : "");
+}
+
+void nvl_findings_headline(char line[NVL_HEADLINE_SIZE], const struct nvl_health *health)
+{
+	const struct nvl_finding *first = health->findings;
+	char what[2 * NVL_TEXT_SIZE], more[32] = "";
+	size_t used;
+
+	if (health->nr_findings)
+		snprintf(what, sizeof(what), "%s %s", first->suspect, first->summary);
+	else
+		write_coverage(what, sizeof(what), health);
+	if (health->nr_findings > 1)
+		snprintf(more, sizeof(more), " (+%zu more)", health->nr_findings - 1);
+
+	nvl_text_format(line, NVL_HEADLINE_SIZE - strlen(more), "%s %s%s%s",
+			shouts[health->verdict], health->simulated ? "[simulated] " : "",
+			health->replayed ? "[replay] " : "", what);
+	used = strlen(line);
+	snprintf(line + used, NVL_HEADLINE_SIZE - used, "%s", more);
+}
+
+static void print_position(FILE *out, const struct nvl_place *at)
+{
+	const struct {
+		const char *name;
+		s64 value;
+	} numbers[] = { { "tray", at->tray }, { "slot", at->slot }, { "module", at->module_id } };
+	const char *before = "  where    ";
+
+	array_for_each(number, numbers, ARRAY_SIZE(numbers)) {
+		if (number->value < 0)
+			continue;
+		fprintf(out, "%s%s %lld", before, number->name, number->value);
+		before = ", ";
+	}
+	if (at->pci[0] && at->device[0]) {
+		fprintf(out, "%sPCI %s", before, at->pci);
+		before = ", ";
+	}
+	if (before[0] == ',')
+		fputc('\n', out);
+}
+
+static void print_finding(FILE *out, const struct nvl_finding *finding, bool name_domain, bool all)
+{
+	size_t shown = all ? finding->nr_victims : min(finding->nr_victims, (size_t)FEW_VICTIMS);
+
+	fprintf(out, "\n%s %s: %s %s\n", nvl_name(&nvl_verdicts, finding->severity), finding->rule,
+		finding->suspect, finding->summary);
+	if (name_domain && finding->domain[0] && strcmp(finding->domain, finding->at.node))
+		fprintf(out, "  domain   %s\n", finding->domain);
+	print_position(out, &finding->at);
+	if (finding->began[0])
+		fprintf(out, "  began    %s\n", finding->began);
+	fprintf(out, "  evidence %s\n  action   %s\n", finding->message, finding->action);
+
+	if (shown)
+		fprintf(out, "  victims  %zu\n", finding->nr_victims);
+	array_for_each(victim, finding->victims, shown) {
+		struct nvl_place gpu = victim->at;
+		char name[NVL_TEXT_SIZE];
+
+		/* The message names the links. */
+		gpu.port[0] = '\0';
+		nvl_place_name(name, sizeof(name), &gpu);
+		fprintf(out, "           %s: %s\n", name, victim->message);
+	}
+	if (shown < finding->nr_victims)
+		fprintf(out, "           and %zu more (--all lists them)\n",
+			finding->nr_victims - shown);
+}
+
+void nvl_findings_print(FILE *out, const struct nvl_health *health, bool all)
+{
+	size_t findings = all ? health->nr_findings :
+				min(health->nr_findings, (size_t)FEW_FINDINGS);
+	size_t risks = all ? health->nr_risks : min(health->nr_risks, (size_t)FEW_RISKS);
+	char text[NVL_TEXT_SIZE];
+
+	nvl_findings_headline(text, health);
+	fprintf(out, "%s\n", text);
+	if (findings && (health->totals.nodes || health->log_lines > 0)) {
+		write_coverage(text, sizeof(text), health);
+		fprintf(out, "%s\n", text);
+	}
+	array_for_each(finding, health->findings, findings)
+		print_finding(out, finding, health->nr_domains > 1, all);
+	if (findings < health->nr_findings)
+		fprintf(out, "\nand %zu more findings (--all lists them)\n",
+			health->nr_findings - findings);
+
+	if (risks)
+		fputs("\nlinks to watch, likeliest to fail first (risk from 0 to 100):\n", out);
+	for (size_t i = 0; i < risks; i++) {
+		const struct nvl_risk *risk = &health->risks[i];
+
+		nvl_place_name(text, sizeof(text), &risk->at);
+		fprintf(out, "  %3.0f  %s: %s\n", risk->score, text, risk->reason);
+	}
+}
+
+static void add_place(struct json_object *object, const struct nvl_place *at)
+{
+	nvl_json_add_text(object, "node", at->node);
+	nvl_json_add_s64(object, "tray", at->tray);
+	nvl_json_add_s64(object, "slot", at->slot);
+	nvl_json_add_text(object, "device", at->device);
+	nvl_json_add_s64(object, "module_id", at->module_id);
+	nvl_json_add_text(object, "pci", at->pci);
+	nvl_json_add_text(object, "port", at->port);
+}
+
+static struct json_object *add_array(struct json_object *object, const char *key)
+{
+	struct json_object *array = json_object_new_array();
+
+	nvl_json_add(object, key, array);
+	return array;
+}
+
+static struct json_object *add_element(struct json_object *array)
+{
+	struct json_object *element = json_object_new_object();
+
+	json_object_array_add(array, element);
+	return element;
+}
+
+static struct json_object *json_from_xid(const struct nvl_xid *xid)
+{
+	struct json_object *object = json_object_new_object();
+
+	nvl_json_add_s64(object, "code", xid->code);
+	nvl_json_add_text(object, "unit", xid->code == 154 ? "" : xid->unit);
+	nvl_json_add_s64(object, "link", xid->link);
+	nvl_json_add_s64(object, "subcode", xid->subcode);
+	nvl_json_add_text(object, "meaning", xid->meaning);
+	return object;
+}
+
+static void add_finding(struct json_object *object, const struct nvl_finding *finding)
+{
+	struct json_object *victims;
+
+	nvl_json_add_text(object, "severity", nvl_name(&nvl_verdicts, finding->severity));
+	nvl_json_add_text(object, "rule", finding->rule);
+	nvl_json_add_text(object, "scope", nvl_name(&nvl_scopes, finding->scope));
+	nvl_json_add(object, "inferred", json_object_new_boolean(finding->inferred));
+	nvl_json_add_text(object, "domain", finding->domain);
+	add_place(object, &finding->at);
+	nvl_json_add_text(object, "suspect", finding->suspect);
+	nvl_json_add_text(object, "summary", finding->summary);
+	nvl_json_add_text(object, "message", finding->message);
+	nvl_json_add_text(object, "action", finding->action);
+	nvl_json_add_text(object, "began", finding->began);
+	nvl_json_add_s64(object, "age_ms", finding->age_ms);
+	if (finding->xid.code)
+		nvl_json_add(object, finding->xid.class == NVL_XID_SWITCH ? "sxid" : "xid",
+			     json_from_xid(&finding->xid));
+
+	victims = add_array(object, "victims");
+	nvl_for_each_victim(victim, finding)
+	{
+		struct json_object *element = add_element(victims);
+
+		add_place(element, &victim->at);
+		nvl_json_add_text(element, "message", victim->message);
+		nvl_json_add_s64(element, "age_ms", victim->age_ms);
+	}
+}
+
+static struct json_object *json_from_coverage(const struct nvl_health *health)
+{
+	struct json_object *object = json_object_new_object();
+
+	nvl_json_add_s64(object, "log_lines", health->log_lines);
+	nvl_json_add_s64(object, "log_events", health->log_events);
+	if (health->log_lines >= 0)
+		return object;
+	nvl_json_add_s64(object, "nodes", health->totals.nodes);
+	nvl_json_add_s64(object, "nodes_live", health->totals.nodes_live);
+	nvl_json_add_s64(object, "gpus", health->totals.gpus);
+	nvl_json_add_s64(object, "gpus_reporting", health->totals.gpus_reporting);
+	nvl_json_add_s64(object, "links", health->totals.links);
+	nvl_json_add_s64(object, "links_up", health->totals.links_up);
+	nvl_json_add_s64(object, "window_ms", health->window_ms);
+	return object;
+}
+
+struct json_object *nvl_json_from_health(const struct nvl_health *health)
+{
+	struct json_object *root = json_object_new_object(), *array;
+	char headline[NVL_HEADLINE_SIZE];
+
+	nvl_findings_headline(headline, health);
+	nvl_json_add_s64(root, "schema", NVL_JSON_SCHEMA);
+	nvl_json_add(root, "simulated", json_object_new_boolean(health->simulated));
+	nvl_json_add(root, "replayed", json_object_new_boolean(health->replayed));
+	nvl_json_add_text(root, "verdict", nvl_name(&nvl_verdicts, health->verdict));
+	nvl_json_add_text(root, "headline", headline);
+	nvl_json_add(root, "covers", json_from_coverage(health));
+
+	array = add_array(root, "findings");
+	nvl_for_each_finding(finding, health)
+		add_finding(add_element(array), finding);
+
+	array = add_array(root, "domains");
+	array_for_each(domain, health->domains, health->nr_domains) {
+		struct json_object *element = add_element(array);
+
+		nvl_json_add_text(element, "id", domain->id);
+		nvl_json_add_text(element, "verdict", nvl_name(&nvl_verdicts, domain->verdict));
+	}
+
+	array = add_array(root, "risks");
+	for (size_t i = 0; i < health->nr_risks; i++) {
+		struct json_object *element = add_element(array);
+
+		add_place(element, &health->risks[i].at);
+		nvl_json_add_s64(element, "score", llround(health->risks[i].score));
+		nvl_json_add_text(element, "reason", health->risks[i].reason);
+	}
+	return root;
+}

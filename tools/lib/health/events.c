@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The rule for the driver's messages in a snapshot: which of them still count. */
+#include <string.h>
+
+#include "base/clock.h"
+#include "health/symptom.h"
+
+static const struct nvl_device *event_device(const struct nvl_node *node,
+					     const struct nvl_event *event)
+{
+	if (event->device[0])
+		return nvl_device_find(node, event->device);
+	return event->pci[0] ? nvl_device_find_pci(node, event->pci) : NULL;
+}
+
+/* Whether @later shows that the GPU was reset, or needs no reset any more. */
+static bool shows_recovery(const struct nvl_event *later, const struct nvl_xid *xid)
+{
+	struct nvl_xid decoded;
+
+	switch (later->kind) {
+	case NVL_EVENT_COUNTER_RESET:
+		return true;
+	case NVL_EVENT_DEVICE_STATE:
+		return !strcmp(later->to, "ok") &&
+		       (xid->class == NVL_XID_GPU_LOST || !strcmp(later->from, "lost"));
+	case NVL_EVENT_XID:
+		return later->code == 154 &&
+		       nvl_xid_decode(&decoded, later->kind, later->code, later->text) &&
+		       decoded.class == NVL_XID_RECOVERED;
+	default:
+		return false;
+	}
+}
+
+static bool came_up_since(const struct nvl_port *port, s64 age_ms)
+{
+	return nvl_port_working(port) && port->recent.state_age_ms >= 0 &&
+	       port->recent.state_age_ms < age_ms;
+}
+
+static bool cleared(const struct nvl_node *node, const struct nvl_device *dev,
+		    const struct nvl_event *event, const struct nvl_xid *xid)
+{
+	bool relinked = false;
+
+	if (!dev || !nvl_device_reporting(dev))
+		return false;
+	for (const struct nvl_event *later = event + 1; later < node->events + node->nr_events;
+	     later++)
+		if (shows_recovery(later, xid) && event_device(node, later) == dev)
+			return true;
+
+	if (xid->class == NVL_XID_ECHO || xid->class == NVL_XID_LINK_NOISE)
+		return false;
+	nvl_for_each_port(port, dev) {
+		if (port->kind != NVLFABRIC_PORT_KIND_NVLINK ||
+		    port->state == NVLFABRIC_PORT_STATE_UNUSED ||
+		    (xid->link >= 0 && port->index != xid->link))
+			continue;
+		if (!nvl_port_working(port))
+			return false;
+		relinked |= came_up_since(port, event->age_ms);
+	}
+	return relinked;
+}
+
+/* A reset from before the history began leaves no trace but the driver's own word. */
+static bool outlived(const struct exam *exam, const struct nvl_device *dev,
+		     const struct nvl_event *event)
+{
+	return dev && nvl_device_reporting(dev) && !strcmp(dev->recovery_action, "none") &&
+	       (double)(event->age_ms - max(dev->window_ms, 0LL)) >
+		       exam->limits->incident_seconds * MSEC_PER_SEC;
+}
+
+void nvl_examine_events(struct exam *exam, const struct nvl_node *node)
+{
+	nvl_for_each_event(event, node) {
+		const struct nvl_device *dev;
+		struct symptom *symptom;
+		struct nvl_xid xid;
+
+		if ((double)event->age_ms > exam->limits->xid_hold_seconds * MSEC_PER_SEC ||
+		    !nvl_xid_decode(&xid, event->kind, event->code, event->text) ||
+		    xid.class == NVL_XID_RECOVERED)
+			continue;
+
+		dev = event_device(node, event);
+		symptom = nvl_symptom_add(exam, node, dev, NULL);
+		if (!dev)
+			symptom->pci = event->pci;
+		nvl_symptom_set_xid(symptom, &xid, 1);
+		nvl_symptom_set_age(symptom, event->age_ms);
+
+		if (cleared(node, dev, event, &xid)) {
+			symptom->family = FAMILY_CLEARED;
+		} else if (xid.severity == NVL_VERDICT_FAIL && outlived(exam, dev, event)) {
+			symptom->severity = NVL_VERDICT_WARN;
+			symptom->action =
+				"none if the GPU was reset since; the driver asks for none";
+		}
+	}
+}

@@ -1,0 +1,106 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What a link's counters add up to, and the order in which links are likely to fail. */
+#include <stdio.h>
+#include <string.h>
+
+#include "health/symptom.h"
+
+#define COUNTER(name) (1ULL << NVLFABRIC_A_COUNTER_##name)
+
+/* These have rules of their own, or count the faults of other links. */
+static const u64 not_link_errors = COUNTER(LINK_RECOVERIES) | COUNTER(LINK_RECOVERY_FAILURES) |
+				   COUNTER(LINK_DOWNS) | COUNTER(RX_REMOTE_ERRORS) |
+				   COUNTER(TX_DISCARDS);
+
+static double count_of(const struct nvl_counters *set, unsigned int id)
+{
+	return nvl_counter_known(set, id) ? (double)set->values[id] : 0;
+}
+
+double nvl_link_downs(const struct nvl_port *port)
+{
+	/* Three views of the same events; a short drop can fall between two samples. */
+	return fmax(
+		fmax((double)port->recent.downs, 0),
+		fmax(count_of(&port->recent.growth, NVLFABRIC_A_COUNTER_LINK_DOWNS),
+		     count_of(&port->recent.growth, NVLFABRIC_A_COUNTER_LINK_RECOVERY_FAILURES)));
+}
+
+double nvl_link_errors(const struct nvl_counters *set, char *list, size_t size)
+{
+	u64 present = set->present & ~not_link_errors;
+	double sum = 0;
+
+	if (list)
+		list[0] = '\0';
+	if (!present)
+		return 0;
+	nvl_for_each_counter(info) {
+		if (info->class != NVL_COUNTER_ERROR || !(present >> info->id & 1) ||
+		    !set->values[info->id])
+			continue;
+		if (list)
+			snprintf(list + strlen(list), size - strlen(list), "%s%s +%llu",
+				 sum ? ", " : "", info->name, set->values[info->id]);
+		sum += (double)set->values[info->id];
+	}
+	return sum;
+}
+
+/* From @least at a count of 1, by equal steps for each power of ten, up to @most. */
+static double scale(double count, double least, double step, double most)
+{
+	return count >= 1 ? fmin(least + step * log10(count), most) : 0;
+}
+
+double nvl_link_risk(const struct nvl_device *dev, const struct nvl_port *port, char *reason,
+		     size_t size)
+{
+	const unsigned int recoveries = NVLFABRIC_A_COUNTER_LINK_RECOVERIES;
+	double new_recoveries = count_of(&port->recent.growth, recoveries);
+	double new_errors = nvl_link_errors(&port->recent.growth, NULL, 0);
+	double old_recoveries = count_of(&port->counters, recoveries) - new_recoveries;
+	double old_errors = nvl_link_errors(&port->counters, NULL, 0) - new_errors;
+	double downs = nvl_link_downs(port), ber = port->effective_ber;
+	/* Without a history, nobody knows whether a count still grows. */
+	const char *old = dev->window_ms > 0 ? "from before the window" : "of unknown age";
+	const struct {
+		double score;
+		double amount;
+		const char *what;
+		const char *when;
+	} signs[] = {
+		{ scale(downs, 45, 30, 85), downs, "times down", "in the window" },
+		{ scale(new_recoveries, 40, 15, 80), new_recoveries, "recoveries",
+		  "in the window" },
+		{ scale(new_errors, 20, 7, 70), new_errors, "errors", "in the window" },
+		{ ber > 1e-12 ? scale(ber / 1e-12, 40, 10, 80) : scale(ber / 1e-15, 1, 4, 13), ber,
+		  "effective BER", "now" },
+		{ scale(old_recoveries, 4, 3, 15), old_recoveries, "recoveries", old },
+		{ scale(old_errors, 1, 1, 8), old_errors, "errors", old },
+	};
+	size_t top = 0;
+	double sum = 0;
+
+	if (reason)
+		reason[0] = '\0';
+	if (!nvl_device_reporting(dev) || port->state == NVLFABRIC_PORT_STATE_UNKNOWN ||
+	    port->state == NVLFABRIC_PORT_STATE_UNUSED)
+		return NAN;
+	if (!nvl_port_working(port)) {
+		if (reason)
+			nvl_text_copy(reason, size, nvl_name(&nvl_port_states, port->state));
+		return 100;
+	}
+
+	for (size_t i = 0; i < ARRAY_SIZE(signs); i++) {
+		sum += signs[i].score;
+		if (signs[i].score > signs[top].score)
+			top = i;
+	}
+	if (reason && sum)
+		nvl_text_format(reason, size, "%s %s: %.10g", signs[top].what, signs[top].when,
+				signs[top].amount);
+	/* The strongest sign decides; the others break ties. */
+	return fmin(signs[top].score + (sum - signs[top].score) / 10, 99);
+}

@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: GPL-2.0
+/* From findings to verdicts: on everything, on a domain, and on one host. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "health/symptom.h"
+
+static const char *const scope_words[] = { "link",   "gpu",    "tray",	"switch",
+					   "domain", "sensor", "source" };
+
+const struct nvl_names nvl_scopes = { scope_words, ARRAY_SIZE(scope_words) };
+
+enum nvl_verdict nvl_verdict_worse(enum nvl_verdict a, enum nvl_verdict b)
+{
+	if (a == NVL_VERDICT_FAIL || b == NVL_VERDICT_FAIL)
+		return NVL_VERDICT_FAIL;
+	return a > b ? a : b;
+}
+
+static int compare_findings(const void *left, const void *right)
+{
+	const struct nvl_finding *a = left, *b = right;
+
+	if (a->severity != b->severity)
+		return nvl_verdict_worse(a->severity, b->severity) == a->severity ? -1 : 1;
+	return (a->weight < b->weight) - (a->weight > b->weight) ?:
+		       strverscmp(a->suspect, b->suspect)	 ?:
+								   strcmp(a->rule, b->rule);
+}
+
+void nvl_health_finish(struct nvl_health *health)
+{
+	health->verdict = NVL_VERDICT_PASS;
+	if (!health->nr_findings)
+		return;
+	qsort(health->findings, health->nr_findings, sizeof(*health->findings), compare_findings);
+	health->verdict = health->findings[0].severity;
+}
+
+enum nvl_verdict nvl_health_domain_verdict(const struct nvl_health *health, const char *id)
+{
+	array_for_each(domain, health->domains, health->nr_domains)
+		if (!strcmp(domain->id, id))
+			return domain->verdict;
+	return NVL_VERDICT_UNKNOWN;
+}
+
+static enum nvl_verdict bearing(const struct nvl_finding *finding, const char *node)
+{
+	if (finding->at.node[0] && !strcmp(finding->at.node, node))
+		return finding->severity;
+	nvl_for_each_victim(victim, finding) if (!strcmp(victim->at.node,
+							 node)) return finding->at.node[0] ?
+		NVL_VERDICT_WARN :
+		finding->severity;
+	return NVL_VERDICT_PASS;
+}
+
+enum nvl_verdict nvl_health_node_verdict(const struct nvl_health *health, const char *node)
+{
+	enum nvl_verdict verdict = NVL_VERDICT_PASS;
+
+	nvl_for_each_finding(finding, health)
+		verdict = nvl_verdict_worse(verdict, bearing(finding, node));
+	return verdict;
+}
+
+void nvl_health_narrow(struct nvl_health *health, const char *node)
+{
+	size_t findings = 0, risks = 0;
+
+	nvl_for_each_finding(finding, health) {
+		finding->severity = bearing(finding, node);
+		if (finding->severity == NVL_VERDICT_PASS)
+			free(finding->victims);
+		else
+			health->findings[findings++] = *finding;
+	}
+	health->nr_findings = findings;
+
+	for (size_t i = 0; i < health->nr_risks; i++)
+		if (!strcmp(health->risks[i].at.node, node))
+			health->risks[risks++] = health->risks[i];
+	health->nr_risks = risks;
+	nvl_health_finish(health);
+}
+
+void nvl_health_free(struct nvl_health *health)
+{
+	nvl_for_each_finding(finding, health)
+		free(finding->victims);
+	free(health->findings);
+	free(health->domains);
+	*health = (struct nvl_health){ .verdict = NVL_VERDICT_UNKNOWN };
+}

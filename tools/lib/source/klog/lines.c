@@ -1,0 +1,57 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "source/klog/lines.h"
+
+#include <errno.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+ssize_t nvl_lines_fill(struct nvl_lines *lines)
+{
+	ssize_t len;
+
+	lines->end -= lines->start;
+	memmove(lines->buffer, lines->buffer + lines->start, lines->end);
+	lines->start = 0;
+
+	len = TEMP_FAILURE_RETRY(read(lines->fd, lines->buffer + lines->end, NVL_LINES_MAX));
+	if (len < 0)
+		return -errno;
+	lines->end += len;
+	lines->buffer[lines->end] = '\0';
+	return len;
+}
+
+char *nvl_lines_next(struct nvl_lines *lines, bool at_end)
+{
+	while (lines->start < lines->end) {
+		char *line = lines->buffer + lines->start;
+		/* A NUL ends a line too: a crash leaves runs of them in a log. */
+		size_t len = strcspn(line, "\r\n");
+		bool whole = lines->start + len < lines->end;
+
+		if (!whole && !at_end && len < NVL_LINES_MAX)
+			return NULL;
+		line[len] = '\0';
+		lines->start += len + whole;
+		if (!strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
+			line += strlen(BYTE_ORDER_MARK);
+		line += strspn(line, " \t");
+		if (*line)
+			return line;
+	}
+	return NULL;
+}
+
+struct nvl_log_clock nvl_log_clock_now(void)
+{
+	time_t now = time(NULL);
+	struct tm local = {};
+
+	localtime_r(&now, &local);
+	return (struct nvl_log_clock){ nvl_wall_ms(), local.tm_gmtoff * MSEC_PER_SEC };
+}

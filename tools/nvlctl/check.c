@@ -1,0 +1,187 @@
+// SPDX-License-Identifier: GPL-2.0
+/* nvlctl check: one verdict, as an exit code. */
+#include <errno.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "config/config.h"
+#include "config/thresholds.h"
+#include "model/domain.h"
+#include "model/history.h"
+#include "source/klog/klog.h"
+#include "source/sampler.h"
+#include "source/select.h"
+#include "verb.h"
+#include "verdict.h"
+
+/* Without a daemon's history: long enough for two samples, short enough for a job's prolog. */
+#define DEFAULT_WATCH_MS (2 * MSEC_PER_SEC)
+#define LAST_READ_WAIT_MS (3 * MSEC_PER_SEC)
+
+static int list_thresholds(const struct nvl_thresholds *limits)
+{
+	puts("[thresholds]");
+	array_for_each(info, nvl_threshold_table, nvl_nr_thresholds) {
+		double value = nvl_threshold_get(limits, info);
+
+		printf("\n# %s\n# default %g: %s\n", info->help, info->standard, info->origin);
+		if (isinf(value))
+			printf("%s = off\n", info->name);
+		else
+			printf("%s = %g\n", info->name, value);
+	}
+	return 0;
+}
+
+/* Whether a GPU has no history but what this process gathers, and less of it than @watch_ms. */
+static bool needs_watching(const struct nvl_snapshot *snap, s64 watch_ms, bool any_source)
+{
+	if (snap->replayed)
+		return false;
+	nvl_for_each_node(node, snap)
+		nvl_for_each_device(dev, node)
+			if (!node->instance[0] && dev->type == NVLFABRIC_DEVICE_TYPE_GPU &&
+			    nvl_device_reporting(dev) && dev->window_ms < watch_ms &&
+			    (any_source || dev->source == NVLFABRIC_SOURCE_NVML ||
+			     dev->source == NVLFABRIC_SOURCE_SIMULATED))
+				return true;
+	return false;
+}
+
+static void watch(struct nvl_sampler *sampler, s64 until_ms, s64 interval_ms)
+{
+	const struct nvl_request read_now = { NVL_REQUEST_INTERVAL, interval_ms };
+	u64 reads = nvl_sampler_wait(sampler, ~0ULL, until_ms - nvl_monotonic_ms());
+
+	nvl_sampler_post(sampler, &read_now);
+	nvl_sampler_wait(sampler, reads, LAST_READ_WAIT_MS);
+}
+
+static int observe(const struct nvl_source_config *config, struct nvl_snapshot **snap,
+		   struct nvl_error *err)
+{
+	bool asked = nvl_arg(config->args, "window");
+	s64 watch_ms = asked ? config->window_ms : DEFAULT_WATCH_MS;
+	struct nvl_sampler *sampler;
+	int ret = nvl_sampler_open(config, &sampler, err);
+
+	if (ret)
+		return ret;
+	ret = nvl_sampler_report(sampler, config->window_ms, snap, err);
+	if (!ret && needs_watching(*snap, watch_ms, asked)) {
+		nvl_snapshot_free(*snap);
+		watch(sampler, nvl_monotonic_ms() + watch_ms, config->interval_ms);
+		ret = nvl_sampler_get(sampler, NVL_HISTORY_MS, snap, err);
+	}
+	nvl_sampler_stop(sampler);
+	return ret;
+}
+
+/* A daemon follows its own host's log, so this is for a host that we read ourselves. */
+static void add_kernel_log(struct nvl_klog *klog, struct nvl_snapshot *snap, const char *host)
+{
+	struct nvl_node *node = nvl_node_find(snap, host);
+
+	if (node && !node->instance[0] && !node->simulated && !snap->replayed)
+		nvl_klog_annotate(klog, node);
+}
+
+/* By its name, or by the part before the first dot if only one host has that. */
+static const struct nvl_node *find_host(const struct nvl_snapshot *snap, const char *name)
+{
+	const struct nvl_node *found = NULL;
+	size_t len = strcspn(name, "."), matches = 0;
+
+	nvl_for_each_node(node, snap) {
+		if (!strcmp(node->name, name))
+			return node;
+		if (strcspn(node->name, ".") == len && !strncmp(node->name, name, len) &&
+		    (!name[len] || !node->name[len])) {
+			found = node;
+			matches++;
+		}
+	}
+	return matches == 1 ? found : NULL;
+}
+
+/* Scripts get a first line, and JSON, even when there is nothing to judge. */
+static void judge_nothing(struct nvl_health *health, const char *why)
+{
+	struct nvl_snapshot *empty = nvl_snapshot_new();
+
+	nvl_problem_add(empty, "no data", why);
+	nvl_health_judge(health, empty, NULL);
+	nvl_snapshot_free(empty);
+}
+
+static void judge(struct nvl_health *health, const struct nvl_snapshot *snap,
+		  const struct nvl_thresholds *limits, const char *only)
+{
+	const struct nvl_node *node = only ? find_host(snap, only) : NULL;
+	struct nvl_error why;
+
+	if (only && !node) {
+		nvl_error_set(&why, "the source has no host %s; nvlctl show lists its hosts", only);
+		judge_nothing(health, why.text);
+		health->simulated = nvl_snapshot_simulated(snap);
+		return;
+	}
+	nvl_health_judge(health, snap, limits);
+	if (!node)
+		return;
+	nvl_health_narrow(health, node->name);
+	nvl_totals_init(&health->totals);
+	nvl_totals_add_node(&health->totals, node);
+}
+
+static int check_run(const struct nvl_args *args, struct nvl_error *err)
+{
+	struct nvl_source_config config;
+	struct nvl_thresholds limits;
+	struct nvl_snapshot *snap;
+	struct nvl_health health;
+	struct nvl_klog *klog;
+	int ret = nvl_thresholds_load(&limits, args, err);
+
+	if (ret)
+		return ret;
+	if (nvl_arg(args, "list-thresholds"))
+		return list_thresholds(&limits);
+	ret = nvl_source_configure(&config, args, err) ?: nvl_klog_open(args, &klog, err);
+	if (ret < 0)
+		return ret;
+
+	ret = observe(&config, &snap, err);
+	if (!ret) {
+		add_kernel_log(klog, snap, config.host_name);
+		judge(&health, snap, &limits, nvl_arg(args, "node"));
+		nvl_snapshot_free(snap);
+	} else if (ret != -EINVAL) {
+		judge_nothing(&health, err->text);
+	}
+	nvl_klog_close(klog);
+	return ret == -EINVAL ? ret : verdict_print(args, &health);
+}
+
+static const struct nvl_option check_options[] = {
+	VERDICT_JSON_OPTION,
+	VERDICT_ALL_OPTION,
+	{ "window", "SECONDS", "how far back to look (1h); with no daemon, how long to watch (2)" },
+	{ "node", "NAME", "give the verdict on this host alone; its rack tells cause from victim" },
+	NVL_THRESHOLD_OPTION,
+	{ "list-thresholds", NULL, "print the limits in force, and where the defaults are from" },
+	NVL_KLOG_OPTION,
+	NVL_OPTION_CONFIG,
+	{},
+};
+
+static const struct verb check_verb = {
+	.name = "check",
+	.summary = "Judge this host or its rack: exit 0 pass, 1 warn, 2 fail, 3 unknown",
+	.options = check_options,
+	.reads_source = true,
+	.error_exit = NVL_VERDICT_UNKNOWN,
+	.run = check_run,
+};
+
+VERB(check_verb);
