@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* libnvidia-ml.so.1, loaded at run time. Every symbol is optional. */
+#ifndef NVL_SOURCE_NVML_LIBRARY_H
+#define NVL_SOURCE_NVML_LIBRARY_H
+
+#include "base/error.h"
+#include "source/nvml/abi.h"
+
+struct nvml_library {
+	void *dl;
+#define NVML_POINTER(name, symbol, ...) unsigned int (*name)(__VA_ARGS__);
+	NVML_FUNCTIONS(NVML_POINTER)
+#undef NVML_POINTER
+};
+
+#define nvml_call(lib, name, ...) \
+	((lib)->name ? (lib)->name(__VA_ARGS__) : (unsigned int)NV_ERROR_FUNCTION_NOT_FOUND)
+
+/*
+ * Load and initialise the library and count the GPUs, which can block for as long as the driver
+ * likes. Gives -ENOENT if there is no library, driver or GPU.
+ */
+int nvml_library_open(struct nvml_library *lib, unsigned int *nr_gpus, struct nvl_error *err);
+/* Unloads it too, so that the next open finds the library of an upgraded driver. */
+void nvml_library_close(struct nvml_library *lib);
+
+/* The cause of a failure and what to do about it. */
+void nvml_explain(unsigned int ret, struct nvl_error *err);
+
+/* This GPU or driver has no such value, which is not a failure. */
+static inline bool nvml_absent(unsigned int ret)
+{
+	return ret == NV_ERROR_NOT_SUPPORTED || ret == NV_ERROR_INVALID_ARGUMENT ||
+	       ret == NV_ERROR_FUNCTION_NOT_FOUND || ret == NV_ERROR_DEPRECATED ||
+	       ret == NV_ERROR_ARGUMENT_VERSION_MISMATCH;
+}
+
+/* False if the field failed or is no count: negative, not a number, or of an unknown type. */
+bool nvml_field_u64(const struct nvml_field_value *field, u64 *value);
+
+#endif
