@@ -1,0 +1,27 @@
+# SPDX-License-Identifier: GPL-2.0
+# The NVML double, and NVIDIA's header for the test of our declarations.
+
+NVML_DOUBLE := $(O)/fakes/nvml/libnvidia-ml.so.1
+NVML_HEADER_DIR := $(CACHE)/nvml-header
+TEST_DEPS += $(NVML_DOUBLE)
+
+# It stands in for a driver's library, so it has no sanitizers and any program can load it. Its
+# counters must outlive dlclose(), as a GPU's do.
+$(NVML_DOUBLE): $(wildcard tests/fakes/nvml/*.[ch]) \
+		$(addprefix tools/lib/source/nvml/,layout.c layout.h abi.h)
+	$(call say,LD,$@)
+	@mkdir -p $(@D)
+	$(Q)$(CC) $(NVL_CPPFLAGS) -std=gnu11 -O2 -g $(WARNINGS) -pthread -fPIC -shared \
+		-fvisibility=hidden -Wl,-soname,$(@F) -Wl,-z,nodelete -o $@ $(filter %.c,$^) \
+		$$($(PKG_CONFIG) --libs json-c)
+
+.PHONY: nvml-double nvml-header
+nvml-double: $(NVML_DOUBLE) ## Build the libnvidia-ml.so.1 that replays a capture
+
+nvml-header: ## Fetch NVIDIA's nvml.h with micromamba, to check our declarations against
+	@ls $(NVML_HEADER_DIR)/targets/*/include/nvml.h >/dev/null 2>&1 || { \
+		command -v micromamba >/dev/null || { \
+			echo "nvml-header needs micromamba; or install CUDA 13.2 or later." >&2; \
+			exit 1; }; \
+		micromamba create -y -q --no-deps -p $(NVML_HEADER_DIR) --override-channels \
+			-c conda-forge 'cuda-nvml-dev=13.2'; }
