@@ -1,0 +1,266 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Which of NVML's values is which of our counters. A new counter is one row here. */
+#include <stdio.h>
+
+#include "source/nvml/gpu.h"
+
+#define KIB 1024
+#define BER_CLEAN 0xfff /* 15e-255 */
+
+struct nvml_counter {
+	unsigned int counter;
+	unsigned int nvml_id;
+};
+
+/* clang-format off */
+static const struct nvml_counter packets[] = {
+	{ NVLFABRIC_A_COUNTER_TX_PACKETS,		NV_FI_DEV_NVLINK_COUNT_XMIT_PACKETS },
+	{ NVLFABRIC_A_COUNTER_RX_PACKETS,		NV_FI_DEV_NVLINK_COUNT_RCV_PACKETS },
+};
+
+static const struct nvml_counter nvlink5_errors[] = {
+	{ NVLFABRIC_A_COUNTER_LINK_RECOVERIES,
+	  NV_FI_DEV_NVLINK_COUNT_LINK_RECOVERY_SUCCESSFUL_EVENTS },
+	{ NVLFABRIC_A_COUNTER_LINK_RECOVERY_FAILURES,
+	  NV_FI_DEV_NVLINK_COUNT_LINK_RECOVERY_FAILED_EVENTS },
+	{ NVLFABRIC_A_COUNTER_LINK_INTEGRITY_ERRORS,
+	  NV_FI_DEV_NVLINK_COUNT_LOCAL_LINK_INTEGRITY_ERRORS },
+	{ NVLFABRIC_A_COUNTER_MALFORMED_PACKETS,
+	  NV_FI_DEV_NVLINK_COUNT_MALFORMED_PACKET_ERRORS },
+	{ NVLFABRIC_A_COUNTER_BUFFER_OVERRUNS,	NV_FI_DEV_NVLINK_COUNT_BUFFER_OVERRUN_ERRORS },
+	{ NVLFABRIC_A_COUNTER_SYMBOL_ERRORS,	NV_FI_DEV_NVLINK_COUNT_SYMBOL_ERRORS },
+	{ NVLFABRIC_A_COUNTER_EFFECTIVE_ERRORS,	NV_FI_DEV_NVLINK_COUNT_EFFECTIVE_ERRORS },
+	{ NVLFABRIC_A_COUNTER_RX_ERRORS,	NV_FI_DEV_NVLINK_COUNT_RCV_ERRORS },
+	{ NVLFABRIC_A_COUNTER_RX_REMOTE_ERRORS,	NV_FI_DEV_NVLINK_COUNT_RCV_REMOTE_ERRORS },
+	{ NVLFABRIC_A_COUNTER_RX_GENERAL_ERRORS, NV_FI_DEV_NVLINK_COUNT_RCV_GENERAL_ERRORS },
+	{ NVLFABRIC_A_COUNTER_TX_DISCARDS,	NV_FI_DEV_NVLINK_COUNT_XMIT_DISCARDS },
+	{ NVLFABRIC_A_COUNTER_RAW_ERRORS_LANE0,	NV_FI_DEV_NVLINK_COUNT_RAW_ERRORS_LANE0 },
+	{ NVLFABRIC_A_COUNTER_RAW_ERRORS_LANE1,	NV_FI_DEV_NVLINK_COUNT_RAW_ERRORS_LANE1 },
+	{ NVLFABRIC_A_COUNTER_PLR_RETRY_BLOCKS,	NV_FI_DEV_NVLINK_PLR_XMIT_RETRY_BLOCKS },
+};
+
+/* Kinds of the per-link call. Hopper has fields for these too, but they stay at 0. */
+static const struct nvml_counter older_errors[] = {
+	{ NVLFABRIC_A_COUNTER_REPLAY_ERRORS,	NV_NVLINK_ERROR_DL_REPLAY },
+	{ NVLFABRIC_A_COUNTER_LINK_RECOVERIES,	NV_NVLINK_ERROR_DL_RECOVERY },
+	{ NVLFABRIC_A_COUNTER_CRC_ERRORS,	NV_NVLINK_ERROR_DL_CRC_FLIT },
+	{ NVLFABRIC_A_COUNTER_CRC_DATA_ERRORS,	NV_NVLINK_ERROR_DL_CRC_DATA },
+	{ NVLFABRIC_A_COUNTER_ECC_ERRORS,	NV_NVLINK_ERROR_DL_ECC_DATA },
+};
+
+static const struct nvml_counter c2c_errors[] = {
+	{ NVLFABRIC_A_COUNTER_CRC_ERRORS,	NV_FI_DEV_C2C_LINK_ERROR_INTR },
+	{ NVLFABRIC_A_COUNTER_REPLAY_ERRORS,	NV_FI_DEV_C2C_LINK_ERROR_REPLAY },
+	{ NVLFABRIC_A_COUNTER_REPLAY_B2B_ERRORS, NV_FI_DEV_C2C_LINK_ERROR_REPLAY_B2B },
+};
+/* clang-format on */
+
+struct byte_fields {
+	unsigned int tx, rx;
+	unsigned int unit;
+};
+
+static const struct byte_fields payload_bytes = {
+	NV_FI_DEV_NVLINK_THROUGHPUT_DATA_TX,
+	NV_FI_DEV_NVLINK_THROUGHPUT_DATA_RX,
+	KIB,
+};
+
+static const struct byte_fields older_wire_bytes = {
+	NV_FI_DEV_NVLINK_THROUGHPUT_RAW_TX,
+	NV_FI_DEV_NVLINK_THROUGHPUT_RAW_RX,
+	KIB,
+};
+
+static const struct byte_fields nvlink5_wire_bytes = {
+	NV_FI_DEV_NVLINK_COUNT_XMIT_BYTES,
+	NV_FI_DEV_NVLINK_COUNT_RCV_BYTES,
+	1,
+};
+
+static size_t list_fields(unsigned int *ids, const struct nvml_counter *rows, size_t nr_rows)
+{
+	for (size_t i = 0; i < nr_rows; i++)
+		ids[i] = rows[i].nvml_id;
+	return nr_rows;
+}
+
+static void store(struct nvl_port *port, unsigned int counter, bool known, u64 value)
+{
+	if (known)
+		nvl_counter_set(&port->counters, counter, value);
+	else
+		port->counters.present &= ~(1ULL << counter);
+}
+
+static void store_field(const struct nvml_gpu *gpu, struct nvl_port *port, unsigned int counter,
+			unsigned int id, unsigned int unit)
+{
+	u64 value = 0;
+	bool known = port->state != NVLFABRIC_PORT_STATE_UNUSED &&
+		     nvml_batch_get(gpu, id, port->index, &value);
+
+	store(port, counter, known, value * unit);
+}
+
+static void store_rows(const struct nvml_gpu *gpu, struct nvl_port *port,
+		       const struct nvml_counter *rows, size_t nr_rows)
+{
+	array_for_each(row, rows, nr_rows)
+		store_field(gpu, port, row->counter, row->nvml_id, 1);
+}
+
+static const struct byte_fields *wire_bytes(const struct nvml_gpu *gpu)
+{
+	return nvml_has_nvlink5(gpu) ? &nvlink5_wire_bytes : &older_wire_bytes;
+}
+
+size_t nvml_traffic_fields(const struct nvml_gpu *gpu, unsigned int *ids)
+{
+	size_t count = nvml_has_nvlink5(gpu) ? list_fields(ids, packets, ARRAY_SIZE(packets)) : 0;
+
+	ids[count++] = wire_bytes(gpu)->tx;
+	ids[count++] = wire_bytes(gpu)->rx;
+	ids[count++] = payload_bytes.tx;
+	ids[count++] = payload_bytes.rx;
+	return count;
+}
+
+enum evidence {
+	REFUSED,
+	ALL_ZERO,
+	COUNTING
+};
+
+static enum evidence evidence_of(const struct nvml_gpu *gpu, const struct byte_fields *fields)
+{
+	enum evidence found = REFUSED;
+
+	for (unsigned int link = 0; link < gpu->nr_links; link++) {
+		u64 tx, rx;
+
+		if (!nvml_batch_get(gpu, fields->tx, link, &tx) ||
+		    !nvml_batch_get(gpu, fields->rx, link, &rx))
+			continue;
+		if (tx || rx)
+			return COUNTING;
+		found = ALL_ZERO;
+	}
+	return found;
+}
+
+/* Payload is what users mean by traffic, but some drivers answer those fields with 0 for ever. */
+void nvml_store_traffic(struct nvml_gpu *gpu)
+{
+	bool wire = evidence_of(gpu, wire_bytes(gpu)) > evidence_of(gpu, &payload_bytes);
+	const struct byte_fields *fields = wire ? wire_bytes(gpu) : &payload_bytes;
+	enum nvlfabric_traffic_basis basis = wire ? NVLFABRIC_TRAFFIC_BASIS_WIRE :
+						    NVLFABRIC_TRAFFIC_BASIS_PAYLOAD;
+
+	if (gpu->basis != NVLFABRIC_TRAFFIC_BASIS_UNKNOWN && gpu->basis != basis)
+		gpu->dev->epoch++;
+	gpu->basis = basis;
+
+	for (unsigned int link = 0; link < gpu->nr_links; link++) {
+		struct nvl_port *port = nvml_link(gpu, link);
+
+		store_field(gpu, port, NVLFABRIC_A_COUNTER_TX_BYTES, fields->tx, fields->unit);
+		store_field(gpu, port, NVLFABRIC_A_COUNTER_RX_BYTES, fields->rx, fields->unit);
+		store_rows(gpu, port, packets, ARRAY_SIZE(packets));
+		port->traffic_basis =
+			nvl_counter_known(&port->counters, NVLFABRIC_A_COUNTER_TX_BYTES) ?
+				basis :
+				NVLFABRIC_TRAFFIC_BASIS_UNKNOWN;
+	}
+}
+
+/* A mantissa in bits 11:8 and a negative power of ten in bits 7:0. */
+static double ber(const struct nvml_gpu *gpu, unsigned int id, unsigned int link)
+{
+	const struct nvml_field_value *field = nvml_batch_find(gpu, id, link);
+	char text[sizeof("15e-255")];
+	double ratio;
+	u64 packed;
+
+	if (!nvml_field_u64(field, &packed))
+		return NAN;
+	if (field->value_type == NV_VALUE_TYPE_DOUBLE)
+		return field->value.d_val;
+	if (packed == BER_CLEAN)
+		return 0;
+
+	/* By way of text, so that 1e-12 here is exactly the 1e-12 of a threshold. */
+	snprintf(text, sizeof(text), "%llue-%llu", packed >> 8 & 0xf, packed & 0xff);
+	return nvl_parse_double(text, &ratio) ? ratio : NAN;
+}
+
+static void read_nvlink5_errors(struct nvml_gpu *gpu)
+{
+	unsigned int ids[NVML_BATCH_FIELDS];
+	size_t count = list_fields(ids, nvlink5_errors, ARRAY_SIZE(nvlink5_errors));
+
+	_Static_assert(ARRAY_SIZE(nvlink5_errors) + 3 <= NVML_BATCH_FIELDS, "split the batch");
+	ids[count++] = NV_FI_DEV_NVLINK_COUNT_EFFECTIVE_BER;
+	ids[count++] = NV_FI_DEV_NVLINK_COUNT_SYMBOL_BER;
+	ids[count++] = NV_FI_DEV_NVLINK_COUNT_RAW_BER_V2;
+	nvml_batch_read(gpu, ids, count, gpu->nr_links);
+
+	for (unsigned int link = 0; link < gpu->nr_links; link++) {
+		struct nvl_port *port = nvml_link(gpu, link);
+
+		store_rows(gpu, port, nvlink5_errors, ARRAY_SIZE(nvlink5_errors));
+		port->effective_ber = ber(gpu, NV_FI_DEV_NVLINK_COUNT_EFFECTIVE_BER, link);
+		port->symbol_ber = ber(gpu, NV_FI_DEV_NVLINK_COUNT_SYMBOL_BER, link);
+		port->raw_ber = ber(gpu, NV_FI_DEV_NVLINK_COUNT_RAW_BER_V2, link);
+	}
+}
+
+static void read_fec_bins(struct nvml_gpu *gpu)
+{
+	struct nvml_counter bins[NVLFABRIC_A_COUNTER_FEC_BIN15 - NVLFABRIC_A_COUNTER_FEC_BIN0 + 1];
+	unsigned int ids[ARRAY_SIZE(bins)];
+
+	for (unsigned int i = 0; i < ARRAY_SIZE(bins); i++)
+		bins[i] = (struct nvml_counter){ NVLFABRIC_A_COUNTER_FEC_BIN0 + i,
+						 NV_FI_DEV_NVLINK_COUNT_FEC_HISTORY_0 + i };
+
+	nvml_batch_read(gpu, ids, list_fields(ids, bins, ARRAY_SIZE(bins)), gpu->nr_links);
+	for (unsigned int link = 0; link < gpu->nr_links; link++)
+		store_rows(gpu, nvml_link(gpu, link), bins, ARRAY_SIZE(bins));
+}
+
+static void read_older_errors(struct nvml_gpu *gpu)
+{
+	for (unsigned int link = 0; link < gpu->nr_links; link++) {
+		struct nvl_port *port = nvml_link(gpu, link);
+
+		array_for_each(row, older_errors, ARRAY_SIZE(older_errors)) {
+			u64 value = 0;
+			bool known = port->state != NVLFABRIC_PORT_STATE_UNUSED &&
+				     !nvml_ask(gpu, link_errors, link, row->nvml_id, &value);
+
+			store(port, row->counter, known, value);
+		}
+	}
+}
+
+static void read_c2c_errors(struct nvml_gpu *gpu)
+{
+	unsigned int ids[ARRAY_SIZE(c2c_errors)];
+
+	nvml_batch_read(gpu, ids, list_fields(ids, c2c_errors, ARRAY_SIZE(c2c_errors)),
+			gpu->nr_c2c_links);
+	for (unsigned int link = 0; link < gpu->nr_c2c_links; link++)
+		store_rows(gpu, nvml_c2c_link(gpu, link), c2c_errors, ARRAY_SIZE(c2c_errors));
+}
+
+void nvml_read_errors(struct nvml_gpu *gpu)
+{
+	if (nvml_has_nvlink5(gpu)) {
+		read_nvlink5_errors(gpu);
+		read_fec_bins(gpu);
+	} else {
+		read_older_errors(gpu);
+	}
+	read_c2c_errors(gpu);
+}

@@ -1,0 +1,137 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The order and pace in which a GPU's parts are read. */
+#include "source/nvml/gpu.h"
+
+#include "base/clock.h"
+
+bool nvml_gpu_enter(struct nvml_gpu *gpu)
+{
+	gpu->call_started_ms = nvl_monotonic_ms();
+	return !gpu->fault;
+}
+
+unsigned int nvml_gpu_leave(struct nvml_gpu *gpu, unsigned int ret)
+{
+	switch (ret) {
+	case NV_ERROR_UNINITIALIZED:
+	case NV_ERROR_DRIVER_NOT_LOADED:
+	case NV_ERROR_TIMEOUT:
+	case NV_ERROR_GPU_IS_LOST:
+	case NV_ERROR_RESET_REQUIRED:
+	case NV_ERROR_LIB_RM_VERSION_MISMATCH:
+	case NV_ERROR_GPU_NOT_FOUND:
+		gpu->fault = ret;
+		break;
+	default:
+		break;
+	}
+	return ret;
+}
+
+static void read_mig_mode(struct nvml_gpu *gpu)
+{
+	unsigned int now, pending;
+
+	gpu->mig = !nvml_ask(gpu, mig_mode, &now, &pending) && now == NV_DEVICE_MIG_ENABLE;
+}
+
+/* The fabric's state and the MIG mode decide what a silent link means, so they come first. */
+static void read_setting(struct nvml_gpu *gpu, bool *changed)
+{
+	enum nvlfabric_fabric_state fabric_before = gpu->dev->fabric.state;
+	bool mig_before = gpu->mig;
+
+	read_mig_mode(gpu);
+	nvml_read_fabric(gpu);
+	*changed |= gpu->mig != mig_before || gpu->dev->fabric.state != fabric_before;
+}
+
+static void mark_inactive_links(struct nvml_gpu *gpu)
+{
+	u64 wired = nvml_wired_links(gpu);
+
+	nvl_for_each_port(port, gpu->dev) {
+		if (port->kind != NVLFABRIC_PORT_KIND_NVLINK || nvl_port_working(port))
+			continue;
+		if (gpu->mig)
+			port->state = NVLFABRIC_PORT_STATE_UNKNOWN;
+		else if (port->state == NVLFABRIC_PORT_STATE_DOWN && !(wired >> port->index & 1))
+			port->state = NVLFABRIC_PORT_STATE_UNUSED;
+	}
+}
+
+static void read_parts(struct nvml_gpu *gpu, const struct nvml_periods *periods)
+{
+	s64 now_ms = nvl_monotonic_ms();
+	bool identity = now_ms >= gpu->identity_due_ms;
+	bool status = identity || now_ms >= gpu->status_due_ms;
+	bool changed;
+
+	if (status)
+		read_setting(gpu, &identity);
+	if (identity) {
+		nvml_read_identity(gpu);
+		nvml_count_links(gpu);
+		nvml_count_c2c_links(gpu);
+	}
+
+	/* When a link changes state, its errors and the fabric's view are wanted at once. */
+	changed = nvml_read_links(gpu);
+	if (changed && !status)
+		read_setting(gpu, &changed);
+	mark_inactive_links(gpu);
+
+	if (identity || changed)
+		nvml_read_far_ends(gpu);
+	if (status || changed) {
+		nvml_read_speeds(gpu);
+		nvml_read_errors(gpu);
+		nvml_read_c2c_status(gpu);
+		nvml_read_vitals(gpu);
+		gpu->status_due_ms = now_ms + periods->status_ms;
+	}
+	nvml_read_c2c_traffic(gpu);
+
+	if (identity)
+		gpu->identity_due_ms = now_ms + periods->identity_ms;
+}
+
+unsigned int nvml_gpu_sample(struct nvml_gpu *gpu, const struct nvml_periods *periods)
+{
+	gpu->fault = 0;
+	if (!gpu->handle) {
+		struct nvml_device *handle;
+		unsigned int ret = nvml_gpu_call(gpu, handle, gpu->index, &handle);
+
+		if (ret)
+			return ret;
+		gpu->handle = handle;
+	}
+
+	read_parts(gpu, periods);
+	if (gpu->fault) {
+		gpu->identity_due_ms = 0;
+		return gpu->fault;
+	}
+
+	gpu->dev->state = gpu->mig ? NVLFABRIC_DEVICE_STATE_MIG : NVLFABRIC_DEVICE_STATE_OK;
+	nvl_text_set(gpu->dev->reason, gpu->mig ? "MIG is on, which turns NVLink off" : "");
+	return NV_SUCCESS;
+}
+
+void nvml_gpu_init(struct nvml_gpu *gpu, const struct nvml_library *lib, unsigned int index,
+		   bool alone)
+{
+	gpu->lib = lib;
+	gpu->index = index;
+	gpu->alone = alone;
+	gpu->dev = nvl_device_add(&gpu->holder, NVLFABRIC_DEVICE_TYPE_GPU, "");
+	gpu->dev->source = NVLFABRIC_SOURCE_NVML;
+	gpu->dev->epoch = 0;
+}
+
+void nvml_gpu_clear(struct nvml_gpu *gpu)
+{
+	nvml_free_c2c(gpu);
+	nvl_node_clear(&gpu->holder);
+}

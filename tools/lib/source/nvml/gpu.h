@@ -1,0 +1,126 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Reads one GPU through NVML. Any of this may block for ever, so each GPU has its own thread. */
+#ifndef NVL_SOURCE_NVML_GPU_H
+#define NVL_SOURCE_NVML_GPU_H
+
+#include "model/snapshot.h"
+#include "source/nvml/library.h"
+
+#define NVML_MAX_LINKS 36
+#define NVML_MAX_C2C_LINKS 14
+#define NVML_BATCH_FIELDS 28 /* the most counters of one link that the driver reads in a call */
+
+/* How often to read what is not read in every sample. */
+struct nvml_periods {
+	s64 status_ms; /* errors, speeds, fabric, power, processes */
+	s64 identity_ms; /* names, position, far ends */
+};
+
+/* The answers to the latest batch: each of its fields for each of its links. */
+struct nvml_batch {
+	unsigned int nr_links;
+	unsigned int nr_values;
+	s64 read_ns;
+	struct nvml_field_value values[NVML_BATCH_FIELDS * NVML_MAX_LINKS];
+};
+
+struct nvml_gpu {
+	const struct nvml_library *lib;
+	unsigned int index;
+	bool alone; /* the only GPU of its host */
+	struct nvml_device *handle;
+	_Atomic s64 call_started_ms; /* the one member that other threads may read */
+	unsigned int fault; /* the error that ended this sample */
+
+	struct nvl_node holder; /* owns dev */
+	struct nvl_device *dev;
+
+	s64 status_due_ms;
+	s64 identity_due_ms;
+	unsigned int architecture;
+	unsigned int pci_id;
+	bool mig;
+	unsigned int nr_links; /* the most ever known */
+	unsigned int nr_listed_links; /* that NVML admits to now */
+	u64 active; /* bit n: link n is up or asleep */
+	u64 ever_active;
+	enum nvlfabric_traffic_basis basis;
+
+	unsigned int nr_c2c_links;
+	struct nvml_gpm_sample *gpm[2]; /* the latest is first */
+	s64 gpm_ns; /* when that was taken, or 0 */
+
+	struct nvml_batch batch;
+};
+
+void nvml_gpu_init(struct nvml_gpu *gpu, const struct nvml_library *lib, unsigned int index,
+		   bool alone);
+/* Bring gpu->dev up to date. After an NV_ERROR_*, only its identity can be trusted. */
+unsigned int nvml_gpu_sample(struct nvml_gpu *gpu, const struct nvml_periods *periods);
+void nvml_gpu_clear(struct nvml_gpu *gpu);
+
+/* What follows is shared by the files that read a GPU's parts. */
+
+bool nvml_gpu_enter(struct nvml_gpu *gpu);
+unsigned int nvml_gpu_leave(struct nvml_gpu *gpu, unsigned int ret);
+
+/* After a fault no more calls are made: on dead firmware each takes seconds. */
+#define nvml_gpu_call(gpu, name, ...)                                                          \
+	(nvml_gpu_enter(gpu) ? nvml_gpu_leave(gpu, nvml_call((gpu)->lib, name, __VA_ARGS__)) : \
+			       (gpu)->fault)
+#define nvml_ask(gpu, name, ...) nvml_gpu_call(gpu, name, (gpu)->handle, __VA_ARGS__)
+
+/* One call for @nr_ids fields of @nr_links links; a field of the whole GPU has one "link". */
+void nvml_batch_read(struct nvml_gpu *gpu, const unsigned int *ids, size_t nr_ids,
+		     unsigned int nr_links);
+const struct nvml_field_value *nvml_batch_find(const struct nvml_gpu *gpu, unsigned int id,
+					       unsigned int link);
+bool nvml_batch_get(const struct nvml_gpu *gpu, unsigned int id, unsigned int link, u64 *value);
+
+static inline struct nvl_port *nvml_link(const struct nvml_gpu *gpu, unsigned int link)
+{
+	return nvl_port_find(gpu->dev, NVLFABRIC_PORT_KIND_NVLINK, link);
+}
+
+static inline struct nvl_port *nvml_c2c_link(const struct nvml_gpu *gpu, unsigned int link)
+{
+	return nvl_port_find(gpu->dev, NVLFABRIC_PORT_KIND_C2C, link);
+}
+
+/* NVLink 5 replaced the counters of the generations before it. */
+static inline bool nvml_has_nvlink5(const struct nvml_gpu *gpu)
+{
+	return gpu->architecture >= NV_DEVICE_ARCH_BLACKWELL;
+}
+
+/* identity.c */
+void nvml_read_identity(struct nvml_gpu *gpu);
+void nvml_read_fabric(struct nvml_gpu *gpu);
+/* False if NVML hides the address. */
+bool nvml_pci_address(const struct nvml_pci_info *pci, char *text, size_t size);
+
+/* vitals.c */
+void nvml_read_vitals(struct nvml_gpu *gpu);
+
+/* links.c */
+void nvml_count_links(struct nvml_gpu *gpu);
+bool nvml_read_links(struct nvml_gpu *gpu); /* true if one went down or came up */
+void nvml_read_speeds(struct nvml_gpu *gpu);
+void nvml_read_far_ends(struct nvml_gpu *gpu);
+
+/* wiring.c */
+unsigned int nvml_links_due(const struct nvml_gpu *gpu); /* 0 if its model does not tell */
+u64 nvml_wired_links(const struct nvml_gpu *gpu);
+
+/* counters.c */
+size_t nvml_traffic_fields(const struct nvml_gpu *gpu, unsigned int *ids);
+void nvml_store_traffic(struct nvml_gpu *gpu); /* from a batch that had those fields */
+void nvml_read_errors(struct nvml_gpu *gpu);
+
+/* c2c.c */
+void nvml_count_c2c_links(struct nvml_gpu *gpu);
+void nvml_read_c2c_status(struct nvml_gpu *gpu);
+void nvml_read_c2c_traffic(struct nvml_gpu *gpu);
+void nvml_free_c2c(struct nvml_gpu *gpu);
+
+#endif

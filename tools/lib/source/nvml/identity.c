@@ -1,0 +1,175 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What a GPU is, where it sits, and which fabric it belongs to. */
+#include <endian.h>
+#include <limits.h>
+#include <string.h>
+
+#include "source/nvml/gpu.h"
+
+#define NO_POSITION 0xff
+
+/* The two-bit fields of a health mask: 0 is not reported, 1 true and 2 false. */
+#define HEALTH_IS_TRUE(mask, shift) (((mask) >> (shift)&3) == 1)
+#define HEALTH_DEGRADED_BANDWIDTH 0
+#define HEALTH_ROUTE_UNHEALTHY 4
+#define HEALTH_MISCONFIGURED(mask) (((mask) >> 8 & 0xf) > 1)
+
+bool nvml_pci_address(const struct nvml_pci_info *pci, char *text, size_t size)
+{
+	if (pci->domain == UINT_MAX || !pci->bus_id[0] ||
+	    !strncasecmp(pci->bus_id, "ffffffff", strlen("ffffffff")))
+		return false;
+	nvl_text_format(text, size, "%04x:%02x:%02x.0", pci->domain, pci->bus, pci->device);
+	return true;
+}
+
+static void read_names(struct nvml_gpu *gpu)
+{
+	char text[NV_DEVICE_UUID_V2_BUFFER_SIZE + 1] = "";
+	struct nvl_device *dev = gpu->dev;
+
+	if (!nvml_ask(gpu, name, text, sizeof(text) - 1))
+		nvl_text_set(dev->model, text);
+	if (!nvml_ask(gpu, uuid, text, sizeof(text) - 1))
+		nvl_text_set(dev->uuid, text);
+	if (!nvml_ask(gpu, serial, text, sizeof(text) - 1))
+		nvl_text_set(dev->serial, text);
+}
+
+static void read_position(struct nvml_gpu *gpu)
+{
+	struct nvml_platform platform = { .version = NV_PLATFORM_V2 };
+	struct nvl_device *dev = gpu->dev;
+	unsigned int ret, module_id;
+	uint64_t guid;
+
+	/* Module ids start at 1; products without modules say 0. */
+	if (!nvml_ask(gpu, module_id, &module_id) && module_id)
+		dev->module_id = module_id;
+
+	ret = nvml_ask(gpu, platform, &platform);
+	if (ret == NV_ERROR_ARGUMENT_VERSION_MISMATCH) {
+		platform.version = NV_PLATFORM_V1;
+		ret = nvml_ask(gpu, platform, &platform);
+	}
+	if (ret)
+		return;
+
+	memcpy(&guid, platform.ib_guid, sizeof(guid));
+	if (guid)
+		nvl_text_setf(dev->fabric_guid, "0x%016llx", (u64)le64toh(guid));
+	nvl_text_setf(dev->chassis_serial, "%.*s", (int)sizeof(platform.chassis_serial_number),
+		      platform.chassis_serial_number);
+
+	/* Slots count from 1, and a board outside a rack has neither slot nor tray. */
+	if (platform.slot_number && platform.slot_number != NO_POSITION) {
+		dev->slot = platform.slot_number;
+		if (platform.tray_index != NO_POSITION)
+			dev->tray = platform.tray_index;
+	}
+}
+
+void nvml_read_identity(struct nvml_gpu *gpu)
+{
+	struct nvml_pci_info pci = {};
+	unsigned int architecture;
+
+	if (!nvml_ask(gpu, pci, &pci)) {
+		nvml_pci_address(&pci, gpu->dev->pci, sizeof(gpu->dev->pci));
+		gpu->pci_id = pci.pci_device_id >> 16;
+	}
+	if (!nvml_ask(gpu, architecture, &architecture))
+		gpu->architecture = architecture;
+	read_names(gpu);
+	read_position(gpu);
+}
+
+/* Drivers before 580 have no summary, and those before 550 no mask either. */
+static unsigned int ask_fabric(struct nvml_gpu *gpu, struct nvml_fabric *info, bool *has_mask)
+{
+	struct nvml_fabric_v1 v1 = {};
+	unsigned int ret;
+
+	*info = (struct nvml_fabric){ .version = NV_FABRIC_V3 };
+	ret = nvml_ask(gpu, fabric, info);
+	if (ret == NV_ERROR_ARGUMENT_VERSION_MISMATCH) {
+		*info = (struct nvml_fabric){ .version = NV_FABRIC_V2 };
+		ret = nvml_ask(gpu, fabric, info);
+	}
+	*has_mask = ret != NV_ERROR_FUNCTION_NOT_FOUND;
+	if (*has_mask)
+		return ret;
+
+	ret = nvml_ask(gpu, fabric_v1, &v1);
+	memcpy(info->cluster_uuid, v1.cluster_uuid, sizeof(info->cluster_uuid));
+	info->status = v1.status;
+	info->clique_id = v1.clique_id;
+	info->state = v1.state;
+	return ret;
+}
+
+static enum nvlfabric_fabric_health fabric_health(const struct nvml_fabric *info)
+{
+	switch (info->health_summary) {
+	case NV_GPU_FABRIC_HEALTH_SUMMARY_HEALTHY:
+		return NVLFABRIC_FABRIC_HEALTH_HEALTHY;
+	case NV_GPU_FABRIC_HEALTH_SUMMARY_UNHEALTHY:
+		return NVLFABRIC_FABRIC_HEALTH_UNHEALTHY;
+	case NV_GPU_FABRIC_HEALTH_SUMMARY_LIMITED_CAPACITY:
+		return NVLFABRIC_FABRIC_HEALTH_LIMITED;
+	default:
+		break;
+	}
+
+	if (HEALTH_IS_TRUE(info->health_mask, HEALTH_ROUTE_UNHEALTHY) ||
+	    HEALTH_MISCONFIGURED(info->health_mask))
+		return NVLFABRIC_FABRIC_HEALTH_UNHEALTHY;
+	if (HEALTH_IS_TRUE(info->health_mask, HEALTH_DEGRADED_BANDWIDTH))
+		return NVLFABRIC_FABRIC_HEALTH_LIMITED;
+	return info->health_mask ? NVLFABRIC_FABRIC_HEALTH_HEALTHY :
+				   NVLFABRIC_FABRIC_HEALTH_UNKNOWN;
+}
+
+static void store_registration(struct nvl_fabric *fabric, const struct nvml_fabric *info)
+{
+	const unsigned char *id = info->cluster_uuid;
+
+	fabric->status = info->status;
+	fabric->state = info->status ? NVLFABRIC_FABRIC_STATE_FAILED :
+				       NVLFABRIC_FABRIC_STATE_COMPLETED;
+	fabric->clique_id = info->clique_id;
+	nvl_text_setf(fabric->cluster_uuid,
+		      "%02x%02x%02x%02x-%02x%02x-%02x%02x-%02x%02x-%02x%02x%02x%02x%02x%02x", id[0],
+		      id[1], id[2], id[3], id[4], id[5], id[6], id[7], id[8], id[9], id[10], id[11],
+		      id[12], id[13], id[14], id[15]);
+}
+
+void nvml_read_fabric(struct nvml_gpu *gpu)
+{
+	struct nvl_fabric *fabric = &gpu->dev->fabric;
+	struct nvml_fabric info;
+	bool has_mask;
+	unsigned int ret = ask_fabric(gpu, &info, &has_mask);
+
+	*fabric = (struct nvl_fabric){
+		.status = NVL_UNKNOWN,
+		.clique_id = NVL_UNKNOWN,
+		.health_mask = NVL_UNKNOWN,
+	};
+	if (ret && !nvml_absent(ret))
+		return;
+	if (ret || info.state == NV_GPU_FABRIC_STATE_NOT_SUPPORTED) {
+		fabric->state = NVLFABRIC_FABRIC_STATE_UNSUPPORTED;
+		return;
+	}
+
+	fabric->health = fabric_health(&info);
+	if (has_mask)
+		fabric->health_mask = info.health_mask;
+	if (info.state == NV_GPU_FABRIC_STATE_NOT_STARTED)
+		fabric->state = NVLFABRIC_FABRIC_STATE_NOT_STARTED;
+	else if (info.state == NV_GPU_FABRIC_STATE_IN_PROGRESS)
+		fabric->state = NVLFABRIC_FABRIC_STATE_IN_PROGRESS;
+	else if (info.state == NV_GPU_FABRIC_STATE_COMPLETED)
+		store_registration(fabric, &info);
+}

@@ -1,0 +1,203 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A GPU's NVLinks: how many, their state and speed, and what they lead to. */
+#include "source/nvml/gpu.h"
+
+#define NOMINAL_STEP_MBPS 12500
+
+/* NVML's own link version is numbered in two ways that overlap, depending on the driver. */
+static s64 generation(unsigned int architecture)
+{
+	switch (architecture) {
+	case NV_DEVICE_ARCH_PASCAL:
+		return 1;
+	case NV_DEVICE_ARCH_VOLTA:
+	case NV_DEVICE_ARCH_TURING:
+		return 2;
+	case NV_DEVICE_ARCH_AMPERE:
+		return 3;
+	case NV_DEVICE_ARCH_HOPPER:
+		return 4;
+	case NV_DEVICE_ARCH_BLACKWELL:
+		return 5;
+	default:
+		return NVL_UNKNOWN;
+	}
+}
+
+static unsigned int listed_links(struct nvml_gpu *gpu)
+{
+	const unsigned int id = NV_FI_DEV_NVLINK_LINK_COUNT;
+	unsigned int state, ret;
+	bool counted;
+	u64 count;
+
+	nvml_batch_read(gpu, &id, 1, 1);
+	counted = nvml_batch_get(gpu, id, 0, &count);
+	count = counted ? min(count, (u64)NVML_MAX_LINKS) : NVML_MAX_LINKS;
+
+	for (; count; count--) {
+		ret = nvml_ask(gpu, link_state, count - 1, &state);
+		if (counted ? ret != NV_ERROR_INVALID_ARGUMENT : !nvml_absent(ret))
+			break;
+	}
+	/* Not being told is not the same as having no links. */
+	if (count && !counted && ret)
+		gpu->fault = ret;
+	return count;
+}
+
+void nvml_count_links(struct nvml_gpu *gpu)
+{
+	unsigned int listed = listed_links(gpu), count;
+
+	if (gpu->fault)
+		return;
+	gpu->nr_listed_links = listed;
+
+	/* A link that the driver stops listing has failed; it has not ceased to exist. */
+	count = gpu->mig ? listed : max(listed, nvml_links_due(gpu));
+	for (; gpu->nr_links < count; gpu->nr_links++)
+		nvl_port_add(gpu->dev, NVLFABRIC_PORT_KIND_NVLINK, gpu->nr_links)->generation =
+			generation(gpu->architecture);
+}
+
+static enum nvlfabric_port_state link_state(struct nvml_gpu *gpu, unsigned int link)
+{
+	u64 state, power;
+
+	if (!nvml_batch_get(gpu, NV_FI_DEV_NVLINK_GET_STATE, link, &state)) {
+		unsigned int active, ret = nvml_ask(gpu, link_state, link, &active);
+
+		if (ret)
+			return nvml_absent(ret) && link >= gpu->nr_listed_links ?
+				       NVLFABRIC_PORT_STATE_DOWN :
+				       NVLFABRIC_PORT_STATE_UNKNOWN;
+		state = active;
+	}
+
+	switch (state) {
+	case NV_NVLINK_STATE_INACTIVE:
+		return NVLFABRIC_PORT_STATE_DOWN;
+	case NV_NVLINK_STATE_SLEEP:
+		return NVLFABRIC_PORT_STATE_SLEEP;
+	case NV_NVLINK_STATE_ACTIVE:
+		if (nvml_batch_get(gpu, NV_FI_DEV_NVLINK_GET_POWER_STATE, link, &power) &&
+		    power == NV_NVLINK_POWER_STATE_LOW)
+			return NVLFABRIC_PORT_STATE_SLEEP;
+		return NVLFABRIC_PORT_STATE_UP;
+	default:
+		return NVLFABRIC_PORT_STATE_UNKNOWN;
+	}
+}
+
+bool nvml_read_links(struct nvml_gpu *gpu)
+{
+	unsigned int ids[NVML_BATCH_FIELDS] = {
+		NV_FI_DEV_NVLINK_GET_STATE,
+		NV_FI_DEV_NVLINK_GET_POWER_STATE,
+	};
+	u64 before = gpu->active, active = 0;
+
+	nvml_batch_read(gpu, ids, 2 + nvml_traffic_fields(gpu, ids + 2), gpu->nr_links);
+	gpu->dev->sample_ns = gpu->batch.read_ns;
+
+	for (unsigned int link = 0; link < gpu->nr_links; link++) {
+		struct nvl_port *port = nvml_link(gpu, link);
+
+		port->state = link_state(gpu, link);
+		active |= (u64)nvl_port_working(port) << link;
+	}
+	if (gpu->fault)
+		return false;
+
+	nvml_store_traffic(gpu);
+	gpu->active = active;
+	gpu->ever_active |= active;
+	return active != before;
+}
+
+/* From Hopper on, NVML gives the line rate, which is 17/16 of the payload's. */
+static double payload_mbps(const struct nvml_gpu *gpu, u64 line_mbps)
+{
+	if (gpu->architecture < NV_DEVICE_ARCH_HOPPER || line_mbps % NOMINAL_STEP_MBPS == 0)
+		return (double)line_mbps;
+	return round((double)line_mbps * 16 / 17 / 10) * 10;
+}
+
+void nvml_read_speeds(struct nvml_gpu *gpu)
+{
+	static const unsigned int each = NV_FI_DEV_NVLINK_GET_SPEED;
+	static const unsigned int all = NV_FI_DEV_NVLINK_SPEED_MBPS_COMMON;
+	u64 common = 0;
+
+	if (gpu->active && !nvml_has_nvlink5(gpu)) {
+		nvml_batch_read(gpu, &all, 1, 1);
+		if (!nvml_batch_get(gpu, all, 0, &common))
+			common = 0;
+	}
+
+	nvml_batch_read(gpu, &each, 1, gpu->nr_links);
+	for (unsigned int link = 0; link < gpu->nr_links; link++) {
+		struct nvl_port *port = nvml_link(gpu, link);
+		u64 mbps;
+
+		if (!nvml_batch_get(gpu, each, link, &mbps) || !mbps)
+			mbps = common;
+		if (!nvl_port_working(port)) {
+			port->line_rate_bytes_per_sec = NAN;
+			port->capacity_bytes_per_sec = NAN;
+		} else if (mbps) {
+			port->line_rate_bytes_per_sec = (double)mbps * 1e6;
+			port->capacity_bytes_per_sec = payload_mbps(gpu, mbps) * 1e6;
+		}
+	}
+}
+
+static enum nvlfabric_device_type far_end_type(struct nvml_gpu *gpu, unsigned int link)
+{
+	unsigned int type;
+
+	if (nvml_ask(gpu, remote_type, link, &type))
+		return NVLFABRIC_DEVICE_TYPE_UNKNOWN;
+
+	switch (type) {
+	case NV_NVLINK_DEVICE_TYPE_GPU:
+		return NVLFABRIC_DEVICE_TYPE_GPU;
+	case NV_NVLINK_DEVICE_TYPE_IBMNPU:
+		return NVLFABRIC_DEVICE_TYPE_CPU;
+	case NV_NVLINK_DEVICE_TYPE_SWITCH:
+		return NVLFABRIC_DEVICE_TYPE_SWITCH;
+	default:
+		return NVLFABRIC_DEVICE_TYPE_UNKNOWN;
+	}
+}
+
+/* A link that is down keeps the far end that it had: that is where to look for the fault. */
+void nvml_read_far_ends(struct nvml_gpu *gpu)
+{
+	static const unsigned int id = NV_FI_DEV_NVLINK_REMOTE_NVLINK_ID;
+
+	nvml_batch_read(gpu, &id, 1, gpu->nr_links);
+	for (unsigned int link = 0; link < gpu->nr_links; link++) {
+		struct nvl_peer peer = { .port = NVL_UNKNOWN };
+		struct nvml_pci_info pci = {};
+		u64 far_port;
+
+		if (!(gpu->active >> link & 1))
+			continue;
+
+		peer.type = far_end_type(gpu, link);
+		if (!nvml_ask(gpu, remote_pci, link, &pci)) {
+			if (nvml_pci_address(&pci, peer.name, sizeof(peer.name))) {
+				if (nvml_batch_get(gpu, id, link, &far_port))
+					peer.port = (u32)far_port;
+			} else if (peer.type != NVLFABRIC_DEVICE_TYPE_GPU) {
+				/* The switch is not on this host's bus, and every port reads 0. */
+				peer.type = NVLFABRIC_DEVICE_TYPE_SWITCH;
+				peer.inferred = true;
+			}
+		}
+		if (peer.type != NVLFABRIC_DEVICE_TYPE_UNKNOWN || peer.name[0])
+			nvml_link(gpu, link)->peer = peer;
+	}
+}

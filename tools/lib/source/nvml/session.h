@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The threads that talk to NVML, any of whose calls may never return. A supervisor attaches to the
+ * driver and lets go of it; a worker for each GPU takes a sample when asked. The source's own
+ * thread makes no call into NVML, and waits for these only up to a deadline.
+ */
+#ifndef NVL_SOURCE_NVML_SESSION_H
+#define NVL_SOURCE_NVML_SESSION_H
+
+#include <pthread.h>
+
+#include "source/nvml/gpu.h"
+#include "source/nvml/roster.h"
+
+struct nvml_worker {
+	struct nvml_session *session;
+	pthread_t thread;
+	pthread_cond_t wake;
+	bool busy; /* asked for a sample, and not yet done */
+	bool awaited; /* by the read in progress */
+	bool seated;
+	size_t seat;
+	struct nvml_device *watched; /* its handle, once its Xids are asked for */
+	struct nvml_gpu gpu; /* the worker's own, and not under the lock */
+};
+
+enum nvml_phase {
+	NVML_DETACHED, /* no handle is open */
+	NVML_ATTACHING,
+	NVML_ATTACHED,
+	NVML_DETACHING,
+};
+
+struct nvml_session {
+	pthread_mutex_t lock; /* covers all that follows; never held across a call into NVML */
+	pthread_cond_t progress; /* a sample is done, or the phase has changed */
+	pthread_cond_t orders; /* for the supervisor */
+	pthread_t supervisor;
+
+	bool released;
+	bool closing;
+	bool abandoned; /* the supervisor is to free the session, if it ever can */
+	struct nvml_periods periods;
+
+	enum nvml_phase phase;
+	bool broken; /* the handles are dead, and need opening again */
+	s64 retry_ms;
+	int error; /* why it is not attached */
+	struct nvl_error why;
+	char driver_version[NVL_TEXT_SIZE];
+	struct nvml_worker *workers;
+	unsigned int nr_workers;
+	struct nvml_roster roster;
+
+	/* Set before the workers start, and constant until they have ended. */
+	struct nvml_library lib;
+	struct nvml_event_set *events;
+};
+
+#define nvml_for_each_worker(worker, session) \
+	array_for_each(worker, (session)->workers, (session)->nr_workers)
+
+struct nvml_session *nvml_session_start(const struct nvml_periods *periods);
+/* Waits for NVML to close, unless a call is stuck in it. */
+void nvml_session_stop(struct nvml_session *session);
+
+/* These need the lock. */
+void nvml_worker_kick(struct nvml_worker *worker);
+bool nvml_worker_stuck(const struct nvml_worker *worker);
+
+#endif

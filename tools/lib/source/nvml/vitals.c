@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A GPU's power, temperature, memory and processes. */
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "source/nvml/gpu.h"
+
+#define FIRST_PROCESS_GUESS 64
+#define MAX_PROCESSES 4096
+
+static const char *const recovery_actions[] = {
+	"none", "reset", "reboot", "drain-p2p", "drain-and-reset", "recover-imex-domain",
+};
+
+static s64 known(u64 value)
+{
+	return value <= LLONG_MAX ? (s64)value : NVL_UNKNOWN;
+}
+
+static double read_temperature(struct nvml_gpu *gpu)
+{
+	struct nvml_temperature reading = { NV_TEMPERATURE_V1, NV_TEMPERATURE_GPU, 0 };
+	unsigned int celsius;
+
+	if (!nvml_ask(gpu, temperature, &reading))
+		return reading.temperature;
+	if (!nvml_ask(gpu, temperature_v1, NV_TEMPERATURE_GPU, &celsius))
+		return celsius;
+	return NAN;
+}
+
+static void read_memory(struct nvml_gpu *gpu)
+{
+	struct nvml_memory memory = { .version = NV_MEMORY_V2 };
+	bool failed = nvml_ask(gpu, memory, &memory);
+
+	gpu->dev->memory_total_bytes = failed ? NVL_UNKNOWN : known(memory.total);
+	gpu->dev->memory_used_bytes = failed ? NVL_UNKNOWN : known(memory.used);
+}
+
+static s64 whole_gpu_field(const struct nvml_gpu *gpu, unsigned int id)
+{
+	u64 value;
+
+	return nvml_batch_get(gpu, id, 0, &value) ? known(value) : NVL_UNKNOWN;
+}
+
+/* These get a batch of their own: on GB200, memory errors blank the link counters beside them. */
+static void read_faults(struct nvml_gpu *gpu)
+{
+	static const unsigned int ids[] = {
+		NV_FI_DEV_ECC_SBE_VOL_TOTAL,
+		NV_FI_DEV_ECC_DBE_VOL_TOTAL,
+		NV_FI_DEV_GET_GPU_RECOVERY_ACTION,
+	};
+	struct nvl_device *dev = gpu->dev;
+	s64 action;
+
+	nvml_batch_read(gpu, ids, ARRAY_SIZE(ids), 1);
+	dev->memory_errors_corrected = whole_gpu_field(gpu, NV_FI_DEV_ECC_SBE_VOL_TOTAL);
+	dev->memory_errors_uncorrected = whole_gpu_field(gpu, NV_FI_DEV_ECC_DBE_VOL_TOTAL);
+	action = whole_gpu_field(gpu, NV_FI_DEV_GET_GPU_RECOVERY_ACTION);
+	nvl_text_set(dev->recovery_action,
+		     (u64)action < ARRAY_SIZE(recovery_actions) ? recovery_actions[action] : "");
+}
+
+static void add_process(struct nvml_gpu *gpu, const struct nvml_process *found)
+{
+	struct nvl_process *process = nvl_process_add(gpu->dev);
+	char path[PATH_MAX] = "";
+
+	process->pid = found->pid;
+	process->memory_bytes = known(found->used_gpu_memory);
+	if (!nvml_gpu_call(gpu, process_name, found->pid, path, sizeof(path) - 1))
+		nvl_text_set(process->name, basename(path));
+}
+
+static void read_processes(struct nvml_gpu *gpu)
+{
+	unsigned int room = FIRST_PROCESS_GUESS, count, ret;
+	struct nvml_process *list = NULL;
+
+	do {
+		list = xrealloc(list, room, sizeof(*list));
+		count = room;
+		ret = nvml_ask(gpu, processes, &count, list);
+		room *= 4;
+	} while (ret == NV_ERROR_INSUFFICIENT_SIZE && room <= MAX_PROCESSES);
+
+	free(gpu->dev->processes);
+	gpu->dev->processes = NULL;
+	gpu->dev->nr_processes = 0;
+	for (unsigned int i = 0; !ret && i < count; i++)
+		add_process(gpu, &list[i]);
+	free(list);
+}
+
+void nvml_read_vitals(struct nvml_gpu *gpu)
+{
+	unsigned int milliwatts;
+
+	gpu->dev->power_watts = nvml_ask(gpu, power, &milliwatts) ? NAN : milliwatts / 1e3;
+	gpu->dev->temperature_celsius = read_temperature(gpu);
+	read_memory(gpu);
+	read_faults(gpu);
+	read_processes(gpu);
+}

@@ -1,0 +1,92 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * NVML says "inactive" both of a link that has failed and of one that was never wired. Telling
+ * them apart takes what we know of the product.
+ */
+#include <string.h>
+
+#include "source/nvml/gpu.h"
+#include "uapi/nvlfabric_pci_ids.h"
+
+#define LINKS_PER_BRIDGE 4
+
+/* The PCIe cards among the GPUs whose links NVLFABRIC_PCI_IDS counts. */
+static const struct card {
+	unsigned int pci_id;
+	unsigned int links_per_bridge;
+} cards[] = {
+	{ 0x20b1, LINKS_PER_BRIDGE }, /* A100 */
+	{ 0x20b5, LINKS_PER_BRIDGE }, /* A100 */
+	{ 0x20f1, LINKS_PER_BRIDGE }, /* A100 */
+	{ 0x2321, LINKS_PER_BRIDGE }, /* H100 NVL */
+	{ 0x2331, LINKS_PER_BRIDGE }, /* H100 PCIe */
+	{ 0x233b, 18 }, /* H200 NVL */
+};
+
+static const struct card *find_card(unsigned int pci_id)
+{
+	array_for_each(card, cards, ARRAY_SIZE(cards))
+		if (card->pci_id == pci_id)
+			return card;
+	return NULL;
+}
+
+static unsigned int links_of_model(unsigned int pci_id)
+{
+#define ROW(first, last, type, model, links, c2c) { first, last, links },
+	static const struct {
+		unsigned int first, last, links;
+	} models[] = { NVLFABRIC_PCI_IDS(ROW) };
+
+	array_for_each(model, models, ARRAY_SIZE(models))
+		if (pci_id >= model->first && pci_id <= model->last)
+			return model->links;
+	return 0;
+}
+
+static bool has_managed_fabric(const struct nvml_gpu *gpu)
+{
+	return gpu->dev->fabric.state > NVLFABRIC_FABRIC_STATE_UNSUPPORTED;
+}
+
+/* A module with nothing to talk to: a lone GH200, or one GPU of a board lent to a guest. */
+static bool is_isolated(const struct nvml_gpu *gpu)
+{
+	const char *cluster = gpu->dev->fabric.cluster_uuid;
+
+	return gpu->alone && !gpu->ever_active && !cluster[strspn(cluster, "0-")] &&
+	       gpu->dev->slot == NVL_UNKNOWN;
+}
+
+unsigned int nvml_links_due(const struct nvml_gpu *gpu)
+{
+	if (find_card(gpu->pci_id) || is_isolated(gpu))
+		return 0;
+	return gpu->nr_listed_links || has_managed_fabric(gpu) ? links_of_model(gpu->pci_id) : 0;
+}
+
+/* A bridge carries a fixed number of links, so a count that is short of that shows a fault. */
+static u64 complete_bridges(const struct nvml_gpu *gpu, unsigned int per_bridge)
+{
+	u64 wired = gpu->ever_active;
+
+	for (unsigned int link = 0; link < gpu->nr_links; link++) {
+		u64 bridge = ((1ULL << per_bridge) - 1) << (link - link % per_bridge);
+
+		if (__builtin_popcountll(wired) % per_bridge && gpu->ever_active & bridge)
+			wired |= 1ULL << link;
+	}
+	return wired;
+}
+
+u64 nvml_wired_links(const struct nvml_gpu *gpu)
+{
+	const struct card *card = find_card(gpu->pci_id);
+
+	if (card)
+		return complete_bridges(gpu, card->links_per_bridge);
+	if (nvml_links_due(gpu) ||
+	    (nvml_has_nvlink5(gpu) && has_managed_fabric(gpu) && !is_isolated(gpu)))
+		return ~0ULL;
+	return gpu->ever_active;
+}
