@@ -196,7 +196,8 @@ const struct nvl_system *nvl_system_identify(const struct nvl_node *const *nodes
 		array_for_each(system, nvl_systems, nvl_nr_systems) {
 			if (!host_fits(system, *node, &seen))
 				continue;
-			if (!best || misfit(system, nodes, nr_nodes) < misfit(best, nodes, nr_nodes))
+			if (!best ||
+			    misfit(system, nodes, nr_nodes) < misfit(best, nodes, nr_nodes))
 				best = system;
 		}
 		if (best)

@@ -46,6 +46,8 @@ static struct nvl_device *add_device(struct nvl_node *node, enum nvlfabric_devic
 	dev->state = NVLFABRIC_DEVICE_STATE_OK;
 	dev->source = NVLFABRIC_SOURCE_SIMULATED;
 	dev->age_ms = 0;
+	if (type != NVLFABRIC_DEVICE_TYPE_CPU)
+		dev->xids = 0;
 	dev->sample_ns = llround(clock->now * MSEC_PER_SEC) * NSEC_PER_MSEC;
 	return dev;
 }
@@ -118,7 +120,8 @@ static void set_fabric(const struct nvl_system *system, const struct sim_work *w
 		return;
 	nvl_for_each_port(port, dev)
 		degraded |= !nvl_port_working(port);
-	fabric->health = degraded ? NVLFABRIC_FABRIC_HEALTH_LIMITED : NVLFABRIC_FABRIC_HEALTH_HEALTHY;
+	fabric->health = degraded ? NVLFABRIC_FABRIC_HEALTH_LIMITED :
+				    NVLFABRIC_FABRIC_HEALTH_HEALTHY;
 	fabric->health_mask = degraded ? HEALTH_MASK_DEGRADED : HEALTH_MASK_GOOD;
 }
 
@@ -138,7 +141,8 @@ static void set_vitals(const struct nvl_system *system, const struct sim_work *w
 	dev->memory_errors_uncorrected = 0;
 	if (!work->process)
 		return;
-	dev->memory_used_bytes = (s64)(system->gpu_memory_mib * sim_between(key, 6, 0.7, 0.93)) * MIB;
+	dev->memory_used_bytes =
+		(s64)(system->gpu_memory_mib * sim_between(key, 6, 0.7, 0.93)) * MIB;
 	process = nvl_process_add(dev);
 	process->pid = 10000 + (s64)(sim_mix(key, 7) % 900000);
 	process->memory_bytes = dev->memory_used_bytes;

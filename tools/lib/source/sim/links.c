@@ -251,7 +251,8 @@ static void connect_link(const struct nvl_sim *sim, struct sim_end end, struct l
 	peer->type = NVLFABRIC_DEVICE_TYPE_SWITCH;
 	peer->inferred = !sim->system->switches_on_pci;
 	if (sim->system->switches_on_pci)
-		nvl_text_set(peer->name, sim_switch_name(sim_far_switch(sim, end, &peer->port)).text);
+		nvl_text_set(peer->name,
+			     sim_switch_name(sim_far_switch(sim, end, &peer->port)).text);
 }
 
 void sim_add_links(const struct nvl_sim *sim, const struct sim_clock *clock, unsigned int gpu,

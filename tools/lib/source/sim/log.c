@@ -30,23 +30,26 @@ struct log {
 	const struct nvl_sim *sim;
 	const struct sim_clock *clock;
 	struct nvl_node *node;
-	const struct nvl_device *dev;
+	struct nvl_device *dev;
 };
 
 static void add(const struct log *log, double delay, enum nvl_event_kind kind, int code,
 		const char *text)
 {
-	double now = log->clock->now;
-	double struck = log->sim->config.onset_ms ? log->clock->onset :
-						    now - fmod(now, REPEAT_EVERY) - VICTIMS_WITHIN;
-	s64 age_ms = llround((now - struck) * MSEC_PER_SEC) - llround(delay * MSEC_PER_SEC);
+	const struct sim_clock *clock = log->clock;
+	const bool once = log->sim->config.onset_ms;
+	double repeats = floor(clock->now / REPEAT_EVERY) - floor(clock->onset / REPEAT_EVERY);
+	double since = once ? clock->now - clock->onset :
+			      fmod(clock->now, REPEAT_EVERY) + VICTIMS_WITHIN;
+	s64 age_ms = llround(since * MSEC_PER_SEC) - llround(delay * MSEC_PER_SEC);
 	struct nvl_event *event;
 
 	if (age_ms < 0)
 		return;
+	log->dev->xids += once ? 1 : (s64)repeats;
 	event = nvl_event_add(log->node, kind);
 	event->age_ms = age_ms;
-	event->time_ms = max(log->clock->wall_ms - age_ms, 0LL);
+	event->time_ms = max(clock->wall_ms - age_ms, 0LL);
 	event->code = code;
 	nvl_text_set(event->device, log->dev->name);
 	nvl_text_set(event->pci, log->dev->pci);
@@ -91,7 +94,7 @@ static void add_victim(const struct log *log, unsigned int gpu, enum nvl_sim_fau
 		return;
 	if (sim_work(sim, gpu).process && sim_work(sim, gpu).team == sim_work(sim, culprit).team)
 		add_nvlink5(log, sim_between(key, 0, 0.05, VICTIMS_WITHIN), &no_answer,
-			    sim_mix(key, 1) % sim->system->links_per_gpu);
+			    (unsigned int)sim_between(key, 1, 0, sim->system->links_per_gpu));
 }
 
 static void add_gpu_events(const struct log *log, unsigned int gpu)
@@ -130,7 +133,8 @@ static void add_switch_event(struct log *log, unsigned int host)
 	if (!sim->system->switches_on_pci || sim_host_of(sim, site.gpu) != host ||
 	    !sim_struck(sim, log->clock, NVL_SIM_SWITCH_FAILED, site.gpu))
 		return;
-	log->dev = nvl_device_find(log->node, sim_switch_name(sim_far_switch(sim, site, &port)).text);
+	log->dev =
+		nvl_device_find(log->node, sim_switch_name(sim_far_switch(sim, site, &port)).text);
 	nvl_text_setf(text, "Fatal, Link %lld LTSSM Fault Up", port);
 	add(log, 0, NVL_EVENT_SXID, 20034, text);
 }
@@ -142,10 +146,10 @@ void sim_add_events(const struct nvl_sim *sim, const struct sim_clock *clock, un
 
 	if (!sim->config.faults)
 		return;
+	add_switch_event(&log, host);
 	for (unsigned int index = 0; index < sim->system->gpus_per_host; index++) {
 		log.dev = &node->devices[index];
 		add_gpu_events(&log, host * sim->system->gpus_per_host + index);
 	}
-	add_switch_event(&log, host);
 	nvl_events_sort(node);
 }
