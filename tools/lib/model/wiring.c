@@ -58,3 +58,35 @@ const struct nvl_device *nvl_wiring_gpu(const struct nvl_node *node, const struc
 		return NULL;
 	return nvl_device_find(node, port->peer.name) ?: nvl_device_find_pci(node, port->peer.name);
 }
+
+struct nvl_peer nvl_wiring_end(const struct nvl_domain *domain, const struct nvl_node *node,
+			       const struct nvl_device *gpu, const struct nvl_port *port)
+{
+	const struct nvl_device *far = nvl_wiring_gpu(node, port);
+	struct nvl_peer end = port->peer;
+
+	if (far)
+		nvl_text_set(end.name, far->name);
+	else
+		nvl_wiring_switch(domain, gpu, port, &end);
+	return end;
+}
+
+bool nvl_wiring_grace(const struct nvl_domain *domain, const struct nvl_device *gpu,
+		      struct nvl_peer *end)
+{
+	const struct nvl_system *system = domain->system;
+	unsigned int graces = system ? system->graces_per_host : 0;
+
+	*end = (struct nvl_peer){ .type = NVLFABRIC_DEVICE_TYPE_CPU, .port = NVL_UNKNOWN };
+	if (gpu->socket != NVL_UNKNOWN &&
+	    (graces || nvl_port_find(gpu, NVLFABRIC_PORT_KIND_C2C, 0))) {
+		nvl_text_setf(end->name, "cpu%lld", gpu->socket);
+		return true;
+	}
+	if (!graces || gpu->module_id < 1 || gpu->module_id > system->gpus_per_host)
+		return false;
+	nvl_text_setf(end->name, "cpu%lld", (gpu->module_id - 1) * graces / system->gpus_per_host);
+	end->inferred = true;
+	return true;
+}

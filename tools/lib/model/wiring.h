@@ -19,4 +19,12 @@ bool nvl_wiring_switch(const struct nvl_domain *domain, const struct nvl_device 
 /* The GPU of @node that NVLink @port is wired straight to, or NULL. */
 const struct nvl_device *nvl_wiring_gpu(const struct nvl_node *node, const struct nvl_port *port);
 
+/* The best that is known of any port's far end: one of the above, else what its source said. */
+struct nvl_peer nvl_wiring_end(const struct nvl_domain *domain, const struct nvl_node *node,
+			       const struct nvl_device *gpu, const struct nvl_port *port);
+
+/* The Grace that @gpu hangs on, as "cpuN"; inferred if only the module id tells. False if none. */
+bool nvl_wiring_grace(const struct nvl_domain *domain, const struct nvl_device *gpu,
+		      struct nvl_peer *end);
+
 #endif

@@ -1,0 +1,298 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What holds of the simulator for every system, job and fault, at any time. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+#include <string.h>
+
+#include "format/json.h"
+#include "model/reach.h"
+#include "source/sim/sim.h"
+
+#define NOON 1780000000000LL
+#define TX NVLFABRIC_A_COUNTER_TX_BYTES
+#define RX NVLFABRIC_A_COUNTER_RX_BYTES
+
+/* NULL if the system cannot have that. */
+static struct nvl_sim *make(struct nvl_sim_config config)
+{
+	struct nvl_error err;
+	struct nvl_sim *sim;
+
+	return nvl_sim_new(&config, &sim, &err) ? NULL : sim;
+}
+
+static const struct nvl_device *twin_device(const struct nvl_snapshot *snap,
+					    const struct nvl_node *node,
+					    const struct nvl_device *dev)
+{
+	return &nvl_node_find(snap, node->name)->devices[dev - node->devices];
+}
+
+static void check_growth(const struct nvl_port *before, const struct nvl_port *after, s64 ms,
+			 bool healthy)
+{
+	assert_int_equal(after->counters.present, before->counters.present);
+	nvl_for_each_counter(info) {
+		u64 was = before->counters.values[info->id], is = after->counters.values[info->id];
+
+		assert_true(is >= was);
+		assert_true(is <= INT64_MAX);
+		if (healthy && info->class == NVL_COUNTER_ERROR)
+			assert_int_equal(is, was);
+		if (is != was && (info->id == TX || info->id == RX))
+			assert_true(is - was <= before->capacity_bytes_per_sec * ms / 1000);
+	}
+	if (healthy)
+		assert_true(nvl_port_working(after) || after->state == NVLFABRIC_PORT_STATE_UNUSED);
+}
+
+static void check_steps(const struct nvl_sim *sim, s64 time_ms, bool healthy)
+{
+	static const s64 steps_ms[] = { 1, 100, 900, 2500, 3600000 };
+	struct nvl_snapshot *before = nvl_sim_snapshot(sim, time_ms);
+
+	array_for_each(ms, steps_ms, ARRAY_SIZE(steps_ms)) {
+		struct nvl_snapshot *after = nvl_sim_snapshot(sim, before->time_ms + *ms);
+
+		nvl_for_each_node(node, before) {
+			assert_true(node->simulated);
+			nvl_for_each_device(dev, node) {
+				const struct nvl_device *later = twin_device(after, node, dev);
+
+				assert_int_equal(dev->source, NVLFABRIC_SOURCE_SIMULATED);
+				for (size_t i = 0; i < dev->nr_ports; i++)
+					check_growth(&dev->ports[i], &later->ports[i], *ms,
+						     healthy);
+			}
+		}
+		nvl_snapshot_free(before);
+		before = after;
+	}
+	nvl_snapshot_free(before);
+}
+
+static void healthy_counters_rise_within_capacity(void **state)
+{
+	u64 seed = 0;
+
+	array_for_each(system, nvl_systems, nvl_nr_systems) {
+		for (int job = 0; job < NVL_SIM_NR_JOBS; job++) {
+			struct nvl_sim *sim = make((struct nvl_sim_config){ system, job, 0, seed });
+
+			/* From 1970 to the next century. */
+			if (sim)
+				check_steps(sim, (s64)seed * 67891234567, true);
+			nvl_sim_free(sim);
+			seed++;
+		}
+	}
+}
+
+static void counters_rise_through_a_faults_onset(void **state)
+{
+	u64 seed = 0;
+
+	array_for_each(system, nvl_systems, nvl_nr_systems) {
+		for (int fault = 0; fault < NVL_SIM_COUNTER_RESET; fault++) {
+			struct nvl_sim *sim = make((struct nvl_sim_config){
+				system, seed % NVL_SIM_OFFLOAD, 1U << fault, seed, 1, NOON });
+
+			if (sim)
+				check_steps(sim, NOON - 500, false);
+			nvl_sim_free(sim);
+			seed++;
+		}
+	}
+}
+
+static bool same_json(struct nvl_snapshot *a, struct nvl_snapshot *b)
+{
+	struct json_object *x = nvl_json_from_snapshot(a, NVL_JSON_FULL);
+	struct json_object *y = nvl_json_from_snapshot(b, NVL_JSON_FULL);
+	bool same = json_object_equal(x, y);
+
+	json_object_put(x);
+	json_object_put(y);
+	nvl_snapshot_free(a);
+	nvl_snapshot_free(b);
+	return same;
+}
+
+static void seed_and_time_decide_everything(void **state)
+{
+	struct nvl_sim_config config = { nvl_systems, NVL_SIM_SERVING,
+					 (1U << NVL_SIM_NR_FAULTS) - 1, 7 };
+	struct nvl_snapshot *joined = nvl_snapshot_new();
+	struct nvl_sim *whole = make(config), *other;
+
+	/* As 18 daemons would make it, each with a past of its own. */
+	joined->time_ms = NOON;
+	joined->whole_domains = true;
+	for (unsigned int host = 0; host < 18; host++) {
+		struct nvl_sim *part = make(config);
+
+		nvl_snapshot_free(nvl_sim_snapshot(part, NOON + host * 1000LL));
+		nvl_sim_add_host(part, host, NOON, joined);
+		nvl_sim_free(part);
+	}
+	assert_true(same_json(joined, nvl_sim_snapshot(whole, NOON)));
+
+	config.seed++;
+	other = make(config);
+	assert_false(same_json(nvl_sim_snapshot(other, NOON), nvl_sim_snapshot(whole, NOON)));
+	nvl_sim_free(other);
+	nvl_sim_free(whole);
+}
+
+static void both_ends_of_a_cable_agree(void **state)
+{
+	for (int fault = 0; fault <= NVL_SIM_LINK_LAGGING; fault++) {
+		struct nvl_sim *sim = make((struct nvl_sim_config){
+			nvl_system_find(fault % 2 ? "pcie-bridged" : "gh200-quad"),
+			fault % 2 ? NVL_SIM_ALL_TO_ALL : NVL_SIM_SERVING, 1U << fault, fault });
+		struct nvl_snapshot *snap = nvl_sim_snapshot(sim, NOON);
+		size_t ends = 0;
+
+		nvl_for_each_device(dev, snap->nodes) {
+			nvl_for_each_port(port, dev) {
+				const struct nvl_device *gpu = nvl_wiring_gpu(snap->nodes, port);
+				const struct nvl_port *far;
+
+				if (!gpu)
+					continue;
+				far = &gpu->ports[port->peer.port];
+				assert_string_equal(far->peer.name, dev->name);
+				assert_int_equal(far->peer.port, port->index);
+				assert_int_equal(far->state, port->state);
+				assert_int_equal(far->counters.values[RX],
+						 port->counters.values[TX]);
+				ends++;
+			}
+		}
+		assert_int_equal(ends, fault % 2 ? 48 : 72);
+		nvl_snapshot_free(snap);
+		nvl_sim_free(sim);
+	}
+}
+
+/* Whether @fault shows on @port, between two samples a second apart. */
+static bool shows(enum nvl_sim_fault fault, const struct nvl_device *gpu,
+		  const struct nvl_port *port, const struct nvl_device *later)
+{
+	const struct nvl_port *next = &later->ports[port->index];
+	size_t beside = !port->index;
+
+	switch (fault) {
+	case NVL_SIM_LINK_SLOW:
+		return port->capacity_bytes_per_sec < gpu->ports[beside].capacity_bytes_per_sec;
+	case NVL_SIM_LINK_DEGRADING:
+		nvl_for_each_counter(info)
+			if (info->class == NVL_COUNTER_ERROR &&
+			    next->counters.values[info->id] > port->counters.values[info->id])
+				return true;
+		return false;
+	case NVL_SIM_LINK_LAGGING:
+		return 2 * (next->counters.values[TX] - port->counters.values[TX]) <
+		       later->ports[beside].counters.values[TX] -
+			       gpu->ports[beside].counters.values[TX];
+	case NVL_SIM_GPU_LOST:
+		return gpu->state == NVLFABRIC_DEVICE_STATE_LOST;
+	case NVL_SIM_TRAY_SILENT:
+		return gpu->state == NVLFABRIC_DEVICE_STATE_STALE;
+	case NVL_SIM_CLIQUE_SPLIT:
+		return gpu->fabric.clique_id != 32766;
+	case NVL_SIM_COUNTER_RESET:
+		return next->counters.values[TX] < port->counters.values[TX];
+	default:
+		return !nvl_port_working(port);
+	}
+}
+
+/* Count the links on which @fault shows at @time_ms. Each must be where the answer key says. */
+static size_t count_symptoms(const struct nvl_sim *sim, enum nvl_sim_fault fault, s64 time_ms)
+{
+	struct nvl_snapshot *snap = nvl_sim_snapshot(sim, time_ms);
+	struct nvl_snapshot *later = nvl_sim_snapshot(sim, time_ms + 1000);
+	const struct nvl_sim_culprit key = nvl_sim_culprit(sim, fault);
+	struct nvl_domains domains;
+	size_t count = 0;
+
+	nvl_domains_build(&domains, snap);
+	nvl_for_each_node(node, snap) {
+		nvl_for_each_device(gpu, node) {
+			nvl_for_each_port(port, gpu) {
+				struct nvl_peer end = {};
+
+				if (port->kind != NVLFABRIC_PORT_KIND_NVLINK ||
+				    !shows(fault, gpu, port, twin_device(later, node, gpu)))
+					continue;
+				count++;
+				if (*key.switch_name) {
+					nvl_wiring_switch(domains.list, gpu, port, &end);
+					assert_string_equal(end.name, key.switch_name);
+					continue;
+				}
+				assert_string_equal(node->name, key.node);
+				assert_true(!*key.device || !strcmp(gpu->name, key.device));
+				assert_true(!*key.port ||
+					    !strcmp(nvl_port_name(port).text, key.port));
+			}
+		}
+	}
+	nvl_domains_free(&domains);
+	nvl_snapshot_free(snap);
+	nvl_snapshot_free(later);
+	return count;
+}
+
+static void faults_show_within_seconds_where_the_key_says(void **state)
+{
+	static const char *const systems[] = { "gb200-nvl72", "gb200-nvl36x2", "dgx-h100" };
+	s64 seed = 0;
+
+	array_for_each(name, systems, ARRAY_SIZE(systems)) {
+		for (int fault = 0; fault < NVL_SIM_NR_FAULTS; fault++, seed++) {
+			struct nvl_sim *sim = make((struct nvl_sim_config){
+				nvl_system_find(*name), NVL_SIM_ALL_REDUCE, 1U << fault, seed });
+			s64 second = 0;
+
+			while (sim &&
+			       !count_symptoms(sim, fault, seed * 98765432101 + second * 1000))
+				assert_true(++second < 8);
+			nvl_sim_free(sim);
+		}
+	}
+}
+
+static void nothing_shows_before_the_onset(void **state)
+{
+	struct nvl_sim_config config = { nvl_system_find("dgx-b200") };
+	struct nvl_sim *healthy = make(config), *doomed;
+
+	config.faults = ((1U << NVL_SIM_NR_FAULTS) - 1) & ~(1U << NVL_SIM_CLIQUE_SPLIT);
+	config.onset_ms = NOON;
+	doomed = make(config);
+	assert_true(same_json(nvl_sim_snapshot(healthy, NOON), nvl_sim_snapshot(doomed, NOON)));
+	assert_false(
+		same_json(nvl_sim_snapshot(healthy, NOON + 1), nvl_sim_snapshot(doomed, NOON + 1)));
+	nvl_sim_free(healthy);
+	nvl_sim_free(doomed);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(healthy_counters_rise_within_capacity),
+		cmocka_unit_test(counters_rise_through_a_faults_onset),
+		cmocka_unit_test(seed_and_time_decide_everything),
+		cmocka_unit_test(both_ends_of_a_cable_agree),
+		cmocka_unit_test(faults_show_within_seconds_where_the_key_says),
+		cmocka_unit_test(nothing_shows_before_the_onset),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

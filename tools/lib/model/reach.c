@@ -1,0 +1,160 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "model/reach.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static struct nvl_bundle *find_bundle(const struct nvl_reach_gpu *gpu,
+				      enum nvlfabric_device_type type, const char *name)
+{
+	array_for_each(bundle, gpu->bundles, gpu->nr_bundles)
+		if (bundle->end.type == type && !strcmp(bundle->end.name, name))
+			return bundle;
+	return NULL;
+}
+
+static void bundle_links(const struct nvl_domain *domain, struct nvl_reach_gpu *gpu)
+{
+	gpu->known = nvl_device_reporting(gpu->dev);
+	nvl_for_each_port(port, gpu->dev) {
+		struct nvl_bundle *bundle;
+		struct nvl_peer end;
+
+		if (port->kind != NVLFABRIC_PORT_KIND_NVLINK ||
+		    port->state == NVLFABRIC_PORT_STATE_UNUSED)
+			continue;
+		end = nvl_wiring_end(domain, gpu->node, gpu->dev, port);
+		if (port->state == NVLFABRIC_PORT_STATE_UNKNOWN ||
+		    (nvl_port_working(port) && end.type == NVLFABRIC_DEVICE_TYPE_UNKNOWN))
+			gpu->known = false;
+
+		bundle = find_bundle(gpu, end.type, end.name);
+		if (!bundle) {
+			bundle = array_add(gpu->bundles, gpu->nr_bundles);
+			bundle->end = end;
+			bundle->end.port = NVL_UNKNOWN;
+		}
+		bundle->links++;
+		bundle->working += nvl_port_working(port);
+	}
+}
+
+static int by_name(const void *a, const void *b)
+{
+	const struct nvl_reach_gpu *x = a, *y = b;
+
+	return strverscmp(x->dev->name, y->dev->name);
+}
+
+void nvl_reach_build(struct nvl_reach *reach, const struct nvl_domain *domain)
+{
+	*reach = (struct nvl_reach){};
+	array_for_each(node, domain->nodes, domain->nr_nodes) {
+		size_t first = reach->nr_gpus;
+
+		nvl_for_each_device(dev, *node) {
+			struct nvl_reach_gpu *gpu;
+
+			if (dev->type != NVLFABRIC_DEVICE_TYPE_GPU)
+				continue;
+			gpu = array_add(reach->gpus, reach->nr_gpus);
+			gpu->node = *node;
+			gpu->dev = dev;
+			bundle_links(domain, gpu);
+		}
+		if (reach->nr_gpus > first)
+			qsort(reach->gpus + first, reach->nr_gpus - first, sizeof(*reach->gpus),
+			      by_name);
+	}
+}
+
+void nvl_reach_free(struct nvl_reach *reach)
+{
+	array_for_each(gpu, reach->gpus, reach->nr_gpus)
+		free(gpu->bundles);
+	free(reach->gpus);
+}
+
+static s64 links_to(const struct nvl_reach_gpu *gpu, enum nvlfabric_device_type type,
+		    const char *name)
+{
+	const struct nvl_bundle *bundle = find_bundle(gpu, type, name);
+
+	return bundle ? bundle->working : 0;
+}
+
+static s64 direct_links(const struct nvl_reach_gpu *a, const struct nvl_reach_gpu *b)
+{
+	if (a->node != b->node)
+		return 0;
+	return min(links_to(a, NVLFABRIC_DEVICE_TYPE_GPU, b->dev->name),
+		   links_to(b, NVLFABRIC_DEVICE_TYPE_GPU, a->dev->name));
+}
+
+static s64 switched_links(const struct nvl_reach_gpu *gpu)
+{
+	s64 links = 0;
+
+	array_for_each(bundle, gpu->bundles, gpu->nr_bundles)
+		if (bundle->end.type == NVLFABRIC_DEVICE_TYPE_SWITCH)
+			links += bundle->working;
+	return links;
+}
+
+/* Switches carry nothing for a GPU until the fabric manager has let it in. */
+static bool admitted(const struct nvl_fabric *fabric)
+{
+	return fabric->state != NVLFABRIC_FABRIC_STATE_NOT_STARTED &&
+	       fabric->state != NVLFABRIC_FABRIC_STATE_IN_PROGRESS &&
+	       fabric->state != NVLFABRIC_FABRIC_STATE_FAILED;
+}
+
+static bool partitioned(const struct nvl_fabric *a, const struct nvl_fabric *b)
+{
+	return a->clique_id != NVL_UNKNOWN && b->clique_id != NVL_UNKNOWN &&
+	       a->clique_id != b->clique_id;
+}
+
+static struct nvl_path switched_path(const struct nvl_reach_gpu *a, const struct nvl_reach_gpu *b)
+{
+	const struct nvl_path most = { min(switched_links(a), switched_links(b)) };
+	struct nvl_path shared = {};
+
+	if (!admitted(&a->dev->fabric) || !admitted(&b->dev->fabric) ||
+	    partitioned(&a->dev->fabric, &b->dev->fabric))
+		return shared;
+	/* Nothing tells us of the trunks between two racks, nor which switch a nameless one is. */
+	if (strcmp(a->dev->chassis_serial, b->dev->chassis_serial) != 0 ||
+	    links_to(a, NVLFABRIC_DEVICE_TYPE_SWITCH, "") ||
+	    links_to(b, NVLFABRIC_DEVICE_TYPE_SWITCH, ""))
+		return most;
+
+	/* Within a rack or a board, traffic passes one switch, which both GPUs must reach. */
+	array_for_each(bundle, a->bundles, a->nr_bundles) {
+		if (bundle->end.type != NVLFABRIC_DEVICE_TYPE_SWITCH)
+			continue;
+		shared.links +=
+			min(bundle->working, links_to(b, bundle->end.type, bundle->end.name));
+		shared.inferred |= bundle->end.inferred;
+	}
+	return shared.links < most.links ? shared : most;
+}
+
+static bool cut_off(const struct nvl_device *dev)
+{
+	return dev->state == NVLFABRIC_DEVICE_STATE_LOST ||
+	       dev->state == NVLFABRIC_DEVICE_STATE_MIG;
+}
+
+struct nvl_path nvl_reach_path(const struct nvl_reach_gpu *a, const struct nvl_reach_gpu *b)
+{
+	struct nvl_path path;
+
+	if (cut_off(a->dev) || cut_off(b->dev))
+		return (struct nvl_path){ 0 };
+	if (!a->known || !b->known)
+		return (struct nvl_path){ NVL_UNKNOWN };
+	path = switched_path(a, b);
+	path.links += direct_links(a, b);
+	return path;
+}
