@@ -13,6 +13,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "host.h"
 #include "local_socket.h"
 #include "privileges.h"
 #include "server.h"
@@ -23,6 +24,7 @@
 
 struct daemon {
 	struct settings settings;
+	struct host *host; /* until the sampler has it */
 	struct view view;
 	struct local_socket local;
 	int local_fd;
@@ -30,7 +32,6 @@ struct daemon {
 	struct server *local_server;
 	struct server *tcp_server;
 	int signal_fd;
-	char trouble[NVL_TEXT_SIZE]; /* as last logged */
 };
 
 static int bind_sockets(struct daemon *daemon, struct nvl_error *err)
@@ -60,8 +61,21 @@ static int open_privileged(struct daemon *daemon, struct nvl_error *err)
 {
 	int ret = bind_sockets(daemon, err);
 
+	if (!ret)
+		ret = host_open(&daemon->settings.source, &daemon->host, err);
+	return ret;
+}
+
+static int start_sampling(struct daemon *daemon, struct nvl_error *err)
+{
+	const struct nvl_source_config *config = &daemon->settings.source;
+	struct nvl_source *source;
+	int ret = host_start(daemon->host, config, &source, err);
+
+	daemon->host = NULL;
 	if (ret)
 		return ret;
+	daemon->view.sampler = nvl_sampler_start(source, config->interval_ms);
 	return 0;
 }
 
@@ -96,12 +110,12 @@ static int start(struct daemon *daemon, struct nvl_error *err)
 	const struct settings *settings = &daemon->settings;
 	int ret;
 
-	view_init(&daemon->view, &settings->source);
+	view_init(&daemon->view, &settings->source, &settings->limits);
 	ret = open_privileged(daemon, err);
 	if (!ret)
 		ret = privileges_drop(nvl_arg(&settings->args, "user"), err);
 	if (!ret)
-		ret = nvl_sampler_open(&settings->source, &daemon->view.sampler, err);
+		ret = start_sampling(daemon, err);
 	if (!ret)
 		ret = start_serving(daemon, err);
 	return ret;
@@ -116,6 +130,7 @@ static void stop(struct daemon *daemon)
 		close(daemon->local_fd);
 	if (daemon->view.sampler)
 		nvl_sampler_stop(daemon->view.sampler);
+	host_close(daemon->host);
 	tcp_free(&daemon->tcp);
 	settings_free(&daemon->settings);
 }

@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <stdio_ext.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/clock.h"
 #include "format/json.h"
+#include "format/metrics.h"
 #include "model/history.h"
 #include "pages.h"
 
@@ -22,12 +25,38 @@ static struct MHD_Response *render_json(const struct nvl_snapshot *snap,
 	return reply_new(body, strlen(body), "application/json");
 }
 
+static struct MHD_Response *render_metrics(const struct nvl_snapshot *snap,
+					   const struct nvl_thresholds *limits, bool fec_bins)
+{
+	struct nvl_health health;
+	char *body = NULL;
+	size_t len;
+	FILE *out = open_memstream(&body, &len);
+	bool failed;
+
+	if (!out)
+		return NULL;
+	__fsetlocking(out, FSETLOCKING_BYCALLER);
+	nvl_health_judge(&health, snap, limits);
+	nvl_metrics_write(out, snap, &health, fec_bins);
+	nvl_health_free(&health);
+	failed = ferror(out);
+	if (fclose(out) || failed) {
+		free(body);
+		return NULL;
+	}
+	return reply_new(body, len, NVL_METRICS_CONTENT_TYPE);
+}
+
 static struct MHD_Response *render(const struct view *view, enum page_kind kind, s64 window_ms)
 {
 	struct nvl_snapshot *snap = view_snapshot(view, window_ms);
 	struct MHD_Response *response;
 
-	response = render_json(snap, kind == PAGE_BRIEF ? NVL_JSON_BRIEF : NVL_JSON_FULL);
+	if (kind == PAGE_METRICS || kind == PAGE_METRICS_FEC)
+		response = render_metrics(snap, view->limits, kind == PAGE_METRICS_FEC);
+	else
+		response = render_json(snap, kind == PAGE_BRIEF ? NVL_JSON_BRIEF : NVL_JSON_FULL);
 	nvl_snapshot_free(snap);
 	return response;
 }
@@ -74,6 +103,16 @@ enum MHD_Result page_snapshot(struct pages *pages, struct MHD_Connection *connec
 		window_ms = llround(fmin(seconds * MSEC_PER_SEC, NVL_HISTORY_MS));
 	}
 	return send_page(pages, connection, brief ? PAGE_BRIEF : PAGE_FULL, window_ms);
+}
+
+enum MHD_Result page_metrics(struct pages *pages, struct MHD_Connection *connection)
+{
+	const char *fec = query(connection, "fec") ?: "0";
+	bool bins = !strcmp(fec, "1");
+
+	if (!bins && strcmp(fec, "0"))
+		return reply_line(connection, MHD_HTTP_BAD_REQUEST, "fec must be 0 or 1");
+	return send_page(pages, connection, bins ? PAGE_METRICS_FEC : PAGE_METRICS, NVL_HISTORY_MS);
 }
 
 /* Whether the daemon has current data. A faulty fabric, faithfully reported, is "ok". */

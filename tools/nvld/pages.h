@@ -9,6 +9,8 @@
 enum page_kind {
 	PAGE_FULL,
 	PAGE_BRIEF,
+	PAGE_METRICS,
+	PAGE_METRICS_FEC,
 	NR_PAGE_KINDS,
 };
 
@@ -26,6 +28,7 @@ struct pages {
 };
 
 enum MHD_Result page_snapshot(struct pages *pages, struct MHD_Connection *connection);
+enum MHD_Result page_metrics(struct pages *pages, struct MHD_Connection *connection);
 enum MHD_Result page_health(struct pages *pages, struct MHD_Connection *connection);
 void pages_free(struct pages *pages);
 

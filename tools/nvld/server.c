@@ -28,6 +28,7 @@ static const struct route {
 	const struct nvl_request *request; /* if there is no page */
 } routes[] = {
 	{ "/v1/snapshot", .page = page_snapshot },
+	{ "/metrics", .page = page_metrics },
 	{ "/healthz", .page = page_health },
 	{ "/v1/release", .request = &(const struct nvl_request){ NVL_REQUEST_RELEASE } },
 	{ "/v1/resume", .request = &(const struct nvl_request){ NVL_REQUEST_RESUME } },

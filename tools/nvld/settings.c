@@ -101,6 +101,8 @@ int settings_load(struct settings *settings, int argc, char **argv, struct nvl_e
 	if (!ret)
 		ret = nvl_network_load(&settings->network, &settings->args, err);
 	if (!ret)
+		ret = nvl_thresholds_load(&settings->limits, &settings->args, err);
+	if (!ret)
 		ret = nvl_source_configure(&settings->source, &settings->args, err);
 	settings->source.daemon = true;
 	return ret;

@@ -4,20 +4,19 @@
 #define NVLD_VIEW_H
 
 #include "health/thresholds.h"
-#include "source/klog/klog.h"
 #include "source/sampler.h"
 
 /* Constant once the listeners have started. */
 struct view {
 	struct nvl_sampler *sampler;
-	struct nvl_klog *klog;
-	struct nvl_thresholds limits;
+	const struct nvl_thresholds *limits;
 	const char *host_name;
 	char instance[33];
 	s64 interval_ms;
 };
 
-void view_init(struct view *view, const struct nvl_source_config *config);
+void view_init(struct view *view, const struct nvl_source_config *config,
+	       const struct nvl_thresholds *limits);
 
 /*
  * The latest sample, aged to now; this host's node comes first. Until there is a sample, the node

@@ -1,0 +1,179 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "format/metric_table.h"
+
+/* clang-format off */
+#define LABEL(label, parent, member, kind, ...) \
+	{ label, NVL_FIELD_##kind, offsetof(struct nvl_##parent, member), __VA_ARGS__ }
+#define VALUE(parent, member, kind, ...) .value = LABEL(#member, parent, member, kind, __VA_ARGS__)
+#define SECONDS(parent, member) VALUE(parent, member, S64), .factor = 1e-3
+
+static const struct nvl_field node_labels[] = {
+	LABEL("name", node, name, TEXT),
+	LABEL("version", node, version, TEXT),
+	LABEL("driver_version", node, driver_version, TEXT),
+	{},
+};
+
+static const struct nvl_field device_labels[] = {
+	LABEL("type", device, type, ENUM, &nvl_device_types),
+	LABEL("source", device, source, ENUM, &nvl_sources),
+	LABEL("pci", device, pci, TEXT),
+	LABEL("uuid", device, uuid, TEXT),
+	LABEL("model", device, model, TEXT),
+	LABEL("serial", device, serial, TEXT),
+	LABEL("chassis_serial", device, chassis_serial, TEXT),
+	LABEL("slot", device, slot, S64),
+	LABEL("tray", device, tray, S64),
+	LABEL("module_id", device, module_id, S64),
+	LABEL("socket", device, socket, S64),
+	LABEL("cluster_uuid", device, fabric.cluster_uuid, TEXT),
+	{},
+};
+
+static const struct nvl_field recovery_labels[] = {
+	LABEL("action", device, recovery_action, TEXT),
+	{},
+};
+
+static const struct nvl_field port_labels[] = {
+	LABEL("generation", port, generation, S64),
+	LABEL("traffic_basis", port, traffic_basis, ENUM, &nvl_traffic_bases),
+	LABEL("peer_type", port, peer.type, ENUM, &nvl_device_types),
+	LABEL("peer", port, peer.name, TEXT),
+	LABEL("peer_port", port, peer.port, S64),
+	LABEL("peer_inferred", port, peer.inferred, BOOL),
+	{},
+};
+
+static const struct nvl_field event_labels[] = {
+	LABEL("kind", event, kind, STATE, &nvl_event_kinds),
+	LABEL("device", event, device, TEXT),
+	LABEL("pci", event, pci, TEXT),
+	LABEL("port", event, port, TEXT),
+	LABEL("code", event, code, S64),
+	LABEL("from", event, from, TEXT),
+	LABEL("to", event, to, TEXT),
+	LABEL("text", event, text, TEXT),
+	{},
+};
+
+static const struct nvl_field problem_labels[] = {
+	LABEL("source", problem, source, TEXT),
+	{},
+};
+
+#define NODE(name) "nvlfabric_node_" name, NVL_METRIC_NODE
+#define TOTALS(name) "nvlfabric_node_" name, NVL_METRIC_TOTALS
+#define DEVICE(name) "nvlfabric_device_" name, NVL_METRIC_DEVICE
+#define PORT(name) "nvlfabric_port_" name, NVL_METRIC_PORT
+#define SENSOR(name) "nvlfabric_sensor_" name, NVL_METRIC_SENSOR
+#define READING(name, its_unit, its_factor) \
+	SENSOR(name), "A sensor's reading.", VALUE(sensor, value, DOUBLE), \
+	.unit = its_unit, .factor = its_factor
+
+const struct nvl_metric nvl_metric_table[] = {
+	{ NODE("info"), "The host's name, system and versions.", .labels = node_labels },
+	{ NODE("age_seconds"), "Age of the host's latest sample.", SECONDS(node, age_ms) },
+
+	{ TOTALS("live"), "1 while the host's samples are current.",
+	  VALUE(totals, nodes_live, S64) },
+	{ TOTALS("gpus"), "GPUs that the host knows of.", VALUE(totals, gpus, S64) },
+	{ TOTALS("gpus_reporting"), "GPUs whose samples are current.",
+	  VALUE(totals, gpus_reporting, S64) },
+	{ TOTALS("links"), "Wired NVLinks of the host's GPUs.", VALUE(totals, links, S64) },
+	{ TOTALS("links_up"), "NVLinks that are up or asleep.", VALUE(totals, links_up, S64) },
+	{ TOTALS("links_asleep"), "NVLinks that are asleep.", VALUE(totals, links_asleep, S64) },
+	{ TOTALS("links_down"), "NVLinks that are down or training.",
+	  VALUE(totals, links_down, S64) },
+	{ TOTALS("links_rated"), "NVLinks that the host's rates cover.",
+	  VALUE(totals, links_rated, S64) },
+	{ TOTALS("tx_bytes_per_second"), "Sent on the rated NVLinks in the last interval.",
+	  VALUE(totals, tx_bytes_per_sec, RATE) },
+	{ TOTALS("rx_bytes_per_second"), "Received on the rated NVLinks in the last interval.",
+	  VALUE(totals, rx_bytes_per_sec, RATE) },
+	{ TOTALS("capacity_bytes_per_second"), "Payload capacity of the rated NVLinks, one way.",
+	  VALUE(totals, capacity_bytes_per_sec, RATE) },
+
+	{ DEVICE("info"), "The device's identity and place.", .labels = device_labels,
+	  .lasting = true },
+	{ DEVICE("state"), "0 unknown, 1 ok, 2 stale, 3 lost, 4 mig, 5 released.",
+	  VALUE(device, state, STATE, &nvl_device_states), .lasting = true },
+	{ DEVICE("age_seconds"), "Age of the device's latest sample.", SECONDS(device, age_ms),
+	  .lasting = true },
+	{ DEVICE("window_seconds"), "How far back the ports' recent values reach.",
+	  SECONDS(device, window_ms), .lasting = true },
+	{ DEVICE("xids_total"), "Xid and SXid messages that the daemon has seen.",
+	  VALUE(device, xids, S64), .lasting = true },
+	{ DEVICE("recovery_info"), "What the driver asks to be done with the GPU.",
+	  .labels = recovery_labels },
+	{ DEVICE("fabric_state"),
+	  "1 unsupported, 2 not-started, 3 in-progress, 4 completed, 5 failed.",
+	  VALUE(device, fabric.state, ENUM, &nvl_fabric_states) },
+	{ DEVICE("fabric_status"), "NVML's code for the fabric registration; 0 is success.",
+	  VALUE(device, fabric.status, S64) },
+	{ DEVICE("fabric_clique_id"), "The GPU's clique.", VALUE(device, fabric.clique_id, S64) },
+	{ DEVICE("fabric_health"), "1 healthy, 2 limited, 3 unhealthy.",
+	  VALUE(device, fabric.health, ENUM, &nvl_fabric_healths) },
+	{ DEVICE("fabric_health_mask"), "NVML's fabric health mask; 170 is healthy.",
+	  VALUE(device, fabric.health_mask, S64) },
+	{ DEVICE("power_watts"), "Power drawn.", VALUE(device, power_watts, DOUBLE) },
+	{ DEVICE("temperature_celsius"), "Temperature of the chip.",
+	  VALUE(device, temperature_celsius, DOUBLE) },
+	{ DEVICE("memory_used_bytes"), "Memory in use.", VALUE(device, memory_used_bytes, S64) },
+	{ DEVICE("memory_total_bytes"), "Memory in all.", VALUE(device, memory_total_bytes, S64) },
+	{ DEVICE("memory_errors_corrected_total"), "Memory errors that were corrected.",
+	  VALUE(device, memory_errors_corrected, S64) },
+	{ DEVICE("memory_errors_uncorrected_total"), "Memory errors that were not corrected.",
+	  VALUE(device, memory_errors_uncorrected, S64) },
+
+	{ PORT("info"), "The link's generation and far end.", .labels = port_labels,
+	  .lasting = true },
+	{ PORT("state"), "0 unknown, 1 up, 2 sleep, 3 training, 4 down, 5 unused.",
+	  VALUE(port, state, STATE, &nvl_port_states) },
+	{ PORT("state_age_seconds"), "Since the link was last seen to go down or come up.",
+	  SECONDS(port, recent.state_age_ms) },
+	{ PORT("error_age_seconds"), "Since an error counter was last seen to grow.",
+	  SECONDS(port, recent.error_age_ms) },
+	{ PORT("recent_downs"), "Times that the link went down within the window.",
+	  VALUE(port, recent.downs, S64) },
+	{ PORT("capacity_bytes_per_second"), "Payload capacity, one way, at the present speed.",
+	  VALUE(port, capacity_bytes_per_sec, RATE) },
+	{ PORT("line_rate_bytes_per_second"), "Signalling rate, one way.",
+	  VALUE(port, line_rate_bytes_per_sec, RATE) },
+	{ PORT("tx_bytes_per_second"), "Sent in the last interval.",
+	  VALUE(port, tx_bytes_per_sec, RATE) },
+	{ PORT("rx_bytes_per_second"), "Received in the last interval.",
+	  VALUE(port, rx_bytes_per_sec, RATE) },
+	{ PORT("recent_tx_bytes_per_second"), "Sent, smoothed over about ten seconds.",
+	  VALUE(port, recent.tx_bytes_per_sec, RATE) },
+	{ PORT("recent_rx_bytes_per_second"), "Received, smoothed over about ten seconds.",
+	  VALUE(port, recent.rx_bytes_per_sec, RATE) },
+	{ PORT("counted_ratio"), "Share of the time that a multiplexed PMU counted.",
+	  VALUE(port, counted_ppm, S64), .factor = 1e-6 },
+	{ PORT("effective_ber"), "Bit error ratio after forward error correction.",
+	  VALUE(port, effective_ber, DOUBLE) },
+	{ PORT("symbol_ber"), "Bit error ratio after correction and retransmission.",
+	  VALUE(port, symbol_ber, DOUBLE) },
+	{ PORT("raw_ber"), "Bit error ratio before correction.", VALUE(port, raw_ber, DOUBLE) },
+
+	{ SENSOR("state"), "0 unknown, 1 ok, 2 warning, 3 critical, 4 stale, 5 absent.",
+	  VALUE(sensor, state, STATE, &nvl_sensor_states) },
+	{ READING("power_watts", "W", 1) },
+	{ READING("energy_joules", "J", 1) },
+	{ READING("energy_joules", "kWh", 3.6e6) },
+	{ READING("temperature_celsius", "Cel", 1) },
+	{ READING("pressure_pascals", "kPa", 1e3) },
+	{ READING("pressure_pascals", "Pa", 1) },
+	{ READING("flow_cubic_meters_per_second", "L/min", 1e-3 / 60) },
+	{ READING("speed_hertz", "RPM", 1.0 / 60) },
+	{ READING("ratio", "%", 1e-2) },
+
+	{ "nvlfabric_event_age_seconds", NVL_METRIC_EVENT,
+	  "Age of the latest event of its kind within the window.", SECONDS(event, age_ms),
+	  .labels = event_labels },
+	{ "nvlfabric_problem_info", NVL_METRIC_PROBLEM, "A source of the daemon that is failing.",
+	  .labels = problem_labels },
+};
+/* clang-format on */
+
+const size_t nvl_nr_metrics = ARRAY_SIZE(nvl_metric_table);

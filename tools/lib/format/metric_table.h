@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Which member of the snapshot each Prometheus metric carries. Writer and reader share this. */
+#ifndef NVL_FORMAT_METRIC_TABLE_H
+#define NVL_FORMAT_METRIC_TABLE_H
+
+#include "model/fields.h"
+
+/* What a series describes, and so the struct that its fields lie in and the labels that name it. */
+enum nvl_metric_scope {
+	NVL_METRIC_NODE, /* domain */
+	NVL_METRIC_TOTALS, /* domain */
+	NVL_METRIC_DEVICE, /* device */
+	NVL_METRIC_PORT, /* device, port */
+	NVL_METRIC_SENSOR, /* sensor, kind */
+	NVL_METRIC_EVENT,
+	NVL_METRIC_PROBLEM,
+};
+
+struct nvl_metric {
+	const char *name; /* a counter's ends in "_total" */
+	enum nvl_metric_scope scope;
+	const char *help;
+	struct nvl_field value; /* without a name for a series that is always 1 */
+	double factor; /* from the member's unit to the metric's; 0 if they are the same */
+	const struct nvl_field *labels; /* or NULL */
+	const char *unit; /* only for sensors that measure in this */
+	bool lasting; /* still true of a device that has stopped reporting */
+};
+
+/* Rows of one name are adjacent. The port counters are not here: see model/names.h. */
+extern const struct nvl_metric nvl_metric_table[];
+extern const size_t nvl_nr_metrics;
+
+#define nvl_for_each_metric(metric) array_for_each(metric, nvl_metric_table, nvl_nr_metrics)
+
+#define NVL_METRIC_NODE_INFO "nvlfabric_node_info"
+#define NVL_METRIC_VERDICT "nvlfabric_node_verdict"
+#define NVL_METRIC_FINDING "nvlfabric_finding_info"
+#define NVL_METRIC_COUNTER_PREFIX "nvlfabric_port_"
+#define NVL_METRIC_COUNTER_SUFFIX "_total"
+#define NVL_METRIC_RECENT_ERRORS "nvlfabric_port_recent_errors"
+
+#endif

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* One daemon's snapshot in Prometheus's text format, version 0.0.4. */
+#ifndef NVL_FORMAT_METRICS_H
+#define NVL_FORMAT_METRICS_H
+
+#include <stdio.h>
+
+#include "health/health.h"
+
+#define NVL_METRICS_CONTENT_TYPE "text/plain; version=0.0.4; charset=utf-8"
+
+/*
+ * The first node, which there must be, is the daemon's own: Prometheus names it by its target. The
+ * series of any other get a "bmc" label. @health is the verdict on @snap.
+ */
+void nvl_metrics_write(FILE *out, const struct nvl_snapshot *snap, const struct nvl_health *health,
+		       bool fec_bins);
+
+#endif

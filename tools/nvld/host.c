@@ -1,0 +1,142 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "host.h"
+#include "source/klog/klog.h"
+#include "source/select.h"
+#include "xids.h"
+
+struct host {
+	struct nvl_source source;
+	struct nvl_source *chosen;
+	const char *name;
+	struct nvl_klog *klog;
+	struct xids xids;
+	bool sampled; /* ever */
+	struct nvl_error failure; /* of the source, as last logged; "" while it works */
+};
+
+static struct host *to_host(struct nvl_source *source)
+{
+	return container_of(source, struct host, source);
+}
+
+int host_open(const struct nvl_source_config *config, struct host **result, struct nvl_error *err)
+{
+	struct host *host = xzalloc(sizeof(*host));
+	int ret = 0;
+
+	host->name = config->host_name;
+	/* This machine's log says nothing about simulated or recorded GPUs. */
+	if (!nvl_arg(config->args, "sim") && !nvl_arg(config->args, "replay"))
+		ret = nvl_klog_open(config->args, &host->klog, err);
+	if (ret > 0)
+		nvl_log("%s", err->text);
+	*result = host;
+	return min(ret, 0);
+}
+
+void host_close(struct host *host)
+{
+	if (!host)
+		return;
+	if (host->chosen)
+		nvl_source_close(host->chosen);
+	nvl_klog_close(host->klog);
+	xids_free(&host->xids);
+	free(host);
+}
+
+/* Beside this host there may be BMCs that stand for no host. */
+static struct nvl_node *put_own_first(const struct host *host, struct nvl_snapshot *snap)
+{
+	struct nvl_node *named = nvl_node_find(snap, host->name);
+
+	if (named && named != snap->nodes) {
+		struct nvl_node first = snap->nodes[0];
+
+		snap->nodes[0] = *named;
+		*named = first;
+	}
+	return snap->nodes;
+}
+
+static void log_change(struct host *host, const char *failure)
+{
+	if (!strcmp(failure, host->failure.text))
+		return;
+	nvl_log("%s%s", *failure ? "waiting: " : "sampling", failure);
+	nvl_error_set(&host->failure, "%s", failure);
+}
+
+static int read_chosen(struct host *host, struct nvl_snapshot *snap, struct nvl_error *err)
+{
+	struct nvl_snapshot *sample, empty = *snap;
+	int ret = nvl_source_read(host->chosen, &sample, err);
+
+	if (!ret) {
+		*snap = *sample;
+		*sample = empty;
+		nvl_snapshot_free(sample);
+		if (!snap->nr_nodes)
+			ret = nvl_fail(err, ENODATA, "the source shows no host");
+	}
+	log_change(host, ret ? err->text : "");
+	return ret;
+}
+
+static int host_read(struct nvl_source *source, struct nvl_snapshot *snap, struct nvl_error *err)
+{
+	struct host *host = to_host(source);
+	int ret = read_chosen(host, snap, err);
+	struct nvl_node *own;
+
+	/* The sampler then goes on showing the last sample, as stale. */
+	if (ret && host->sampled)
+		return ret;
+	if (ret)
+		nvl_node_silence(nvl_node_add(snap, host->name), NVL_NODE_DOWN, err->text);
+	host->sampled = !ret;
+
+	snap->whole_domains = false;
+	own = put_own_first(host, snap);
+	if (snap->replayed)
+		return 0;
+	nvl_klog_annotate(host->klog, own);
+	xids_count(&host->xids, own);
+	return 0;
+}
+
+static int host_control(struct nvl_source *source, const struct nvl_request *request,
+			struct nvl_error *err)
+{
+	return nvl_source_control(to_host(source)->chosen, request, err);
+}
+
+static void host_source_close(struct nvl_source *source)
+{
+	host_close(to_host(source));
+}
+
+static const struct nvl_source_type host_type = {
+	.name = "nvld",
+	.read = host_read,
+	.control = host_control,
+	.close = host_source_close,
+};
+
+int host_start(struct host *host, const struct nvl_source_config *config,
+	       struct nvl_source **source, struct nvl_error *err)
+{
+	int ret = nvl_source_select(config, &host->chosen, err);
+
+	if (ret) {
+		host_close(host);
+		return ret;
+	}
+	nvl_source_init(&host->source, &host_type);
+	*source = &host->source;
+	return 0;
+}
