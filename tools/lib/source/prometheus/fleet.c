@@ -1,0 +1,255 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "source/prometheus/fleet.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/map.h"
+#include "health/health.h"
+#include "model/domain.h"
+#include "source/prometheus/series.h"
+
+#define KNOWN_HOSTS "last_over_time(" PROM_HOST_INFO PROM_MEMORY ")"
+
+/* A domain, as the parts of the answer come in. */
+struct tally {
+	struct nvl_summary summary;
+	s64 answering; /* hosts whose last scrape worked */
+	s64 judged;
+	s64 silent;
+	s64 findings;
+	s64 in_cliques; /* hosts, once for each clique that they are in */
+	s64 in_largest_clique;
+	char silent_name[NVL_TEXT_SIZE];
+	enum nvl_verdict reason_verdict;
+};
+
+struct fleet {
+	struct nvl_map by_id;
+	struct tally **tallies;
+	size_t count;
+	bool replayed;
+};
+
+static s64 small_count(const struct prom_series *series)
+{
+	return min(max(prom_count(series->value), 0LL), (s64)INT16_MAX);
+}
+
+static void take_identity(struct tally *tally, const struct prom_series *series)
+{
+	if (*prom_label(series, "system"))
+		nvl_text_set(tally->summary.system, prom_label(series, "system"));
+	tally->summary.simulated |= *prom_label(series, "simulated") != '\0';
+}
+
+static void take_sum(struct tally *tally, const struct prom_series *series)
+{
+	const struct nvl_metric *metric = prom_metric_find(prom_label(series, "__name__"));
+
+	if (metric && metric->scope == NVL_METRIC_TOTALS)
+		prom_series_store(series, metric, &tally->summary.totals);
+}
+
+static void take_hosts(struct tally *tally, const struct prom_series *series)
+{
+	tally->answering += small_count(series);
+	take_identity(tally, series);
+}
+
+static void take_verdict(struct tally *tally, const struct prom_series *series)
+{
+	s64 verdict;
+
+	if (!nvl_parse_s64(prom_label(series, "code"), &verdict) || verdict < 0 ||
+	    verdict >= nvl_verdicts.count)
+		verdict = NVL_VERDICT_UNKNOWN;
+	tally->summary.verdict = nvl_verdict_worse(tally->summary.verdict, verdict);
+	tally->judged += small_count(series);
+}
+
+static void take_finding(struct tally *tally, const struct prom_series *series)
+{
+	int verdict = nvl_name_value(&nvl_verdicts, prom_label(series, "verdict"));
+
+	if (verdict < 0 || nvl_verdict_worse(tally->reason_verdict, verdict) == tally->reason_verdict)
+		return;
+	tally->reason_verdict = verdict;
+	nvl_text_setf(tally->summary.reason, "%s: %s", prom_label(series, "suspect"),
+		      prom_label(series, "rule"));
+}
+
+static void take_findings(struct tally *tally, const struct prom_series *series)
+{
+	tally->findings = small_count(series);
+}
+
+static void take_clique(struct tally *tally, const struct prom_series *series)
+{
+	tally->in_cliques += small_count(series);
+	tally->in_largest_clique = max(tally->in_largest_clique, small_count(series));
+}
+
+static void take_silent(struct tally *tally, const struct prom_series *series)
+{
+	const char *name = prom_label(series, "name");
+
+	if (!tally->silent++ || strcmp(name, tally->silent_name) < 0)
+		nvl_text_set(tally->silent_name, *name ? name : prom_label(series, "instance"));
+	take_identity(tally, series);
+}
+
+/* Grouping by instance first counts a daemon once, however many jobs scrape it. */
+static const struct part {
+	const char *name;
+	const char *query;
+	void (*take)(struct tally *tally, const struct prom_series *series);
+} parts[] = {
+	{ "sum",
+	  "sum by (__name__, domain) (max by (__name__, domain, instance) "
+	  "({__name__=~\"nvlfabric_node_(live|gpus.*|links.*|.*_bytes_per_second)\"}))",
+	  take_sum },
+	{ "hosts",
+	  "count by (domain, system, simulated, replayed) "
+	  "(max by (domain, system, simulated, replayed, instance) (" PROM_HOST_INFO "))",
+	  take_hosts },
+	{ "verdict",
+	  "count_values by (domain) (\"code\", max by (domain, instance) (" NVL_METRIC_VERDICT "))",
+	  take_verdict },
+	{ "finding", "topk by (domain, verdict) (1, " NVL_METRIC_FINDING ")", take_finding },
+	{ "findings", "count by (domain) (max by (domain, rule, suspect) (" NVL_METRIC_FINDING "))",
+	  take_findings },
+	{ "clique",
+	  "count by (domain, clique) (count_values by (instance) "
+	  "(\"clique\", nvlfabric_device_fabric_clique_id{bmc=\"\"}) "
+	  "* on (instance) group_left (domain) topk by (instance) (1, " PROM_HOST_INFO "))",
+	  take_clique },
+	{ "silent", "topk by (instance) (1, " PROM_SILENT_HOSTS ")", take_silent },
+	/* A target of which nothing is remembered has no known rack, so it stands alone. */
+	{ "unheard",
+	  "label_replace(max by (instance) ((up{job=\"nvlfabric\"} or (up == 0 and on (job) "
+	  KNOWN_HOSTS ")) unless on (instance) " KNOWN_HOSTS "), "
+	  "\"domain\", \"$1\", \"instance\", \"(.*)\")",
+	  take_silent },
+};
+
+/* All the parts in one query, so that they describe one instant. */
+static char *fleet_query(void)
+{
+	char *text = xstrdup("");
+
+	array_for_each(part, parts, ARRAY_SIZE(parts)) {
+		char *longer = xasprintf("%s%slabel_replace(%s, \"part\", \"%s\", \"\", \"\")", text,
+					 *text ? " or " : "", part->query, part->name);
+
+		free(text);
+		text = longer;
+	}
+	return text;
+}
+
+static struct tally *tally_of(struct fleet *fleet, const char *domain)
+{
+	char id[NVL_TEXT_SIZE];
+	struct tally *tally;
+
+	nvl_text_set(id, domain);
+	tally = nvl_map_get(&fleet->by_id, id);
+	if (tally)
+		return tally;
+	tally = xzalloc(sizeof(*tally));
+	nvl_text_set(tally->summary.id, id);
+	nvl_totals_init(&tally->summary.totals);
+	*nvl_map_slot(&fleet->by_id, tally->summary.id) = tally;
+	*array_add(fleet->tallies, fleet->count) = tally;
+	return tally;
+}
+
+static int take_series(const struct prom_series *series, void *context, struct nvl_error *err)
+{
+	const char *domain = prom_label(series, "domain");
+	struct fleet *fleet = context;
+
+	fleet->replayed |= *prom_label(series, "replayed") != '\0';
+	array_for_each(part, parts, ARRAY_SIZE(parts)) {
+		if (*domain && !strcmp(part->name, prom_label(series, "part"))) {
+			part->take(tally_of(fleet, domain), series);
+			return 0;
+		}
+	}
+	return nvl_fail(err, EBADMSG,
+			"a series in its reply has no domain; keep nvld's labels when relabelling");
+}
+
+/* Hosts that say nothing still count, with the GPUs and links that their system should have. */
+static s64 add_absent_hosts(struct tally *tally)
+{
+	struct nvl_totals *totals = &tally->summary.totals;
+	s64 known = tally->answering + tally->silent;
+
+	totals->nodes = known;
+	array_for_each(system, nvl_systems, nvl_nr_systems) {
+		s64 gpus;
+
+		if (strcmp(system->name, tally->summary.system))
+			continue;
+		totals->nodes = max(known, (s64)system->hosts);
+		gpus = min(totals->nodes - tally->answering, (s64)INT16_MAX) * system->gpus_per_host;
+		totals->gpus += gpus;
+		totals->links += gpus * system->links_per_gpu;
+	}
+	return totals->nodes - known;
+}
+
+static void conclude(struct tally *tally)
+{
+	struct nvl_summary *summary = &tally->summary;
+	s64 missing = add_absent_hosts(tally);
+	char gap[NVL_TEXT_SIZE];
+
+	if (tally->findings > 1)
+		nvl_text_setf(summary->reason, "%s (1 of %lld findings)", summary->reason,
+			      tally->findings);
+
+	/* No daemon can see this by itself. Larger partitions are taken to be meant. */
+	if (summary->verdict == NVL_VERDICT_PASS && tally->in_largest_clique >= 3 &&
+	    tally->in_cliques == tally->in_largest_clique + 1) {
+		summary->verdict = NVL_VERDICT_WARN;
+		nvl_text_set(summary->reason, "one tray: wrong-clique");
+	}
+
+	if (tally->silent)
+		nvl_text_setf(gap, "%s: not scraped (%lld of %lld hosts silent)", tally->silent_name,
+			      tally->silent, summary->totals.nodes);
+	else if (missing)
+		nvl_text_setf(gap, "%lld of %lld hosts are not in Prometheus", missing,
+			      summary->totals.nodes);
+	else if (!tally->answering || tally->judged < tally->answering)
+		nvl_text_set(gap, "Prometheus lacks some of its hosts' verdicts");
+	else
+		return;
+	if (summary->verdict == NVL_VERDICT_FAIL)
+		return;
+	summary->verdict = NVL_VERDICT_UNKNOWN;
+	nvl_text_set(summary->reason, gap);
+}
+
+int prom_fleet_read(struct prom_api *api, struct nvl_snapshot *snap, struct nvl_error *err)
+{
+	struct fleet fleet = {};
+	struct prom_query query = { fleet_query(), take_series, &fleet };
+	int ret = prom_api_run(api, &query, 1, err);
+
+	if (!ret && !fleet.count)
+		ret = nvl_fail(err, ENODATA,
+			       "it has no nvlfabric series; add the trays' nvld as scrape targets");
+	array_for_each(tally, fleet.tallies, ret ? 0 : fleet.count) {
+		conclude(*tally);
+		*nvl_summary_add(snap, (*tally)->summary.id) = (*tally)->summary;
+	}
+	snap->replayed |= fleet.replayed;
+	nvl_map_clear(&fleet.by_id, free);
+	free(fleet.tallies);
+	return ret;
+}

@@ -1,0 +1,172 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "source/prometheus/rack.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "model/merge.h"
+#include "source/prometheus/fleet.h"
+#include "source/prometheus/series.h"
+
+#define MAX_HOSTS 1024
+
+struct prom_host {
+	char *instance;
+	char *job;
+	double scraped; /* on the server's clock; 0 for a silent host */
+	s64 age_ms; /* of that scrape */
+	struct nvl_snapshot *snap; /* as of that scrape, or NULL */
+};
+
+static struct prom_host *find_host(const struct prom_rack *rack, const char *instance)
+{
+	array_for_each(host, rack->hosts, rack->nr_hosts) {
+		if (!strcmp(host->instance, instance))
+			return host;
+	}
+	return NULL;
+}
+
+static int take_host(const struct prom_series *series, void *context, struct nvl_error *err)
+{
+	const char *instance = prom_label(series, "instance");
+	struct prom_rack *rack = context;
+
+	if (find_host(rack, instance))
+		return 0;
+	if (rack->nr_hosts == MAX_HOSTS)
+		return nvl_fail(err, E2BIG, "a domain has more than %d hosts", MAX_HOSTS);
+	*array_add(rack->hosts, rack->nr_hosts) = (struct prom_host){
+		.instance = xstrdup(instance),
+		.job = xstrdup(prom_label(series, "job")),
+		.scraped = series->value > 0 ? series->value : 0,
+		.age_ms = max(prom_count((series->time - series->value) * MSEC_PER_SEC), 0LL),
+	};
+	return 0;
+}
+
+static int list_hosts(struct prom_rack *rack, struct prom_api *api, const char *domain,
+		      struct nvl_error *err)
+{
+	char *quoted = prom_quote(domain);
+	struct prom_query query = {
+		xasprintf("timestamp(" NVL_METRIC_NODE_INFO "{bmc=\"\",domain=%s}) or "
+			  "0 * (" PROM_SILENT_HOSTS " and "
+			  "last_over_time(" NVL_METRIC_NODE_INFO "{domain=%s}" PROM_MEMORY "))",
+			  quoted, quoted),
+		take_host,
+		rack,
+	};
+
+	free(quoted);
+	return prom_api_run(api, &query, 1, err);
+}
+
+/* Of a silent host, only what puts it in its place. */
+static char *host_query(const struct prom_host *host)
+{
+	char *job = prom_quote(host->job), *instance = prom_quote(host->instance), *text;
+
+	if (host->scraped)
+		text = xasprintf("{__name__=~\"nvlfabric_.*\",job=%s,instance=%s}", job, instance);
+	else
+		text = xasprintf(
+			"last_over_time({__name__=~\"nvlfabric_(node|device|port)_info\",bmc=\"\",job=%s,instance=%s}" PROM_MEMORY ")",
+			job, instance);
+	free(instance);
+	free(job);
+	return text;
+}
+
+static int fetch_hosts(struct prom_rack *rack, struct prom_rack *old, struct prom_api *api,
+		       struct nvl_error *err)
+{
+	struct prom_query *queries = NULL;
+	size_t count = 0;
+	int ret;
+
+	array_for_each(host, rack->hosts, rack->nr_hosts) {
+		struct prom_host *before = find_host(old, host->instance);
+
+		if (before && before->scraped == host->scraped) {
+			host->snap = before->snap;
+			before->snap = NULL;
+			continue;
+		}
+		host->snap = nvl_snapshot_new();
+		nvl_text_set(nvl_node_add(host->snap, host->instance)->address, host->instance);
+		*array_add(queries, count) =
+			(struct prom_query){ host_query(host), prom_series_add, host->snap };
+	}
+
+	ret = prom_api_run(api, queries, count, err);
+	array_for_each(query, queries, count)
+		prom_series_finish(query->context);
+	free(queries);
+	return ret;
+}
+
+static void add_host(struct nvl_snapshot *all, const struct prom_host *host, s64 now_ms)
+{
+	nvl_for_each_node(scraped, host->snap) {
+		struct nvl_node *node = nvl_node_add_copy(all, scraped);
+
+		if (!host->scraped) {
+			nvl_node_silence(node, NVL_NODE_DOWN, "Prometheus cannot scrape it");
+			continue;
+		}
+		nvl_node_age(node, host->age_ms);
+		nvl_for_each_event(event, node) {
+			if (event->age_ms >= 0)
+				event->time_ms = now_ms - event->age_ms;
+		}
+	}
+	array_for_each(problem, host->snap->problems, host->snap->nr_problems)
+		nvl_problem_add(all, problem->source, problem->message);
+}
+
+int prom_rack_read(struct prom_rack *rack, struct prom_api *api, const char *domain,
+		   struct nvl_snapshot *snap, struct nvl_error *err)
+{
+	struct prom_rack old = *rack;
+	struct nvl_snapshot *all;
+	int ret;
+
+	*rack = (struct prom_rack){};
+	ret = list_hosts(rack, api, domain, err) ?: fetch_hosts(rack, &old, api, err);
+	prom_rack_clear(&old);
+	if (ret) {
+		prom_rack_clear(rack);
+		return ret;
+	}
+
+	/* Merging finds a host that is scraped under two names, and a BMC that two daemons read. */
+	all = nvl_snapshot_new();
+	array_for_each(host, rack->hosts, rack->nr_hosts)
+		add_host(all, host, snap->time_ms);
+	nvl_snapshot_merge(snap, all);
+	nvl_snapshot_free(all);
+	return 0;
+}
+
+bool prom_rack_has_node(const struct prom_rack *rack, const char *name)
+{
+	array_for_each(host, rack->hosts, rack->nr_hosts) {
+		if (nvl_node_find(host->snap, name))
+			return true;
+	}
+	return false;
+}
+
+void prom_rack_clear(struct prom_rack *rack)
+{
+	array_for_each(host, rack->hosts, rack->nr_hosts) {
+		nvl_snapshot_free(host->snap);
+		free(host->instance);
+		free(host->job);
+	}
+	free(rack->hosts);
+	*rack = (struct prom_rack){};
+}

@@ -1,0 +1,246 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "source/prometheus/series.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Of one daemon. */
+#define MAX_NODES 128
+#define MAX_SENSORS 1024
+#define MAX_PROBLEMS 128
+
+const struct nvl_metric *prom_metric_find(const char *name)
+{
+	nvl_for_each_metric(metric) {
+		if (!strcmp(metric->name, name))
+			return metric;
+	}
+	return NULL;
+}
+
+static void store_number(const struct nvl_field *field, void *object, double number)
+{
+	void *member = nvl_field_of(field, object);
+	s64 count = prom_count(number);
+
+	if (field->names)
+		*(unsigned int *)member = count >= 0 && count < field->names->count ? count : 0;
+	else if (field->type == NVL_FIELD_S64)
+		*(s64 *)member = count;
+	else if (field->type == NVL_FIELD_RATE)
+		*(double *)member = count >= 0 ? number : NAN;
+	else
+		*(double *)member = number;
+}
+
+static void store_label(const struct nvl_field *field, void *object, const char *text)
+{
+	void *member = nvl_field_of(field, object);
+	double number;
+
+	if (field->type == NVL_FIELD_TEXT)
+		nvl_text_copy(member, NVL_TEXT_SIZE, text);
+	else if (field->type == NVL_FIELD_BOOL)
+		*(bool *)member = !strcmp(text, "true");
+	else if (field->names)
+		store_number(field, object, nvl_name_value(field->names, text));
+	else if (nvl_parse_double(text, &number))
+		store_number(field, object, number);
+}
+
+void prom_series_store(const struct prom_series *series, const struct nvl_metric *metric,
+		       void *object)
+{
+	if (metric->value.name)
+		store_number(&metric->value, object, series->value / (metric->factor ?: 1));
+	if (!metric->labels)
+		return;
+	nvl_for_each_field(field, metric->labels) {
+		const char *text = prom_label(series, field->name);
+
+		if (*text)
+			store_label(field, object, text);
+	}
+}
+
+/* These four find what the labels name, or add it. NULL past a limit, or for a senseless name. */
+static struct nvl_node *node_of(const struct prom_series *series, struct nvl_snapshot *snap)
+{
+	char name[NVL_TEXT_SIZE];
+	struct nvl_node *node;
+
+	nvl_text_set(name, prom_label(series, "bmc"));
+	node = name[0] ? nvl_node_find(snap, name) : snap->nodes;
+	if (!node && snap->nr_nodes < MAX_NODES)
+		node = nvl_node_add(snap, name);
+	return node;
+}
+
+static struct nvl_device *device_of(const struct prom_series *series, struct nvl_node *node)
+{
+	char name[NVL_TEXT_SIZE];
+	struct nvl_device *dev;
+
+	nvl_text_set(name, prom_label(series, "device"));
+	dev = nvl_device_find(node, name);
+	if (!dev && name[0] && node->nr_devices < NVL_MAX_DEVICES)
+		dev = nvl_device_add(node, NVLFABRIC_DEVICE_TYPE_UNKNOWN, name);
+	return dev;
+}
+
+static struct nvl_port *port_of(const struct prom_series *series, struct nvl_node *node)
+{
+	struct nvl_device *dev = device_of(series, node);
+	const char *name = prom_label(series, "port");
+
+	for (unsigned int kind = 0; dev && kind < nvl_port_kinds.count; kind++) {
+		const char *word = nvl_name(&nvl_port_kinds, kind);
+		struct nvl_port *port;
+		s64 index;
+
+		if (strncmp(name, word, strlen(word)) || !nvl_parse_s64(name + strlen(word), &index) ||
+		    index < 0 || index > INT16_MAX)
+			continue;
+		port = nvl_port_find(dev, kind, index);
+		if (!port && dev->nr_ports < NVL_MAX_PORTS)
+			port = nvl_port_add(dev, kind, index);
+		return port;
+	}
+	return NULL;
+}
+
+static struct nvl_sensor *sensor_of(const struct prom_series *series, struct nvl_node *node)
+{
+	int kind = max(nvl_name_value(&nvl_sensor_kinds, prom_label(series, "kind")), 0);
+	char name[NVL_TEXT_SIZE];
+
+	nvl_text_set(name, prom_label(series, "sensor"));
+	nvl_for_each_sensor(sensor, node) {
+		if ((int)sensor->kind == kind && !strcmp(sensor->name, name))
+			return sensor;
+	}
+	return node->nr_sensors < MAX_SENSORS ? nvl_sensor_add(node, kind, name) : NULL;
+}
+
+static void *object_of(const struct prom_series *series, const struct nvl_metric *metric,
+		       struct nvl_snapshot *snap, struct nvl_node *node)
+{
+	struct nvl_sensor *sensor;
+
+	switch (metric->scope) {
+	case NVL_METRIC_DEVICE:
+		return device_of(series, node);
+	case NVL_METRIC_PORT:
+		return port_of(series, node);
+	case NVL_METRIC_SENSOR:
+		sensor = sensor_of(series, node);
+		if (sensor && metric->unit)
+			nvl_text_set(sensor->unit, metric->unit);
+		return sensor;
+	case NVL_METRIC_EVENT:
+		return nvl_event_add(node, NVL_EVENT_UNKNOWN);
+	case NVL_METRIC_PROBLEM:
+		if (snap->nr_problems == MAX_PROBLEMS)
+			return NULL;
+		return array_add(snap->problems, snap->nr_problems);
+	default:
+		return node;
+	}
+}
+
+static const struct nvl_counter_info *counter_of(const char *name)
+{
+	size_t prefix = strlen(NVL_METRIC_COUNTER_PREFIX), len = strlen(name);
+	size_t suffix = strlen(NVL_METRIC_COUNTER_SUFFIX);
+	char middle[NVL_TEXT_SIZE];
+
+	if (len <= prefix + suffix || strncmp(name, NVL_METRIC_COUNTER_PREFIX, prefix) ||
+	    strcmp(name + len - suffix, NVL_METRIC_COUNTER_SUFFIX))
+		return NULL;
+	nvl_text_setf(middle, "%.*s", (int)(len - prefix - suffix), name + prefix);
+	return nvl_counter_by_name(middle);
+}
+
+static bool add_counter(const struct prom_series *series, const char *name, struct nvl_node *node)
+{
+	bool recent = !strcmp(name, NVL_METRIC_RECENT_ERRORS);
+	const struct nvl_counter_info *info =
+		recent ? nvl_counter_by_name(prom_label(series, "counter")) : counter_of(name);
+	struct nvl_port *port;
+
+	if (!info || !(series->value >= 0 && series->value < 0x1p64))
+		return true;
+	port = port_of(series, node);
+	if (port)
+		nvl_counter_set(recent ? &port->recent.growth : &port->counters, info->id,
+				(u64)series->value);
+	return port;
+}
+
+static bool add_member(const struct prom_series *series, const struct nvl_metric *metric,
+		       struct nvl_snapshot *snap, struct nvl_node *node)
+{
+	void *object;
+
+	/* The other totals follow from the devices. */
+	if (metric->scope == NVL_METRIC_TOTALS) {
+		if (metric->value.offset == offsetof(struct nvl_totals, nodes_live) &&
+		    series->value != 1)
+			node->state = NVL_NODE_STALE;
+		return true;
+	}
+	object = object_of(series, metric, snap, node);
+	if (object)
+		prom_series_store(series, metric, object);
+	return object;
+}
+
+int prom_series_add(const struct prom_series *series, void *snapshot, struct nvl_error *err)
+{
+	const char *name = prom_label(series, "__name__");
+	const struct nvl_metric *metric = prom_metric_find(name);
+	struct nvl_node *node = node_of(series, snapshot);
+
+	if (node && (metric ? add_member(series, metric, snapshot, node) :
+			      add_counter(series, name, node))) {
+		node->simulated |= *prom_label(series, "simulated") != '\0';
+		return 0;
+	}
+	return nvl_fail(err, EBADMSG,
+			"%s of %s names no device or port, or is past the limit of %d devices, %d ports or %d sensors",
+			name, prom_label(series, "instance"), NVL_MAX_DEVICES, NVL_MAX_PORTS,
+			MAX_SENSORS);
+}
+
+static int compare_devices(const void *left, const void *right)
+{
+	const struct nvl_device *a = left, *b = right;
+
+	return (int)a->type - (int)b->type ?: strverscmp(a->name, b->name);
+}
+
+static int compare_ports(const void *left, const void *right)
+{
+	const struct nvl_port *a = left, *b = right;
+
+	return (int)a->kind - (int)b->kind ?: (int)(a->index - b->index);
+}
+
+void prom_series_finish(struct nvl_snapshot *snap)
+{
+	nvl_for_each_node(node, snap) {
+		if (node->nr_devices)
+			qsort(node->devices, node->nr_devices, sizeof(*node->devices),
+			      compare_devices);
+		nvl_for_each_device(dev, node) {
+			if (dev->nr_ports)
+				qsort(dev->ports, dev->nr_ports, sizeof(*dev->ports), compare_ports);
+		}
+		nvl_events_sort(node);
+		if (node->state != NVL_NODE_LIVE)
+			nvl_node_silence(node, node->state, "its daemon has no current sample");
+	}
+	array_for_each(problem, snap->problems, snap->nr_problems)
+		nvl_text_setf(problem->message, "fails in the daemon of %s", snap->nodes[0].name);
+}
