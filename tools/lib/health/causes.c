@@ -225,6 +225,7 @@ static void claim_side_effects(const struct unit *unit)
 	for_each_unit_symptom(symptom,
 			      unit) if (unclaimed(symptom, ONLY(GPU) | ONLY(FABRIC) | ONLY(ECHO)) &&
 					(symptom->severity != NVL_VERDICT_FAIL ||
+					 cause->lead->family == FAMILY_DOWN ||
 					 cause->lead->severity == NVL_VERDICT_FAIL))
 		nvl_cause_claim(cause, symptom);
 }

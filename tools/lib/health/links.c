@@ -10,6 +10,8 @@
 #define SETTLE_MS (60 * MSEC_PER_SEC)
 /* BER words are decimal, so a value at its limit may come out a hair above it. */
 #define BER_SLACK 1.000001
+/* GPUs whose loads are this close are taken to do the same work. */
+#define IN_STEP 0.9
 
 static const char inspect_link[] =
 	"move jobs off this GPU when you can; inspect the link's connectors and cable";
@@ -142,21 +144,31 @@ static void examine_signal(const struct link *link)
 				limits->symbol_ber);
 }
 
-static void examine_speed(const struct link *link, double due)
+static void examine_speed(const struct link *link)
 {
-	double speed = link->port->capacity_bytes_per_sec;
+	const struct nvl_system *system = link->exam->domain->system;
+	const struct nvl_port *port = link->port;
+	bool asleep = port->state == NVLFABRIC_PORT_STATE_SLEEP;
+	double speed = port->capacity_bytes_per_sec, due = 0;
 
-	if (speed < due * link->exam->limits->slow_percent / 100)
+	/* What a sleeping link reports is not documented, so it is held only against its like. */
+	if (system && !asleep && port->kind == NVLFABRIC_PORT_KIND_NVLINK)
+		due = system->link_bytes_per_sec;
+	nvl_for_each_port(other, link->dev)
+		if (other->kind == port->kind && other->state == port->state)
+			due = fmax(due, other->capacity_bytes_per_sec);
+
+	if ((speed > 0 || !asleep) && speed < due * link->exam->limits->slow_percent / 100)
 		nvl_symptom_set(link_symptom(link), "link-slow", FAMILY_NOISE, NVL_VERDICT_FAIL,
 				"reset the GPU; if it stays slow, inspect its connectors and cable",
 				"runs at %s instead of %s", nvl_rate_text(speed).text,
 				nvl_rate_text(due).text);
 }
 
-/* The busier direction, smoothed; NaN unless the link is up and has been for a while. */
+/* The busier direction, smoothed; NaN unless the link works and has done for a while. */
 static double settled_load(const struct nvl_port *port)
 {
-	if (port->kind != NVLFABRIC_PORT_KIND_NVLINK || port->state != NVLFABRIC_PORT_STATE_UP ||
+	if (port->kind != NVLFABRIC_PORT_KIND_NVLINK || !nvl_port_working(port) ||
 	    (port->recent.state_age_ms >= 0 && port->recent.state_age_ms < SETTLE_MS))
 		return NAN;
 	return fmax(port->recent.tx_bytes_per_sec, port->recent.rx_bytes_per_sec);
@@ -207,17 +219,13 @@ static void examine_lag(const struct link *link, double busiest)
 
 void nvl_examine_links(struct exam *exam, const struct nvl_node *node, const struct nvl_device *dev)
 {
-	const struct nvl_system *system = exam->domain->system;
 	struct link link = { exam, node, dev, NULL };
-	double nvlink_speed = 0, c2c_speed = 0, busiest = 0;
+	double fastest = 0, busiest = 0;
 
-	if (system && dev->type == NVLFABRIC_DEVICE_TYPE_GPU)
-		nvlink_speed = system->link_bytes_per_sec;
+	if (exam->domain->system)
+		fastest = exam->domain->system->link_bytes_per_sec;
 	nvl_for_each_port(port, dev) {
-		double *due = port->kind == NVLFABRIC_PORT_KIND_C2C ? &c2c_speed : &nvlink_speed;
-
-		if (dev->type == NVLFABRIC_DEVICE_TYPE_GPU)
-			*due = fmax(*due, port->capacity_bytes_per_sec);
+		fastest = fmax(fastest, port->capacity_bytes_per_sec);
 		busiest = fmax(busiest, settled_load(port));
 	}
 
@@ -231,11 +239,10 @@ void nvl_examine_links(struct exam *exam, const struct nvl_node *node, const str
 		examine_signal(&link);
 		examine_recoveries(&link);
 		examine_errors(&link);
-		if (port->state != NVLFABRIC_PORT_STATE_UP ||
-		    dev->type != NVLFABRIC_DEVICE_TYPE_GPU)
+		if (!nvl_port_working(port) || dev->type != NVLFABRIC_DEVICE_TYPE_GPU)
 			continue;
-		examine_speed(&link,
-			      port->kind == NVLFABRIC_PORT_KIND_C2C ? c2c_speed : nvlink_speed);
+		if (port->capacity_bytes_per_sec < fastest)
+			examine_speed(&link);
 		examine_lag(&link, busiest);
 	}
 }
@@ -256,17 +263,32 @@ static double gpu_load(const struct nvl_device *dev)
 	return capacity ? load / capacity : NAN;
 }
 
+/* Whether the host's other GPUs are all busy, and about equally: as in one collective. */
+static bool others_keep_step(const struct nvl_node *node, const struct nvl_device *gpu)
+{
+	double least = INFINITY, most = 0;
+	size_t count = 0;
+
+	nvl_for_each_device(dev, node) {
+		if (dev == gpu || isnan(gpu_load(dev)))
+			continue;
+		least = fmin(least, gpu_load(dev));
+		most = fmax(most, gpu_load(dev));
+		count++;
+	}
+	return count >= 3 && least >= most * IN_STEP;
+}
+
 /*
  * Jobs differ and GPUs may be idle, so neither says anything. But NVLink traffic takes two: a GPU
  * that carries some, yet far less than every other that does, lags whichever job it is in.
  */
 void nvl_examine_gpu_lag(struct exam *exam)
 {
-	const double idle = 0.02;
+	const double idle = exam->limits->busy_percent / 100;
 	const struct nvl_node *slowest_node = NULL;
 	const struct nvl_device *slowest = NULL;
 	double least = INFINITY, next = INFINITY;
-	size_t active = 0;
 
 	array_for_each(node, exam->domain->nodes, exam->domain->nr_nodes) {
 		nvl_for_each_device(dev, *node) {
@@ -274,7 +296,7 @@ void nvl_examine_gpu_lag(struct exam *exam)
 
 			if (!(load > idle))
 				continue;
-			active++;
+
 			next = fmin(next, fmax(load, least));
 			if (load < least) {
 				least = load;
@@ -283,8 +305,8 @@ void nvl_examine_gpu_lag(struct exam *exam)
 			}
 		}
 	}
-	if (active >= 4 && next >= exam->limits->busy_percent / 100 &&
-	    least < next * exam->limits->gpu_lag_percent / 100)
+	if (slowest && least < next * exam->limits->gpu_lag_percent / 100 &&
+	    others_keep_step(slowest_node, slowest))
 		nvl_symptom_set(
 			nvl_symptom_add(exam, slowest_node, slowest, NULL), "gpu-lag",
 			FAMILY_FABRIC, NVL_VERDICT_WARN,

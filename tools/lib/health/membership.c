@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The rules for who belongs: silent trays, missing GPUs, and trays in the wrong domain or clique. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "health/symptom.h"
@@ -105,57 +106,77 @@ static void examine_cluster(struct exam *exam, const struct nvl_node *node, cons
 	}
 }
 
-/* The clique that more than half of the GPUs are in, if there is one (Boyer and Moore's vote). */
-static s64 leading_clique(const struct nvl_domain *domain)
-{
-	s64 leader = NVL_UNKNOWN, lead = 0;
+struct clique {
+	s64 id;
+	size_t trays;
+	const struct nvl_node *last_node;
+};
 
-	array_for_each(node, domain->nodes, domain->nr_nodes) {
-		nvl_for_each_device(dev, *node) {
-			if (!registered(dev) || dev->fabric.clique_id < 0)
-				continue;
-			if (!lead)
-				leader = dev->fabric.clique_id;
-			lead += dev->fabric.clique_id == leader ? 1 : -1;
-		}
+struct cliques {
+	struct clique *list;
+	size_t count;
+};
+
+/* NULL for a GPU that is in none. */
+static struct clique *clique_of(struct cliques *cliques, const struct nvl_device *dev)
+{
+	struct clique *clique;
+
+	if (!registered(dev) || dev->fabric.clique_id < 0)
+		return NULL;
+	array_for_each(known, cliques->list, cliques->count)
+		if (known->id == dev->fabric.clique_id)
+			return known;
+	clique = array_add(cliques->list, cliques->count);
+	clique->id = dev->fabric.clique_id;
+	return clique;
+}
+
+static void report_odd_cliques(struct exam *exam, struct cliques *cliques,
+			       const struct nvl_node *node)
+{
+	nvl_for_each_device(dev, node) {
+		const struct clique *clique = clique_of(cliques, dev);
+
+		if (clique && (double)clique->trays <= exam->limits->odd_clique_trays)
+			nvl_symptom_set(nvl_symptom_add(exam, node, dev, NULL), "wrong-clique",
+					FAMILY_FABRIC, NVL_VERDICT_WARN,
+					"unless a partition is meant, reset the tray's GPUs",
+					"is in clique %lld, apart from the other trays",
+					clique->id);
 	}
-	return leader;
 }
 
-static bool outside_clique(const struct nvl_device *dev, s64 clique)
-{
-	return registered(dev) && dev->fabric.clique_id >= 0 && dev->fabric.clique_id != clique;
-}
-
-/* Partitions are legitimate, so only a lone tray beside one big clique is suspect. */
+/*
+ * A GPU does not say whether its partition was meant. Partitions are legitimate, small ones too
+ * where there are several, so only a lone tray among larger cliques is suspect.
+ */
 static void examine_cliques(struct exam *exam)
 {
 	const struct nvl_domain *domain = exam->domain;
-	s64 clique = leading_clique(domain);
+	struct cliques cliques = {};
 	size_t odd = 0, usual = 0;
 
 	array_for_each(node, domain->nodes, domain->nr_nodes) {
-		bool outside = false, inside = false;
-
 		nvl_for_each_device(dev, *node) {
-			outside |= outside_clique(dev, clique);
-			inside |= registered(dev);
-		}
-		odd += outside;
-		usual += inside && !outside;
-	}
-	if (!odd || (double)odd > exam->limits->odd_clique_trays || usual < 3 * odd)
-		return;
+			struct clique *clique = clique_of(&cliques, dev);
 
-	array_for_each(node, domain->nodes, domain->nr_nodes)
-		nvl_for_each_device(dev, *node)
-			if (outside_clique(dev, clique))
-				nvl_symptom_set(
-					nvl_symptom_add(exam, *node, dev, NULL), "wrong-clique",
-					FAMILY_FABRIC, NVL_VERDICT_WARN,
-					"unless a partition is meant, reset the tray's GPUs",
-					"is in clique %lld; the other trays are in %lld",
-					dev->fabric.clique_id, clique);
+			if (!clique)
+				continue;
+			clique->trays += clique->last_node != *node;
+			clique->last_node = *node;
+		}
+	}
+	array_for_each(clique, cliques.list, cliques.count) {
+		if ((double)clique->trays <= exam->limits->odd_clique_trays)
+			odd += clique->trays;
+		else
+			usual += clique->trays;
+	}
+	if ((double)odd <= exam->limits->odd_clique_trays && usual >= 3 * odd)
+		array_for_each(node, domain->nodes, domain->nr_nodes)
+			report_odd_cliques(exam, &cliques, *node);
+	free(cliques.list);
 }
 
 s64 nvl_examine_membership(struct exam *exam, const struct nvl_domains *domains)

@@ -27,8 +27,8 @@
 	  "ours")                                                                               \
 	X(gpu_lag_percent, 60, 100, "warn below this share of the next slowest GPU's load",     \
 	  "ours")                                                                               \
-	X(busy_percent, 20, 100, "look for lag only from this share of capacity", "ours")       \
-	X(odd_clique_trays, 1, 8, "warn if at most this many trays are outside the clique",     \
+	X(busy_percent, 2, 100, "look for lag only from this share of capacity", "ours")        \
+	X(odd_clique_trays, 1, 8, "warn if at most this many trays stand apart in a clique",    \
 	  "ours")                                                                               \
 	X(incident_seconds, 60, 86400, "symptoms this close in time may share a cause", "ours") \
 	X(xid_hold_seconds, 3600, 3600, "an Xid counts this long, unless a reset clears it", "ours")
