@@ -1,0 +1,139 @@
+# SPDX-License-Identifier: GPL-2.0
+"""An initramfs and the QEMU command that boots it. Run as a program, it is "make run-vm"."""
+import functools
+import os
+import platform
+import re
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+
+
+def setting(name: str) -> Path:
+    if name not in os.environ:
+        raise RuntimeError(f"{name} is not set: run this through make, as in 'make test-vm'")
+    return Path(os.environ[name])
+
+
+def cpu_name() -> str:
+    arch = (setting("NVL_KERNEL") / "arch").read_text().strip()
+    return {"amd64": "x86_64", "arm64": "aarch64"}[arch]
+
+
+def userland() -> Path:
+    """Where the guest's libraries come from: this machine, or a tree of another architecture."""
+    return Path(os.environ.get("NVL_SYSROOT") or "/")
+
+
+@functools.lru_cache(maxsize=None)
+def needs(program: Path) -> tuple[list[str], list[str]]:
+    """The loader and the libraries that an ELF file names."""
+    text = subprocess.run(["readelf", "-ldW", program], capture_output=True, text=True,
+                          env={**os.environ, "LC_ALL": "C"}, check=True).stdout
+    return re.findall(r"interpreter: (.*)\]", text), re.findall(r"Shared library: \[(.*)\]", text)
+
+
+def library(name: str) -> Path:
+    for folder in ("usr/lib", "lib"):
+        path = userland() / folder / f"{cpu_name()}-linux-gnu" / name
+        if path.exists():
+            return path
+    raise FileNotFoundError(f"no {name} for {cpu_name()} under {userland()}")
+
+
+class Image:
+    """The guest's files. It starts with busybox, the modules and the three programs."""
+
+    def __init__(self, main: Path) -> None:
+        self.files: dict[str, Path] = {}
+        self.add("/init", HERE / "init.sh")
+        self.add("/main", main)
+        self.add_program("/bin/busybox", userland() / "bin/busybox")
+        for module in ("nvlfabric.ko", "nvlfabric_fake.ko"):
+            self.add(f"/{module}", setting("NVL_VM_BUILD") / module)
+        for program in (setting("NVL_BUILD") / "bin").iterdir():
+            self.add_program(f"/usr/bin/{program.name}", program)
+
+    def add(self, path: str, source: Path) -> None:
+        if source.is_dir():
+            for child in source.iterdir():
+                self.add(f"{path}/{child.name}", child)
+        elif source.exists():
+            self.files[path] = source.resolve()
+        elif not source.is_symlink():
+            raise FileNotFoundError(source)
+
+    def add_program(self, path: str, source: Path) -> None:
+        self.add(path, source)
+        loaders, libraries = needs(source)
+        for loader in loaders:
+            self.add(loader, library(Path(loader).name))
+        for name in libraries:
+            if f"/lib/{name}" not in self.files:
+                self.add_program(f"/lib/{name}", library(name))
+
+    def write(self, archive: Path) -> None:
+        with tempfile.TemporaryDirectory() as tree, archive.open("wb") as out:
+            for path, source in self.files.items():
+                copy = Path(tree + path)
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy(source, copy)
+            subprocess.run("chmod -R a+rX . && find . | cpio --quiet -o -H newc -R 0:0",
+                           shell=True, cwd=tree, stdout=out, check=True)
+
+
+@functools.lru_cache(maxsize=None)
+def accelerator() -> str:
+    if os.environ.get("NVL_ACCEL"):
+        return os.environ["NVL_ACCEL"]
+    if cpu_name() != platform.machine():
+        return "tcg"
+    probe = subprocess.run([f"qemu-system-{cpu_name()}", *board("kvm"), "-S", "-monitor", "stdio"],
+                           input=b"quit\n", capture_output=True)
+    return "tcg" if probe.returncode else "kvm"
+
+
+def board(accel: str) -> list[str]:
+    if cpu_name() == "aarch64":
+        model = ["-M", "virt,gic-version=max", "-cpu", "host" if accel == "kvm" else "neoverse-n1"]
+    else:
+        model = ["-M", "q35"]
+    return [*model, "-accel", accel, "-nodefaults", "-display", "none", "-nic", "none"]
+
+
+def qemu_command(archive: Path, kernel_options: str = "") -> list[str]:
+    """Two sockets of two CPUs each, with the console on standard input and output."""
+    console = "ttyAMA0" if cpu_name() == "aarch64" else "ttyS0"
+    # On a busy host an emulated CPU can stand still for seconds, which is no fault of the guest.
+    patience = "nosoftlockup rcupdate.rcu_cpu_stall_suppress=1 no_timer_check"
+    command = [f"qemu-system-{cpu_name()}", *board(accelerator()), "-no-reboot",
+               "-m", "2G", "-smp", "4,sockets=2,cores=2",
+               "-chardev", "stdio,id=console,signal=off", "-serial", "chardev:console",
+               "-kernel", str(setting("NVL_KERNEL") / "vmlinuz"), "-initrd", str(archive),
+               "-append", f"console={console} loglevel=1 oops=panic panic=-1 cryptomgr.notests "
+                          f"{patience} {kernel_options}"]
+    for node, cpus in enumerate(("0-1", "2-3")):
+        command += ["-object", f"memory-backend-ram,id=ram{node},size=1G",
+                    "-numa", f"node,nodeid={node},cpus={cpus},memdev=ram{node}"]
+    return command
+
+
+def run_demo() -> int:
+    image = Image(HERE / "demo.sh")
+    for folder in ("lib/terminfo/x", "usr/share/terminfo/x"):
+        for entry in (userland() / folder).glob("xterm-256color"):
+            image.add(f"/{folder}/{entry.name}", entry)
+    image.add("/usr/lib/locale/C.utf8", userland() / "usr/lib/locale/C.utf8")
+    columns, lines = shutil.get_terminal_size()
+    with tempfile.NamedTemporaryFile() as archive:
+        image.write(Path(archive.name))
+        # The kernel hands options that it does not know to init, as its environment.
+        terminal = f"TERM=xterm-256color COLUMNS={columns} LINES={lines}"
+        return subprocess.run(qemu_command(Path(archive.name), terminal)).returncode
+
+
+if __name__ == "__main__":
+    raise SystemExit(run_demo())
