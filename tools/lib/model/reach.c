@@ -37,6 +37,9 @@ static void bundle_links(const struct nvl_domain *domain, struct nvl_reach_gpu *
 		bundle->links++;
 		bundle->working += nvl_port_working(port);
 	}
+	/* It has links, and its source said nothing of them. */
+	if (domain->system && !gpu->nr_bundles)
+		gpu->known = false;
 }
 
 static int by_name(const void *a, const void *b)
