@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The page that a view draws on. It is never smaller than the view needs, and a smaller terminal
+ * pans across it, so no view has a layout for tiny screens. It also knows what the mouse can hit.
+ */
+#ifndef NVLTOP_CANVAS_H
+#define NVLTOP_CANVAS_H
+
+#include "layout.h"
+
+struct target {
+	struct area area; /* on the page, or on stdscr */
+	int item; /* the view's own number for it; on stdscr, the key that it stands for */
+	bool current; /* the cursor is on it */
+};
+
+/* Start a frame: forget the last one's targets. */
+void canvas_reset(void);
+/* A blank page of at least this size, to be shown through @window. */
+struct area canvas_begin(struct area window, int width, int height);
+/* Copy the part in sight to stdscr. */
+void canvas_end(void);
+
+/* Make an area clickable. If the cursor has just moved there, bring it into sight. */
+void canvas_target(struct area area, int item, bool current);
+const struct target *canvas_hit(int screen_x, int screen_y);
+
+void canvas_pan(int columns, int rows);
+void canvas_rewind(void);
+int canvas_rows(void); /* in sight */
+
+#endif

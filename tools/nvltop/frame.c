@@ -1,0 +1,232 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "frame.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+#include "canvas.h"
+#include "replay.h"
+
+/* The bottom row gives way to the replay bar in a terminal that a rack just fills. */
+#define RACK_SCREEN_HEIGHT 24
+
+static const struct hint last_hints[] = { { "?", "help", '?' }, { "q", "quit", 'q' }, {} };
+static const struct hint replay_hints[] = {
+	{ "[]", "seek", ']' },
+	{ ",.", "step", '.' },
+	{ "<>", "speed", '>' },
+	{ "F", "finding", 'F' },
+	{},
+};
+
+/* These come before anything else that wants the room. */
+static void draw_labels(const struct top *top, struct area *line)
+{
+	const struct nvl_snapshot *snap = top->scene.snap;
+	const char *labels[] = { nvl_snapshot_simulated(snap) ? "SIMULATED" : NULL,
+				 snap->replayed ? "REPLAY" : NULL };
+	s64 held_ms = nvl_monotonic_ms() - top->feed.fetched_ms;
+	const char *gap = line->width >= 24 ? " " : "";
+
+	array_for_each(label, labels, ARRAY_SIZE(labels)) {
+		if (*label) {
+			draw_right(line, STYLE_BADGE_LABEL, "%s%s%s", gap, *label, gap);
+			cut_right(line, 1);
+		}
+	}
+	if (top->feed.paused && snap->replayed)
+		draw_right(line, STYLE_BADGE_WARN, " PAUSED ");
+	else if (top->feed.paused)
+		draw_right(line, STYLE_BADGE_WARN, " PAUSED %s ",
+			   nvl_duration_text(held_ms - held_ms % MSEC_PER_SEC).text);
+}
+
+static int tabs_width(int first, int last, int padding)
+{
+	int width = 0;
+
+	for (int i = first; i <= last; i++)
+		width += (int)strlen(views[i]->name) + padding;
+	return width;
+}
+
+static void draw_tabs(const struct top *top, struct area line)
+{
+	int padding = tabs_width(0, nr_views - 1, 2) <= line.width ? 2 : 1;
+	int first = 0, current = 0;
+
+	for (int i = 0; i < nr_views; i++)
+		if (views[i] == top->view)
+			current = i;
+	while (first < current && tabs_width(first, current, padding) + 1 > line.width)
+		first++;
+
+	for (int i = first; i < nr_views; i++) {
+		bool shown = views[i] == top->view;
+		int width = (int)strlen(views[i]->name) + (shown ? 2 : padding);
+		struct area tab;
+
+		if (width > line.width && !shown)
+			break;
+		tab = cut_left(&line, width);
+		canvas_target(tab, '1' + i, false);
+		if (shown)
+			draw_text(&tab, STYLE_SELECTED, " %s ", views[i]->name);
+		else
+			draw_text(&tab, STYLE_PLAIN, " %s", views[i]->name);
+	}
+	if (line.width >= 40 && !top->scene.snap->replayed)
+		draw_right(&line, STYLE_DIM, "every %s  %s  ",
+			   nvl_duration_text(top->feed.interval_ms).text,
+			   nvl_time_text(top->scene.snap->time_ms).text);
+}
+
+static void draw_share(struct area *line, s64 part, s64 whole, const char *what)
+{
+	draw_text(line, part < whole ? STYLE_FAIL : STYLE_STRONG, "%lld/%lld", part, whole);
+	draw_text(line, STYLE_PLAIN, " %s", what);
+	cut_left(line, 2);
+}
+
+static void draw_totals(const struct top *top, struct area line)
+{
+	const struct scene *scene = &top->scene;
+	bool all = !scene->domain || (top->view == &domains_view && scene->domains.count > 1);
+	const struct nvl_totals *totals = all ? &scene->domains.totals : &scene->domain->totals;
+	struct area title;
+
+	cut_left(&line, 1);
+	title = cut_left(&line, max(line.width - 65, 0));
+	line.x = title.x;
+	line.width += title.width;
+	if (all)
+		draw_text(&title, STYLE_ACCENT, "%zu domains", scene->domains.count);
+	else
+		draw_text(&title, STYLE_ACCENT, "%s", domain_title(scene->domain));
+	if (!all && scene->domains.count > 1 && title.width > 9)
+		draw_text(&title, STYLE_PLAIN, " %.*s", *scene->domain->cluster_uuid ? 8 : 32,
+			  scene->domain->id);
+	if (title.x > line.x)
+		cut_left(&line, title.x - line.x + 2);
+
+	draw_share(&line, totals->gpus_reporting, totals->gpus, "GPUs");
+	draw_share(&line, totals->links_up, totals->links, "links");
+	draw_fact(&line, "TX", "%s", nvl_rate_text(totals->tx_bytes_per_sec).text);
+	draw_fact(&line, "RX", "%s", nvl_rate_text(totals->rx_bytes_per_sec).text);
+	if (!totals->links_rated)
+		return;
+	draw_fact(&line, "", "%s", percent_text(nvl_totals_load(totals)).text);
+	if (totals->links_rated < totals->links_up)
+		draw_fact(&line, "from", "%lld links", totals->links_rated);
+	draw_fact(&line, "of", "%s each way", nvl_rate_text(totals->capacity_bytes_per_sec).text);
+}
+
+static void draw_status(const struct top *top, struct area line)
+{
+	const struct nvl_health *health = &top->scene.health;
+	const struct nvl_finding *worst = health->nr_findings ? health->findings : NULL;
+
+	if (*top->notice) {
+		draw_text(&line, STYLE_STRONG, " %s", top->notice);
+		return;
+	}
+	if (!worst) {
+		draw_look(&line, verdict_look(health->verdict));
+		if (health->verdict == NVL_VERDICT_PASS)
+			draw_text(&line, STYLE_PLAIN, " no findings");
+		return;
+	}
+	canvas_target(line, 'f', false);
+	if (health->nr_findings > 1)
+		draw_right(&line, STYLE_STRONG, " +%zu more ", health->nr_findings - 1);
+	draw_finding(&line, worst);
+	if (*worst->action && line.width > 10)
+		draw_text(&line, STYLE_PLAIN, ": %s", worst->action);
+}
+
+static int hint_width(const struct hint *hint)
+{
+	return text_width(hint->keys) + text_width(hint->action) + 3;
+}
+
+static int hints_width(const struct hint *hints)
+{
+	int width = 0;
+
+	for (; hints->keys; hints++)
+		width += hint_width(hints);
+	return width;
+}
+
+static void draw_hints(struct area *line, const struct hint *hints)
+{
+	for (; hints->keys && hint_width(hints) <= line->width; hints++) {
+		struct area area = cut_left(line, hint_width(hints));
+
+		if (hints->key)
+			canvas_target(area, hints->key, false);
+		draw_text(&area, STYLE_ACCENT, " %s", hints->keys);
+		draw_text(&area, STYLE_PLAIN, " %s", hints->action);
+	}
+}
+
+static void draw_prompt(const struct top *top, struct area line)
+{
+	draw_text(&line, STYLE_ACCENT, " %s: ", top->typing == top->query ? "Find" : "Filter");
+	draw_text(&line, STYLE_PLAIN, "%s", top->typing);
+	draw_text(&line, STYLE_SELECTED, " ");
+	if (!*top->typing)
+		draw_text(&line, STYLE_DIM, " host, GPU, link, state, PCI address or UUID");
+}
+
+static void draw_keys(const struct top *top, struct area line, bool with_replay_bar)
+{
+	struct area end;
+
+	if (top->typing) {
+		draw_prompt(top, line);
+		return;
+	}
+	end = cut_right(&line, hints_width(last_hints));
+	draw_hints(&end, last_hints);
+	if (with_replay_bar)
+		replay_draw(top, cut_left(&line, max(line.width - hints_width(replay_hints), 30)));
+	if (top->scene.snap->replayed)
+		draw_hints(&line, replay_hints);
+	draw_hints(&line, top->view->hints);
+}
+
+static void draw_body(struct top *top, struct area window)
+{
+	const struct view *view = top->view;
+	int width = max(window.width, view->width);
+	int height = view->height ? view->height(top, width) : 0;
+
+	view->draw(top, canvas_begin(window, view->width, max(height, 2)));
+	canvas_end();
+}
+
+void frame_draw(struct top *top)
+{
+	struct area screen = { stdscr, 0, 0, COLS, LINES }, tabs;
+	bool replayed = top->scene.snap && top->scene.snap->replayed;
+
+	erase();
+	canvas_reset();
+	if (!top->scene.snap) {
+		draw_notice(screen, "Waiting for the first sample; q quits.");
+		return;
+	}
+
+	/* As rows run out, the frame gives up its own before the view does. */
+	tabs = cut_top(&screen, 1);
+	draw_labels(top, &tabs);
+	draw_tabs(top, tabs);
+	if (LINES >= 8 || top->typing)
+		draw_keys(top, cut_bottom(&screen, 1), replayed && LINES <= RACK_SCREEN_HEIGHT);
+	if (replayed && LINES > RACK_SCREEN_HEIGHT)
+		replay_draw(top, cut_bottom(&screen, 1));
+	draw_status(top, cut_bottom(&screen, 1));
+	draw_totals(top, cut_top(&screen, LINES >= 6 || LINES == 3));
+	draw_body(top, screen);
+}

@@ -1,0 +1,112 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "grid.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "metric.h"
+
+#define MOST_GPUS_LISTED 16
+#define LINKS_IF_UNKNOWN 18 /* room enough for the words that stand in for links */
+
+/* Spread @gpus out by module id, if the ids allow it. Returns the number of places. */
+static size_t place_by_module(const struct nvl_device **gpus, size_t count, size_t places)
+{
+	for (size_t i = 0; i < count; i++)
+		if (gpus[i]->module_id < 1 || gpus[i]->module_id > (s64)places ||
+		    (i && gpus[i]->module_id == gpus[i - 1]->module_id))
+			return 0;
+
+	for (size_t place = places; place > 0; place--)
+		gpus[place - 1] =
+			count && gpus[count - 1]->module_id == (s64)place ? gpus[--count] : NULL;
+	return places;
+}
+
+static void add_node(struct grid *grid, const struct nvl_domain *domain,
+		     const struct nvl_node *node)
+{
+	const struct nvl_device *gpus[NVL_MAX_DEVICES], *position = nvl_node_position(node);
+	size_t count = nvl_node_gpus(node, gpus), places = 0, placed = 0;
+
+	/* The BMC of a switch tray or a power shelf. The Sensors and Switches views have it. */
+	if (!nvl_node_is_host(node) && domain->totals.gpus)
+		return;
+
+	if (count) {
+		places = place_by_module(gpus, count,
+					 domain->system ? domain->system->gpus_per_host : count);
+		grid->by_module &= places && places <= (size_t)grid->columns;
+	}
+	places = places ?: count;
+	do {
+		struct grid_row *row = array_add(grid->rows, grid->nr_rows);
+
+		row->node = node;
+		row->tray = position ? position->tray : NVL_UNKNOWN;
+		row->continued = placed;
+		while (placed < places && row->nr_gpus < grid->columns)
+			row->gpus[row->nr_gpus++] = gpus[placed++];
+	} while (placed < places);
+}
+
+static bool comes_before(const struct nvl_vacancy *vacancy, const struct nvl_node *node)
+{
+	const struct nvl_device *position = nvl_node_position(node);
+	int order;
+
+	if (!position)
+		return true;
+	order = strcmp(vacancy->chassis_serial, position->chassis_serial);
+	return *vacancy->chassis_serial && (order ? order < 0 : vacancy->tray < position->tray);
+}
+
+static void measure(struct grid *grid, const struct nvl_domain *domain, int width)
+{
+	int most = domain->system ? (int)domain->system->gpus_per_host : 1, in_all = 0;
+
+	array_for_each(node, domain->nodes, domain->nr_nodes) {
+		int count = 0;
+
+		nvl_for_each_device(dev, *node) {
+			if (dev->type != NVLFABRIC_DEVICE_TYPE_GPU)
+				continue;
+			count++;
+			grid->links =
+				max(grid->links, count_ports(dev, NVLFABRIC_PORT_KIND_NVLINK));
+		}
+		most = max(most, count);
+		in_all += count;
+	}
+	grid->links = grid->links ?: LINKS_IF_UNKNOWN;
+	grid->listed = in_all <= MOST_GPUS_LISTED && !domain->nr_vacancies;
+
+	/* Halving keeps the rows of one host equally long. */
+	grid->columns = grid->listed ? 1 : min(most, GRID_MAX_COLUMNS);
+	while (grid->columns > 1 && grid->columns * (grid->links + 1) - 1 > width)
+		grid->columns = (grid->columns + 1) / 2;
+}
+
+void grid_build(struct grid *grid, const struct nvl_domain *domain, int width)
+{
+	/* If hosts that never answered account for every gap, their rows say more than the gaps. */
+	size_t nr_vacancies = domain->nodes_missing ? domain->nr_vacancies : 0, next = 0;
+
+	*grid = (struct grid){ .by_module = true };
+	measure(grid, domain, width);
+	for (size_t i = 0; i <= domain->nr_nodes; i++) {
+		const struct nvl_node *node = i < domain->nr_nodes ? domain->nodes[i] : NULL;
+
+		while (next < nr_vacancies &&
+		       (!node || comes_before(&domain->vacancies[next], node)))
+			array_add(grid->rows, grid->nr_rows)->tray = domain->vacancies[next++].tray;
+		if (node)
+			add_node(grid, domain, node);
+	}
+}
+
+void grid_free(struct grid *grid)
+{
+	free(grid->rows);
+	*grid = (struct grid){};
+}

@@ -1,0 +1,239 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "input.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+#include "canvas.h"
+#include "find.h"
+#include "replay.h"
+#include "table.h"
+#include "terminal.h"
+
+#define KEY_DELETE 0x7f
+#define PAN_COLUMNS 8
+#define FAR 100000 /* rows; more than any page has */
+
+static const struct {
+	int typed;
+	int meant;
+} synonyms[] = {
+	{ 'h', KEY_LEFT },
+	{ 'j', KEY_DOWN },
+	{ 'k', KEY_UP },
+	{ 'l', KEY_RIGHT },
+	{ 'g', KEY_HOME },
+	{ 'G', KEY_END },
+	{ KEY_CONTROL('b'), KEY_PPAGE },
+	{ KEY_CONTROL('f'), KEY_NPAGE },
+	{ '\r', KEY_ENTER },
+	{ '\n', KEY_ENTER },
+	{ KEY_BACKSPACE, KEY_ESCAPE },
+	{ KEY_DELETE, KEY_ESCAPE },
+	{ KEY_SLEFT, 'b' },
+	{ KEY_SRIGHT, 'w' },
+	{ '=', '+' },
+	{ ' ', 'p' },
+	{ KEY_F(1), '?' },
+	{ KEY_F(3), '/' },
+	{ KEY_F(10), 'q' },
+};
+
+static void find(struct top *top, int nth)
+{
+	int count = find_select(&top->scene, top->query, nth);
+
+	top->nr_match = nth;
+	if (count)
+		nvl_text_setf(top->notice, "Match %d of %d; n goes to the next", nth % count + 1,
+			      count);
+	else if (*top->query)
+		nvl_text_setf(top->notice, "Nothing matches \"%s\"", top->query);
+	if (!count)
+		return;
+
+	/* Only the views that have a parent in the rack show a selection. */
+	if (!top->scene.at.node)
+		top_show(top, &domains_view);
+	else if (top->view == &tray_view || top->view == &gpu_view || top->view == &link_view)
+		top_show(top, top->view);
+	else
+		top_show(top, &rack_view);
+}
+
+static void erase_character(char *text)
+{
+	size_t len = strlen(text);
+
+	while (len && (text[len - 1] & 0xc0) == 0x80)
+		len--;
+	text[len ? len - 1 : 0] = '\0';
+}
+
+static void type(struct top *top, int key)
+{
+	char *text = top->typing;
+	size_t len = strlen(text);
+
+	if (key == KEY_ESCAPE || key == KEY_CONTROL('u'))
+		*text = '\0';
+	else if (key == KEY_BACKSPACE || key == KEY_DELETE || key == '\b')
+		erase_character(text);
+	else if (key >= ' ' && key <= 0xff && len + 1 < QUERY_SIZE)
+		memcpy(text + len, (char[]){ (char)key, '\0' }, 2);
+
+	if (key == KEY_ESCAPE || key == '\r' || key == '\n' || key == KEY_ENTER)
+		top->typing = NULL;
+	if (text == top->query)
+		find(top, 0);
+}
+
+static void next_view(struct top *top, int step)
+{
+	int place = -step;
+
+	for (int i = 0; i < nr_views; i++)
+		if (views[i] == top->view)
+			place = i;
+	top_show(top, views[(place + step + nr_views) % nr_views]);
+}
+
+static void next_finding(struct top *top)
+{
+	const struct nvl_health *health = &top->scene.health;
+	size_t nth;
+
+	if (!health->nr_findings) {
+		nvl_text_set(top->notice, "There are no findings");
+		return;
+	}
+	nth = top->nr_finding++ % health->nr_findings;
+	top_show(top, &rack_view);
+	top_open_finding(top, &health->findings[nth]);
+}
+
+static void change_interval(struct top *top, bool longer)
+{
+	feed_change_interval(&top->feed, longer);
+	nvl_text_setf(top->notice, "Sampling every %s",
+		      nvl_duration_text(top->feed.interval_ms).text);
+}
+
+static void pan(int key)
+{
+	static const int arrows[] = { KEY_LEFT, KEY_DOWN, KEY_UP, KEY_RIGHT };
+	static const char shifted[] = "HJKL";
+
+	for (size_t i = 0; i < ARRAY_SIZE(arrows); i++)
+		if (key == shifted[i])
+			key = arrows[i];
+	canvas_pan(PAN_COLUMNS * ((key == KEY_RIGHT) - (key == KEY_LEFT)),
+		   key_rows(key, canvas_rows(), FAR));
+}
+
+static void common_key(struct top *top, int key)
+{
+	switch (key) {
+	case '\t':
+	case KEY_BTAB:
+		next_view(top, key == '\t' ? 1 : -1);
+		break;
+	case KEY_ESCAPE:
+		top_back(top);
+		break;
+	case '?':
+		if (top->view == &help_view)
+			top_back(top);
+		else
+			top_open(top, &help_view);
+		break;
+	case '/':
+		*top->query = '\0';
+		top->typing = top->query;
+		break;
+	case 'n':
+		find(top, top->nr_match + 1);
+		break;
+	case 'f':
+		next_finding(top);
+		break;
+	case 'm':
+		top->metric = (top->metric + 1) % NR_METRICS;
+		nvl_text_setf(top->notice, "Cells show %s: %s", metrics[top->metric].name,
+			      metrics[top->metric].legend);
+		break;
+	case 'w':
+	case 'b':
+		scene_step_gpu(&top->scene, key == 'w' ? 1 : -1);
+		break;
+	case 'p':
+		top->feed.paused = !top->feed.paused;
+		break;
+	case '+':
+	case '-':
+		change_interval(top, key == '+');
+		break;
+	default:
+		if (key >= '1' && key < '1' + nr_views)
+			top_show(top, views[key - '1']);
+		else
+			pan(key);
+	}
+}
+
+static void press(struct top *top, int key)
+{
+	array_for_each(synonym, synonyms, ARRAY_SIZE(synonyms))
+		if (synonym->typed == key)
+			key = synonym->meant;
+
+	top->quit |= key == 'q';
+	if (!top->scene.snap || (top->scene.snap->replayed && replay_key(top, key)))
+		return;
+	/* Choosing what to watch is not yet choosing where to stand. */
+	top->steered |= key > 0x7f || !strchr("mp+-?", key);
+	if (!top->view->key || !top->view->key(top, key))
+		common_key(top, key);
+}
+
+/* A click selects; a click on what is selected opens it. */
+static void click(struct top *top, const MEVENT *event)
+{
+	const struct target *target = canvas_hit(event->x, event->y);
+
+	if (event->bstate & (BUTTON4_PRESSED | BUTTON5_PRESSED)) {
+		press(top, event->bstate & BUTTON4_PRESSED ? KEY_UP : KEY_DOWN);
+		return;
+	}
+	if (!target || !(event->bstate & BUTTON1_PRESSED))
+		return;
+	top->typing = NULL;
+	top->steered = true;
+	if (target->area.win == stdscr)
+		press(top, target->item);
+	else if (target->current)
+		press(top, KEY_ENTER);
+	else if (top->view->click)
+		top->view->click(top, target->item);
+}
+
+void input_handle(struct top *top, int key)
+{
+	MEVENT event;
+
+	if (key == KEY_RESIZE)
+		return;
+	if (key == KEY_CONTROL('l')) {
+		clearok(curscr, true);
+		return;
+	}
+	*top->notice = '\0';
+	if (key == KEY_MOUSE) {
+		while (getmouse(&event) == OK)
+			click(top, &event);
+	} else if (top->typing) {
+		type(top, key);
+	} else {
+		press(top, key);
+	}
+}

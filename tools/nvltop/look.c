@@ -1,0 +1,287 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "look.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "model/wiring.h"
+
+#define RATE_WIDTH 9 /* "41.2 GB/s" */
+#define BARE_RATE_WIDTH 4
+#define LEAST_BAR_WIDTH 4
+
+const struct sign_info signs[NR_SIGNS] = {
+	[SIGN_DOWN] = { { "X", STYLE_BADGE_FAIL }, "down", "down" },
+	[SIGN_TRAINING] = { { "T", STYLE_BADGE_WARN }, "training", "training" },
+	[SIGN_FAULTY] = { { "!", STYLE_BADGE_WARN }, "up", "up, but named in a finding" },
+	[SIGN_LOST] = { { "L", STYLE_BADGE_FAIL }, "lost", "its GPU is lost" },
+	[SIGN_STALE] = { { "~", STYLE_BADGE_UNKNOWN }, "stale", "stale: no fresh data" },
+	[SIGN_UNKNOWN] = { { "?", STYLE_DIM }, "unknown", "state not known" },
+	[SIGN_RELEASED] = { { "r", STYLE_BADGE_UNKNOWN }, "released", "released for a reset" },
+	[SIGN_ASLEEP] = { { "z", STYLE_DIM }, "sleep", "asleep, which is healthy" },
+	[SIGN_NO_VALUE] = { { "o", STYLE_GOOD }, "up", "up; value not supported" },
+	[SIGN_UNUSED] = { { "-", STYLE_DIM }, "unused", "not wired, by design" },
+	[SIGN_MIG] = { { "m", STYLE_DIM }, "mig", "off under MIG" },
+};
+
+static enum sign device_sign(const struct nvl_device *dev)
+{
+	switch (dev->state) {
+	case NVLFABRIC_DEVICE_STATE_STALE:
+		return SIGN_STALE;
+	case NVLFABRIC_DEVICE_STATE_LOST:
+		return SIGN_LOST;
+	case NVLFABRIC_DEVICE_STATE_RELEASED:
+		return SIGN_RELEASED;
+	case NVLFABRIC_DEVICE_STATE_UNKNOWN:
+		return SIGN_UNKNOWN;
+	default:
+		return SIGN_NONE;
+	}
+}
+
+enum sign link_sign(const struct scene *scene, struct part link)
+{
+	if (device_sign(link.dev) != SIGN_NONE)
+		return device_sign(link.dev);
+	if (link.dev->state == NVLFABRIC_DEVICE_STATE_MIG && !nvl_port_working(link.port))
+		return SIGN_MIG;
+
+	switch (link.port->state) {
+	case NVLFABRIC_PORT_STATE_DOWN:
+		return SIGN_DOWN;
+	case NVLFABRIC_PORT_STATE_TRAINING:
+		return SIGN_TRAINING;
+	case NVLFABRIC_PORT_STATE_UNUSED:
+		return SIGN_UNUSED;
+	case NVLFABRIC_PORT_STATE_UNKNOWN:
+		return SIGN_UNKNOWN;
+	default:
+		if (scene_finding(scene, link))
+			return SIGN_FAULTY;
+		return link.port->state == NVLFABRIC_PORT_STATE_SLEEP ? SIGN_ASLEEP : SIGN_NONE;
+	}
+}
+
+struct look sign_look(const struct scene *scene, struct part link, enum sign sign)
+{
+	struct look look = signs[sign].cell;
+
+	if (sign == SIGN_FAULTY)
+		look.style = verdict_look(scene_finding(scene, link)->severity).style;
+	return look;
+}
+
+struct look link_state(const struct scene *scene, struct part link)
+{
+	enum sign sign = link_sign(scene, link);
+
+	if (sign == SIGN_NONE)
+		return (struct look){ "up", STYLE_GOOD };
+	if (sign == SIGN_FAULTY)
+		return (struct look){ link.port->state == NVLFABRIC_PORT_STATE_UP ? "up !" :
+										    "sleep !",
+				      sign_look(scene, link, sign).style };
+	return (struct look){ signs[sign].word, signs[sign].cell.style };
+}
+
+struct look verdict_look(enum nvl_verdict verdict)
+{
+	static const struct look looks[] = {
+		[NVL_VERDICT_PASS] = { " PASS ", STYLE_BADGE_GOOD },
+		[NVL_VERDICT_WARN] = { " WARN ", STYLE_BADGE_WARN },
+		[NVL_VERDICT_FAIL] = { " FAIL ", STYLE_BADGE_FAIL },
+		[NVL_VERDICT_UNKNOWN] = { " UNKNOWN ", STYLE_BADGE_UNKNOWN },
+	};
+
+	return looks[verdict];
+}
+
+enum style verdict_style(enum nvl_verdict verdict)
+{
+	if (verdict == NVL_VERDICT_FAIL)
+		return STYLE_FAIL;
+	return verdict == NVL_VERDICT_WARN ? STYLE_WARN : STYLE_STRONG;
+}
+
+double link_errors(struct part link)
+{
+	const struct nvl_counters *growth = &link.port->recent.growth;
+	bool counted = false;
+	double sum = 0;
+
+	if (link.dev->window_ms < 0)
+		return NAN;
+	nvl_for_each_counter(info) {
+		if (info->class != NVL_COUNTER_ERROR)
+			continue;
+		if (nvl_counter_known(growth, info->id))
+			sum += (double)growth->values[info->id];
+		counted |= nvl_counter_known(&link.port->counters, info->id);
+	}
+	/* A host fetched in brief has no counters, but NVLinks that NVML reads always count errors. */
+	if (!link.port->counters.present)
+		counted = link.port->kind == NVLFABRIC_PORT_KIND_NVLINK &&
+			  link.port->state != NVLFABRIC_PORT_STATE_UNUSED;
+	return counted || sum > 0 ? sum : NAN;
+}
+
+double link_ber(const struct nvl_port *port)
+{
+	return fmax(port->effective_ber, port->symbol_ber);
+}
+
+struct nvl_short_text link_far_end(const struct nvl_domain *domain, struct part link)
+{
+	struct nvl_peer end;
+	struct nvl_short_text far;
+
+	if (!nvl_wiring_switch(domain, link.dev, link.port, &end))
+		end = link.port->peer;
+	if (!*end.name && end.type == NVLFABRIC_DEVICE_TYPE_UNKNOWN)
+		nvl_text_set(far.text, "-");
+	else if (*end.name && end.port >= 0 && !end.inferred)
+		nvl_text_setf(far.text, "%s:%lld", end.name, end.port);
+	else
+		nvl_text_setf(far.text, "%s%s",
+			      *end.name ? end.name : nvl_name(&nvl_device_types, end.type),
+			      end.inferred ? "*" : "");
+	return far;
+}
+
+const char *domain_title(const struct nvl_domain *domain)
+{
+	const char *name = domain->summary ? domain->summary->system : "";
+	const struct nvl_system *system = domain->system ?: nvl_system_find(name);
+
+	if (system)
+		return system->title;
+	array_for_each(node, domain->nodes, domain->nr_nodes)
+		nvl_for_each_device(dev, *node)
+			if (dev->type == NVLFABRIC_DEVICE_TYPE_GPU && *dev->model)
+				return dev->model;
+	return name;
+}
+
+struct nvl_short_text count_text(double count)
+{
+	struct nvl_short_text out = { "-" };
+	const char *prefix = " kMGTPE";
+
+	if (count < 10000) {
+		nvl_text_setf(out.text, "%.0f", count);
+	} else if (!isnan(count)) {
+		for (; count >= 999.5 && prefix[1]; prefix++)
+			count /= 1000;
+		nvl_text_setf(out.text, "%.3g%c", count, *prefix);
+	}
+	return out;
+}
+
+struct nvl_short_text ber_text(double ber)
+{
+	struct nvl_short_text out = { "-" };
+
+	if (!isnan(ber))
+		nvl_text_setf(out.text, "%.2g", ber);
+	return out;
+}
+
+struct nvl_short_text percent_text(double share)
+{
+	struct nvl_short_text out = { "-" };
+
+	if (!isnan(share))
+		nvl_text_setf(out.text, "%.0f%%", share * 100);
+	return out;
+}
+
+struct nvl_short_text number_text(s64 number)
+{
+	struct nvl_short_text out = {};
+
+	if (number >= 0)
+		nvl_text_setf(out.text, "%lld", number);
+	return out;
+}
+
+struct nvl_short_text quantity_text(double value, const char *unit)
+{
+	struct nvl_short_text out = {};
+
+	if (!isnan(value))
+		nvl_text_setf(out.text, "%.0f %s", value, unit);
+	return out;
+}
+
+struct nvl_short_text celsius_text(double celsius)
+{
+	struct nvl_short_text out = {};
+
+	if (!isnan(celsius))
+		nvl_text_setf(out.text, "%.0f%sC", celsius, glyph(GLYPH_DEGREE));
+	return out;
+}
+
+void draw_look(struct area *line, struct look look)
+{
+	draw_text(line, look.style, "%s", look.text);
+}
+
+void draw_rate(struct area line, enum style style, double rate, double capacity)
+{
+	bool bare = line.width < RATE_WIDTH + LEAST_BAR_WIDTH && line.width > RATE_WIDTH;
+	struct area number = cut_left(&line, bare ? BARE_RATE_WIDTH : RATE_WIDTH);
+
+	if (isnan(rate))
+		draw_right(&number, STYLE_DIM, "-");
+	else if (bare)
+		draw_right(&number, STYLE_PLAIN, "%.*f", rate > 0 && rate < 99.95e9, rate / 1e9);
+	else
+		draw_right(&number, STYLE_PLAIN, "%s", nvl_rate_text(rate).text);
+	cut_left(&line, 1);
+	draw_bar(line, style, rate / capacity);
+}
+
+void draw_errors(struct area line, double errors)
+{
+	if (errors > 0)
+		draw_right(&line, STYLE_WARN, "+%s", count_text(errors).text);
+	else
+		draw_right(&line, STYLE_DIM, "%s", count_text(errors).text);
+}
+
+void draw_finding(struct area *line, const struct nvl_finding *finding)
+{
+	draw_look(line, verdict_look(finding->severity));
+	draw_text(line, verdict_style(finding->severity), " %s", finding->suspect);
+	draw_text(line, STYLE_PLAIN, " %s", finding->summary);
+}
+
+bool draw_silence(struct area *line, struct part part)
+{
+	const char *word, *reason;
+	enum style style;
+	s64 age_ms;
+
+	if (part.node->state != NVL_NODE_LIVE) {
+		word = part.node->state == NVL_NODE_DOWN ? "silent" : "stale";
+		style = STYLE_BADGE_UNKNOWN;
+		reason = part.node->reason;
+		age_ms = part.node->age_ms;
+	} else if (part.dev && device_sign(part.dev) != SIGN_NONE) {
+		word = signs[device_sign(part.dev)].word;
+		style = signs[device_sign(part.dev)].cell.style;
+		reason = part.dev->reason;
+		age_ms = part.dev->age_ms;
+	} else {
+		return false;
+	}
+
+	draw_text(line, style, " %s ", word);
+	if (age_ms >= 0)
+		draw_text(line, style, "%s ", nvl_duration_text(age_ms).text);
+	if (*reason && line->width > 12)
+		draw_text(line, STYLE_PLAIN, " %s ", reason);
+	return true;
+}

@@ -1,0 +1,184 @@
+// SPDX-License-Identifier: GPL-2.0
+/* nvltop: the live view of an NVLink fabric. */
+#include <errno.h>
+#include <locale.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/eventfd.h>
+
+#include "base/clock.h"
+#include "config/thresholds.h"
+#include "format/findings.h"
+#include "format/report.h"
+#include "frame.h"
+#include "input.h"
+#include "replay.h"
+#include "source/select.h"
+#include "terminal.h"
+
+/* A source that fails this soon does so before the screen has been taken over. */
+#define QUICK_FAILURE_MS 150
+/* Then the screen catches up, however fast a paste or a held key comes in. */
+#define KEYS_PER_FRAME 32
+
+static const struct nvl_option options[] = {
+	{ "once", NULL, "print one plain report, as when the output is no terminal", '1' },
+	{ "window", "SECONDS", "how far back errors and events count (1h)", 0 },
+	NVL_THRESHOLD_OPTION,
+	{ "no-color", NULL, "use no colour, as when NO_COLOR is set", 0 },
+	{ "ascii", NULL, "use ASCII alone, as when the locale is not UTF-8", 0 },
+	{ "no-mouse", NULL, "leave the mouse to the terminal, for selecting text", 0 },
+	{}
+};
+
+static int report(struct feed *feed, struct nvl_error *err)
+{
+	struct nvl_snapshot *snap;
+	struct nvl_health health;
+	int ret = nvl_sampler_report(feed->sampler, feed->window_ms, &snap, err);
+
+	if (ret)
+		return ret;
+	nvl_report(stdout, snap, false);
+	putchar('\n');
+	nvl_health_judge(&health, snap, &feed->limits);
+	nvl_findings_print(stdout, &health, false);
+	nvl_health_free(&health);
+	nvl_snapshot_free(snap);
+	if (fflush(stdout) || ferror(stdout))
+		return nvl_fail(err, EIO, "cannot write the report: %s", strerror(errno));
+	return 0;
+}
+
+/* Full counters are most of a snapshot's cost, and only two views show them. */
+static void focus(struct top *top)
+{
+	const struct scene *scene = &top->scene;
+
+	if (!scene->snap)
+		return;
+	if (!top->feed.fleet)
+		feed_focus(&top->feed,
+			   top->view->needs_counters && scene->at.node ? scene->at.node->name : "");
+	else if (top->view != &domains_view && scene->domain)
+		feed_focus(&top->feed, scene->domain->id);
+}
+
+/* A paused recording still moves, by seeks and steps; a paused live screen does not. */
+static bool frozen(const struct top *top)
+{
+	return top->feed.paused && !top->scene.snap->replayed;
+}
+
+static int update(struct top *top, struct nvl_error *err)
+{
+	struct nvl_snapshot *snap;
+	int ret = feed_fetch(&top->feed, &snap, err);
+
+	if (snap)
+		top_load(top, snap);
+	if (snap && snap->replayed)
+		replay_advance(top);
+	return ret;
+}
+
+static int loop(struct top *top, struct nvl_error *err)
+{
+	int fd = nvl_sampler_fd(top->feed.sampler);
+
+	for (;;) {
+		enum terminal_event event;
+		int nr_keys, key, ret;
+		eventfd_t reads;
+
+		frame_draw(top);
+		for (nr_keys = 0; nr_keys < KEYS_PER_FRAME && (key = getch()) != ERR; nr_keys++) {
+			input_handle(top, key);
+			if (top->quit)
+				return 0;
+			frame_draw(top);
+		}
+		refresh();
+		focus(top);
+
+		if (nr_keys == KEYS_PER_FRAME)
+			event = terminal_wait(-1, 0);
+		else if (frozen(top))
+			event = terminal_wait(-1, MSEC_PER_SEC);
+		else
+			event = terminal_wait(fd, feed_patience_ms(&top->feed));
+		if (event == TERMINAL_END)
+			return 0;
+		if (event == TERMINAL_DATA)
+			eventfd_read(fd, &reads);
+		else if (frozen(top) || feed_patience_ms(&top->feed))
+			continue;
+		ret = update(top, err);
+		if (ret)
+			return ret;
+	}
+}
+
+static int watch(struct top *top, const struct nvl_args *args, struct nvl_error *err)
+{
+	int ret;
+
+	nvl_sampler_wait(top->feed.sampler, 0, QUICK_FAILURE_MS);
+	ret = update(top, err) ?: terminal_open(!nvl_arg(args, "no-mouse"), err);
+	if (!ret) {
+		theme_init(!nvl_arg(args, "no-color"), nvl_arg(args, "ascii"));
+		ret = loop(top, err);
+		terminal_close();
+	}
+	trend_clear(&top->trend);
+	scene_clear(&top->scene);
+	return ret;
+}
+
+static int run(const struct nvl_args *args, struct nvl_error *err)
+{
+	struct top top = { .view = &rack_view };
+	struct nvl_source_config config;
+	int ret;
+
+	ret = nvl_source_configure(&config, args, err)		       ?:
+		      nvl_thresholds_load(&top.feed.limits, args, err) ?:
+		      nvl_sampler_open(&config, &top.feed.sampler, err);
+	if (ret)
+		return ret == -EINVAL ? NVL_EXIT_USAGE : NVL_EXIT_ERROR;
+	top.feed.interval_ms = config.interval_ms;
+	top.feed.window_ms = config.window_ms;
+
+	if (nvl_arg(args, "once") || !terminal_interactive())
+		ret = report(&top.feed, err);
+	else
+		ret = watch(&top, args, err);
+	nvl_sampler_stop(top.feed.sampler);
+	return ret ? NVL_EXIT_ERROR : 0;
+}
+
+int main(int argc, char **argv)
+{
+	const struct nvl_option *const tables[] = { options, nvl_source_options(), NULL };
+	const struct nvl_command command = {
+		.name = "nvltop",
+		.summary =
+			"Watch the NVLink fabric of a host, a rack or a fleet. Press ? for the keys.",
+		.tables = tables,
+	};
+	struct nvl_args args = {};
+	struct nvl_error err;
+	int ret, status;
+
+	setlocale(LC_CTYPE, "");
+	ret = nvl_args_parse(&args, &command, argc, argv, &err);
+	if (ret)
+		status = ret < 0 ? NVL_EXIT_USAGE : 0;
+	else
+		status = run(&args, &err);
+	if (status)
+		nvl_log("%s", err.text);
+	nvl_args_free(&args);
+	terminal_pass_signal();
+	return status;
+}

@@ -1,0 +1,178 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "metric.h"
+
+#include <stdlib.h>
+
+#define LOWEST_BER_DECADE (-16)
+#define ALIKE 0.05 /* a difference below this is not shown */
+#define FAR_APART 0.25
+#define TOO_IDLE_TO_COMPARE 0.01 /* of capacity */
+
+const struct metric_info metrics[NR_METRICS] = {
+	[METRIC_TX] = { "TX", "bytes sent, up to the link's capacity" },
+	[METRIC_RX] = { "RX", "bytes received, likewise" },
+	[METRIC_ERRORS] = { "errors", "recent growth; a step is tenfold" },
+	[METRIC_BER] = { "BER", "bit error rate, from 1e-16 to 1e-10" },
+	[METRIC_DIFFERENCE] = { "difference", "v below, ^ above its tray's median" },
+};
+
+int count_ports(const struct nvl_device *dev, enum nvlfabric_port_kind kind)
+{
+	int count = 0;
+
+	nvl_for_each_port(port, dev)
+		count += port->kind == kind;
+	return count;
+}
+
+const struct nvl_port *nth_nvlink(const struct nvl_device *dev, int nth)
+{
+	nvl_for_each_port(port, dev)
+		if (port->kind == NVLFABRIC_PORT_KIND_NVLINK && nth-- == 0)
+			return port;
+	return NULL;
+}
+
+/* Smoothed where history allows, since bursts make single samples differ by chance. */
+static double steady_rate(const struct nvl_port *port)
+{
+	double rate = fmax(port->recent.tx_bytes_per_sec, port->recent.rx_bytes_per_sec);
+
+	return isnan(rate) ? fmax(port->tx_bytes_per_sec, port->rx_bytes_per_sec) : rate;
+}
+
+static int compare_rates(const void *left, const void *right)
+{
+	double a = *(const double *)left, b = *(const double *)right;
+
+	return (a > b) - (a < b);
+}
+
+static double median_rate(const struct nvl_node *node)
+{
+	double *rates = NULL, median;
+	size_t count = 0;
+
+	nvl_for_each_device(dev, node)
+		nvl_for_each_port(port, dev)
+			if (port->kind == NVLFABRIC_PORT_KIND_NVLINK && nvl_port_working(port) &&
+			    dev->type == NVLFABRIC_DEVICE_TYPE_GPU && !isnan(steady_rate(port)))
+				*array_add(rates, count) = steady_rate(port);
+	if (!count)
+		return NAN;
+	qsort(rates, count, sizeof(*rates), compare_rates);
+	median = rates[count / 2];
+	free(rates);
+	return median;
+}
+
+struct gauge gauge_for(const struct scene *scene, enum metric metric, const struct nvl_node *node)
+{
+	return (struct gauge){ scene, metric,
+			       metric == METRIC_DIFFERENCE ? median_rate(node) : NAN };
+}
+
+static double difference(const struct gauge *gauge, const struct nvl_port *port)
+{
+	double least = port->capacity_bytes_per_sec * TOO_IDLE_TO_COMPARE;
+
+	if (isnan(gauge->typical))
+		return NAN;
+	return (steady_rate(port) - gauge->typical) / fmax(fmax(gauge->typical, least), 1);
+}
+
+static struct look difference_cell(double share)
+{
+	if (isnan(share))
+		return signs[SIGN_NO_VALUE].cell;
+	if (fabs(share) < ALIKE)
+		return (struct look){ glyph(GLYPH_ZERO), STYLE_DIM };
+	if (share > 0)
+		return (struct look){ "^", share < FAR_APART ? STYLE_RX : STYLE_ACCENT };
+	return (struct look){ "v", share > -FAR_APART ? STYLE_WARN : STYLE_BADGE_WARN };
+}
+
+/* @step is where @value lies on the scale; any value above zero gets the lowest level at least. */
+static struct look level_cell(double value, double step, bool harmful)
+{
+	int level;
+
+	if (value == 0)
+		return (struct look){ glyph(GLYPH_ZERO), STYLE_DIM };
+	if (isnan(step))
+		return signs[SIGN_NO_VALUE].cell;
+	level = (int)fmax(0, fmin(step, THEME_LEVELS - 1));
+	return (struct look){ glyph_level(level), harmful ? STYLE_WARN : STYLE_LEVEL + level };
+}
+
+static struct look metric_cell(const struct gauge *gauge, struct part link)
+{
+	const struct nvl_port *port = link.port;
+	double value;
+
+	switch (gauge->metric) {
+	case METRIC_ERRORS:
+		value = link_errors(link);
+		return level_cell(value, log10(value) + 1, true);
+	case METRIC_BER:
+		value = link_ber(port);
+		return level_cell(value, log10(value) - LOWEST_BER_DECADE, true);
+	case METRIC_DIFFERENCE:
+		return difference_cell(difference(gauge, port));
+	default:
+		value = gauge->metric == METRIC_TX ? port->tx_bytes_per_sec :
+						     port->rx_bytes_per_sec;
+		return level_cell(value, value / port->capacity_bytes_per_sec * THEME_LEVELS,
+				  false);
+	}
+}
+
+struct look gauge_cell(const struct gauge *gauge, struct part link)
+{
+	enum sign sign = link_sign(gauge->scene, link);
+
+	return sign == SIGN_NONE ? metric_cell(gauge, link) : sign_look(gauge->scene, link, sign);
+}
+
+struct nvl_short_text gauge_text(const struct gauge *gauge, struct part link)
+{
+	struct nvl_short_text out = {};
+
+	if (gauge->metric == METRIC_ERRORS)
+		nvl_text_setf(out.text, "errors %s", count_text(link_errors(link)).text);
+	else if (gauge->metric == METRIC_BER)
+		nvl_text_setf(out.text, "BER %s", ber_text(link_ber(link.port)).text);
+	else if (gauge->metric == METRIC_DIFFERENCE && !isnan(difference(gauge, link.port)))
+		nvl_text_setf(out.text, "%+.0f%%", difference(gauge, link.port) * 100);
+	return out;
+}
+
+void draw_cell(struct area cell, struct look look)
+{
+	bool badge = look.style >= STYLE_SELECTED;
+
+	draw_repeat(&cell, look.style, look.text, badge ? cell.width : max(cell.width - 1, 1));
+}
+
+void draw_cells(struct area line, const struct gauge *gauge, struct part device, int cell_width)
+{
+	const struct nvl_device *dev = device.dev;
+
+	if (!nvl_device_reporting(dev)) {
+		struct look fill = signs[link_sign(gauge->scene, device)].cell;
+
+		draw_repeat(&line, fill.style, fill.text, 1);
+		draw_silence(&line, device);
+		draw_repeat(&line, fill.style, fill.text, line.width);
+	} else if (!count_ports(dev, NVLFABRIC_PORT_KIND_NVLINK)) {
+		draw_text(&line, STYLE_DIM, "%s",
+			  dev->state == NVLFABRIC_DEVICE_STATE_MIG ? "mig: NVLink off" :
+								     "no NVLink");
+	} else {
+		nvl_for_each_port(port, dev) {
+			device.port = port;
+			if (port->kind == NVLFABRIC_PORT_KIND_NVLINK)
+				draw_cell(cut_left(&line, cell_width), gauge_cell(gauge, device));
+		}
+	}
+}

@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A link as one cell: a sign if it is not simply up, otherwise the metric of the user's choice. */
+#ifndef NVLTOP_METRIC_H
+#define NVLTOP_METRIC_H
+
+#include "look.h"
+
+enum metric {
+	METRIC_TX,
+	METRIC_RX,
+	METRIC_ERRORS,
+	METRIC_BER,
+	METRIC_DIFFERENCE,
+	NR_METRICS
+};
+
+struct metric_info {
+	const char *name;
+	const char *legend;
+};
+
+extern const struct metric_info metrics[NR_METRICS];
+
+/* What the cells of one host are drawn from. */
+struct gauge {
+	const struct scene *scene;
+	enum metric metric;
+	double typical; /* the host's median rate, for METRIC_DIFFERENCE */
+};
+
+struct gauge gauge_for(const struct scene *scene, enum metric metric, const struct nvl_node *node);
+struct look gauge_cell(const struct gauge *gauge, struct part link);
+/* The value behind the cell, for the metrics that are not a rate: "BER 2e-12". Otherwise "". */
+struct nvl_short_text gauge_text(const struct gauge *gauge, struct part link);
+
+/* A cell @width wide. A sign fills it; a level leaves a gap to the next. */
+void draw_cell(struct area cell, struct look look);
+/* The device's NVLinks side by side or, if it has nothing to show, the reason. */
+void draw_cells(struct area line, const struct gauge *gauge, struct part device, int cell_width);
+
+int count_ports(const struct nvl_device *dev, enum nvlfabric_port_kind kind);
+/* The @nth NVLink in the device's list, or NULL. */
+const struct nvl_port *nth_nvlink(const struct nvl_device *dev, int nth);
+
+#endif

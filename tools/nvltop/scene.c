@@ -1,0 +1,206 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "scene.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Sorted by object, so that a rack with a thousand findings draws as fast as a healthy one. */
+struct blame {
+	const void *object; /* a node, device or port */
+	const struct nvl_finding *finding;
+};
+
+struct part scene_locate(const struct scene *scene, const char *node, const char *device,
+			 const char *port)
+{
+	struct part part = { .node = nvl_node_find(scene->snap, node) };
+
+	part.dev = nvl_device_find(part.node, device);
+	if (part.dev && *port)
+		nvl_for_each_port(each, part.dev)
+			if (!strcmp(nvl_port_name(each).text, port))
+				part.port = each;
+	return part;
+}
+
+static struct part locate_place(const struct scene *scene, const struct nvl_place *at)
+{
+	return scene_locate(scene, at->node, at->device, at->port);
+}
+
+static void blame(struct scene *scene, const struct nvl_place *at,
+		  const struct nvl_finding *finding)
+{
+	struct part part = locate_place(scene, at);
+	const void *object = part.node;
+
+	if (*at->port)
+		object = part.port;
+	else if (*at->device)
+		object = part.dev;
+	if (object)
+		*array_add(scene->blames, scene->nr_blames) = (struct blame){ object, finding };
+}
+
+static int compare_objects(const void *left, const void *right)
+{
+	uintptr_t a = (uintptr_t)((const struct blame *)left)->object;
+	uintptr_t b = (uintptr_t)((const struct blame *)right)->object;
+
+	return (a > b) - (a < b);
+}
+
+/* Findings lie in one array, worst first. */
+static int compare_blames(const void *left, const void *right)
+{
+	const struct blame *a = left, *b = right;
+
+	return compare_objects(a, b) ?: (a->finding > b->finding) - (a->finding < b->finding);
+}
+
+static void index_findings(struct scene *scene)
+{
+	nvl_for_each_finding(finding, &scene->health) {
+		if (finding->scope == NVL_SCOPE_SOURCE)
+			continue;
+		blame(scene, &finding->at, finding);
+		/* A switch shows only through its links. Other victims would hide the cause. */
+		if (finding->scope == NVL_SCOPE_SWITCH)
+			nvl_for_each_victim(victim, finding) if (*victim->at.port)
+				blame(scene, &victim->at, finding);
+	}
+	if (scene->blames)
+		qsort(scene->blames, scene->nr_blames, sizeof(*scene->blames), compare_blames);
+}
+
+const struct nvl_finding *scene_finding(const struct scene *scene, struct part part)
+{
+	const struct blame keys[] = { { part.port }, { part.dev }, { part.node } };
+	const struct nvl_finding *worst = NULL;
+
+	if (!scene->blames)
+		return NULL;
+	array_for_each(key, keys, ARRAY_SIZE(keys)) {
+		const struct blame *found = bsearch(key, scene->blames, scene->nr_blames,
+						    sizeof(*key), compare_objects);
+
+		while (found && found > scene->blames && found[-1].object == key->object)
+			found--;
+		if (found && (!worst || found->finding < worst))
+			worst = found->finding;
+	}
+	return worst;
+}
+
+static const struct nvl_domain *resolve_domain(const struct scene *scene,
+					       const struct nvl_node *node)
+{
+	const struct nvl_domain *named = scene->domains.count ? scene->domains.list : NULL;
+
+	nvl_for_each_domain(domain, &scene->domains) {
+		array_for_each(member, domain->nodes, domain->nr_nodes)
+			if (*member == node)
+				return domain;
+		if (!strcmp(domain->id, scene->wanted.domain))
+			named = domain;
+	}
+	return named;
+}
+
+static void resolve(struct scene *scene)
+{
+	const struct nvl_device *gpus[NVL_MAX_DEVICES];
+	struct part *at = &scene->at;
+
+	*at = scene_locate(scene, scene->wanted.node, scene->wanted.device, "");
+	scene->domain = resolve_domain(scene, at->node);
+	if (!at->node && scene->domain && scene->domain->nr_nodes)
+		at->node = scene->domain->nodes[0];
+	if (!at->dev && at->node && nvl_node_gpus(at->node, gpus))
+		at->dev = gpus[0];
+	at->port = nvl_port_find(at->dev, scene->wanted.kind, scene->wanted.index);
+	if (!at->port && at->dev && at->dev->nr_ports)
+		at->port = at->dev->ports;
+}
+
+void scene_clear(struct scene *scene)
+{
+	if (!scene->snap)
+		return;
+	free(scene->blames);
+	nvl_health_free(&scene->health);
+	nvl_domains_free(&scene->domains);
+	nvl_snapshot_free(scene->snap);
+	*scene = (struct scene){ .wanted = scene->wanted };
+}
+
+void scene_load(struct scene *scene, struct nvl_snapshot *snap, const struct nvl_thresholds *limits)
+{
+	scene_clear(scene);
+	scene->snap = snap;
+	nvl_domains_build(&scene->domains, snap);
+	nvl_health_judge(&scene->health, snap, limits);
+	index_findings(scene);
+	resolve(scene);
+}
+
+void scene_select(struct scene *scene, struct part part)
+{
+	if (!part.node)
+		return;
+	nvl_text_set(scene->wanted.node, part.node->name);
+	if (part.dev)
+		nvl_text_set(scene->wanted.device, part.dev->name);
+	if (part.port) {
+		scene->wanted.kind = part.port->kind;
+		scene->wanted.index = part.port->index;
+	}
+	resolve(scene);
+	nvl_text_set(scene->wanted.domain, scene->domain->id);
+}
+
+void scene_select_domain(struct scene *scene, const char *id)
+{
+	if (!scene->domain || strcmp(scene->domain->id, id) != 0)
+		nvl_text_set(scene->wanted.node, "");
+	nvl_text_set(scene->wanted.domain, id);
+	resolve(scene);
+}
+
+void scene_select_finding(struct scene *scene, const struct nvl_finding *finding)
+{
+	struct part part = locate_place(scene, &finding->at);
+
+	if (!part.node && finding->nr_victims)
+		part = locate_place(scene, &finding->victims[0].at);
+	if (part.node)
+		scene_select(scene, part);
+	else if (*finding->domain)
+		scene_select_domain(scene, finding->domain);
+}
+
+void scene_step_gpu(struct scene *scene, int steps)
+{
+	const struct nvl_device *gpus[NVL_MAX_DEVICES];
+	struct part *all = NULL;
+	size_t count = 0;
+	s64 place = 0;
+
+	if (!scene->domain)
+		return;
+	array_for_each(node, scene->domain->nodes, scene->domain->nr_nodes) {
+		size_t nr_gpus = nvl_node_gpus(*node, gpus);
+
+		if (*node == scene->at.node)
+			place = (s64)count;
+		for (size_t i = 0; i < nr_gpus; i++) {
+			if (gpus[i] == scene->at.dev)
+				place = (s64)count;
+			*array_add(all, count) = (struct part){ *node, gpus[i] };
+		}
+	}
+	place = min(place + steps, (s64)count - 1);
+	if (count)
+		scene_select(scene, all[max(place, 0)]);
+	free(all);
+}

@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The snapshot on screen, what is known about it, and where the user stands in it. */
+#ifndef NVLTOP_SCENE_H
+#define NVLTOP_SCENE_H
+
+#include "health/health.h"
+#include "model/domain.h"
+
+/* A link, or with NULLs from the end, a device or a host. */
+struct part {
+	const struct nvl_node *node;
+	const struct nvl_device *dev;
+	const struct nvl_port *port;
+};
+
+struct scene {
+	struct nvl_snapshot *snap; /* NULL until the first arrives */
+	struct nvl_domains domains;
+	struct nvl_health health;
+	struct blame *blames;
+	size_t nr_blames;
+
+	/* The selection, as far down as there is anything to select. */
+	const struct nvl_domain *domain;
+	struct part at;
+
+	/* The same by name, which outlives the snapshot, and a part's absence from one. */
+	struct {
+		char domain[NVL_TEXT_SIZE];
+		char node[NVL_TEXT_SIZE];
+		char device[NVL_TEXT_SIZE];
+		enum nvlfabric_port_kind kind;
+		s64 index;
+	} wanted;
+};
+
+/* Takes over @snap. */
+void scene_load(struct scene *scene, struct nvl_snapshot *snap,
+		const struct nvl_thresholds *limits);
+void scene_clear(struct scene *scene);
+
+/* What @part leaves open stays as it was, where the new host or device has the like. */
+void scene_select(struct scene *scene, struct part part);
+void scene_select_domain(struct scene *scene, const char *id);
+/* The suspect or, if that is a switch or a domain, its first victim. */
+void scene_select_finding(struct scene *scene, const struct nvl_finding *finding);
+/* The GPU so many places along the domain, from host to host. */
+void scene_step_gpu(struct scene *scene, int steps);
+
+struct part scene_locate(const struct scene *scene, const char *node, const char *device,
+			 const char *port);
+/* The worst finding that blames this part or one that holds it, or NULL. */
+const struct nvl_finding *scene_finding(const struct scene *scene, struct part part);
+
+#endif

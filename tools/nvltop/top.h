@@ -1,0 +1,87 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The program's state, and the interface of a view. */
+#ifndef NVLTOP_TOP_H
+#define NVLTOP_TOP_H
+
+#include "feed.h"
+#include "metric.h"
+
+#define QUERY_SIZE 128
+#define MAX_TRAIL 8
+
+struct top;
+
+/* A list of these ends with an empty one. A click on it presses @key. */
+struct hint {
+	const char *keys;
+	const char *action;
+	int key;
+};
+
+/**
+ * struct view - one screen; each is a file, view_NAME.c
+ * @name: on its tab
+ * @hints: its keys, for the bottom row
+ * @width: the least that it can be drawn in; a smaller terminal pans
+ * @height: likewise, where that depends on what is shown; may be NULL
+ * @needs_counters: of the selected host, which is then fetched in full
+ * @parent: where Esc leads if the user did not come by Enter
+ * @enter: called on arrival; may be NULL
+ * @draw: called before every key and click, so those may rely on what it worked out
+ * @key: false leaves the key to everyone's bindings; may be NULL
+ * @click: put the cursor on an item given to canvas_target(); may be NULL
+ */
+struct view {
+	const char *name;
+	const struct hint *hints;
+	int width;
+	int (*height)(const struct top *top, int width);
+	bool needs_counters;
+	const struct view *parent;
+	void (*enter)(struct top *top);
+	void (*draw)(struct top *top, struct area area);
+	bool (*key)(struct top *top, int key);
+	void (*click)(struct top *top, int item);
+};
+
+extern const struct view rack_view, tray_view, gpu_view, link_view, switches_view, links_view,
+	findings_view, domains_view, sensors_view, help_view;
+
+/* Those with a tab, in order. */
+extern const struct view *const views[];
+extern const int nr_views;
+
+struct top {
+	struct feed feed;
+	struct scene scene;
+	struct trend trend;
+
+	const struct view *view;
+	const struct view *trail[MAX_TRAIL]; /* where Esc leads back to */
+	int nr_trail;
+
+	enum metric metric;
+	bool steered; /* until then, the selection follows the worst finding */
+	bool domain_chosen; /* which it then does within that domain */
+	char *typing; /* query or filter, while the user edits it */
+	char query[QUERY_SIZE];
+	char filter[QUERY_SIZE]; /* of the Links view */
+	int nr_match; /* which match of the query is selected */
+	size_t nr_finding; /* which finding "f" goes to next */
+	char notice[128]; /* shown until the next key */
+	bool quit;
+};
+
+/* Go to a view as by its tab, or into one so that Esc comes back. */
+void top_show(struct top *top, const struct view *view);
+void top_open(struct top *top, const struct view *view);
+void top_back(struct top *top);
+/* Select the suspect, and open the view that shows it best. */
+void top_open_finding(struct top *top, const struct nvl_finding *finding);
+void top_open_part(struct top *top, struct part part);
+/* Unless the user is steering, select the worst finding, of the chosen domain if there is one. */
+void top_follow(struct top *top);
+/* Take in a snapshot. The first one chooses the view. */
+void top_load(struct top *top, struct nvl_snapshot *snap);
+
+#endif

@@ -1,0 +1,263 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A line for each rack, worst first, and under a partitioned one a line for each partition. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "plot.h"
+#include "table.h"
+#include "top.h"
+
+#define LEAST_PLOT_HEIGHT 7
+#define MOST_PLOT_HEIGHT 20
+
+enum {
+	VERDICT,
+	NAME,
+	SYSTEM,
+	TRAYS,
+	GPUS,
+	LINKS,
+	LOAD,
+	SENT,
+	RECEIVED,
+	FINDING
+};
+
+static const struct column columns[] = {
+	[VERDICT] = { "verdict", 9 },
+	[NAME] = { "domain", 14, 3 },
+	[SYSTEM] = { "system", 13 },
+	[TRAYS] = { "usable", 7, 0, true },
+	[GPUS] = { "GPUs", 7, 0, true },
+	[LINKS] = { "links up", 9, 0, true },
+	[LOAD] = { " load", 13, 1 },
+	[SENT] = { "TX", 10, 0, true, 110 },
+	[RECEIVED] = { "RX", 10, 0, true, 110 },
+	[FINDING] = { "worst finding", 30, 4, false, 150 },
+};
+
+struct entry {
+	const struct nvl_domain *domain;
+	s64 clique; /* NVL_UNKNOWN for the whole domain */
+	enum nvl_verdict verdict;
+	struct nvl_totals totals;
+	s64 usable; /* hosts that a job could run on; NVL_UNKNOWN if only sums are known */
+	const struct nvl_node *first;
+};
+
+static struct table table = TABLE(columns);
+static struct entry *entries;
+static size_t nr_entries;
+
+static bool usable(enum nvl_verdict verdict)
+{
+	return verdict == NVL_VERDICT_PASS || verdict == NVL_VERDICT_WARN;
+}
+
+static struct entry *clique_entry(size_t domain_row, s64 clique)
+{
+	struct entry *entry;
+
+	for (size_t i = domain_row + 1; i < nr_entries; i++)
+		if (entries[i].clique == clique)
+			return &entries[i];
+	entry = array_add(entries, nr_entries);
+	*entry = (struct entry){ entries[domain_row].domain, clique };
+	nvl_totals_init(&entry->totals);
+	return entry;
+}
+
+static void add_node(const struct scene *scene, size_t domain_row, const struct nvl_node *node)
+{
+	enum nvl_verdict verdict = nvl_health_node_verdict(&scene->health, node->name);
+	const struct nvl_device *gpus[NVL_MAX_DEVICES];
+	size_t count = nvl_node_gpus(node, gpus);
+
+	entries[domain_row].usable += count && usable(verdict);
+	for (size_t i = 0; i < count; i++) {
+		struct entry *entry;
+		bool counted = false;
+
+		if (gpus[i]->fabric.clique_id < 0)
+			continue;
+		entry = clique_entry(domain_row, gpus[i]->fabric.clique_id);
+		nvl_totals_add_device(&entry->totals, gpus[i]);
+		for (size_t earlier = 0; earlier < i; earlier++)
+			counted |= gpus[earlier]->fabric.clique_id == entry->clique;
+		entry->totals.nodes += !counted;
+		entry->usable += !counted && usable(verdict);
+		entry->verdict = nvl_verdict_worse(entry->verdict, verdict);
+		entry->first = entry->first ?: node;
+	}
+}
+
+static void add_domain(const struct scene *scene, const struct nvl_domain *domain,
+		       enum nvl_verdict verdict)
+{
+	size_t row = nr_entries;
+
+	*array_add(entries, nr_entries) = (struct entry){ domain, NVL_UNKNOWN, verdict,
+							  domain->totals,
+							  domain->summary ? NVL_UNKNOWN : 0 };
+	array_for_each(node, domain->nodes, domain->nr_nodes)
+		add_node(scene, row, *node);
+	/* One clique is no partition. */
+	if (nr_entries == row + 2)
+		nr_entries--;
+}
+
+static void gather(const struct scene *scene)
+{
+	static const enum nvl_verdict worst_first[] = { NVL_VERDICT_FAIL, NVL_VERDICT_UNKNOWN,
+							NVL_VERDICT_WARN, NVL_VERDICT_PASS };
+
+	free(entries);
+	entries = NULL;
+	nr_entries = 0;
+	array_for_each(verdict, worst_first, ARRAY_SIZE(worst_first))
+		nvl_for_each_domain(domain, &scene->domains)
+			if (*verdict == (domain->summary ? domain->summary->verdict :
+							   nvl_health_domain_verdict(&scene->health,
+										     domain->id)))
+				add_domain(scene, domain, *verdict);
+}
+
+static void draw_count(struct area *cell, s64 part, s64 whole)
+{
+	draw_right(cell, part < whole ? STYLE_FAIL : STYLE_PLAIN, "%lld/%lld", part, whole);
+}
+
+static void draw_entry(const struct scene *scene, const struct entry *entry, struct area *cells)
+{
+	const struct nvl_totals *totals = &entry->totals;
+	struct area percent = cut_left(&cells[LOAD], 5);
+
+	cut_left(&cells[LOAD], 1);
+
+	draw_look(&cells[VERDICT], verdict_look(entry->verdict));
+	if (entry->clique >= 0) {
+		draw_text(&cells[NAME], STYLE_PLAIN, " clique %lld", entry->clique);
+	} else {
+		draw_text(&cells[NAME], STYLE_STRONG, "%s", entry->domain->id);
+		draw_text(&cells[SYSTEM], STYLE_PLAIN, "%s", domain_title(entry->domain));
+	}
+	/* Sums tell which hosts are live, but not which of those are fit. */
+	if (entry->usable < 0 && !usable(entry->verdict))
+		draw_right(&cells[TRAYS], STYLE_WARN, "<=%lld/%lld", totals->nodes_live,
+			   totals->nodes);
+	else
+		draw_count(&cells[TRAYS], entry->usable < 0 ? totals->nodes_live : entry->usable,
+			   totals->nodes);
+	draw_count(&cells[GPUS], totals->gpus_reporting, totals->gpus);
+	draw_count(&cells[LINKS], totals->links_up, totals->links);
+	draw_bar(cells[LOAD], STYLE_TX, nvl_totals_load(totals));
+	draw_right(&percent, STYLE_PLAIN, "%s", percent_text(nvl_totals_load(totals)).text);
+	draw_right(&cells[SENT], STYLE_PLAIN, "%s", nvl_rate_text(totals->tx_bytes_per_sec).text);
+	draw_right(&cells[RECEIVED], STYLE_PLAIN, "%s",
+		   nvl_rate_text(totals->rx_bytes_per_sec).text);
+
+	if (entry->domain->summary) {
+		draw_text(&cells[FINDING], STYLE_PLAIN, "%s", entry->domain->summary->reason);
+		return;
+	}
+	nvl_for_each_finding(finding, &scene->health) {
+		if (entry->clique < 0 && !strcmp(finding->domain, entry->domain->id)) {
+			draw_text(&cells[FINDING], STYLE_PLAIN, "%s %s", finding->suspect,
+				  finding->summary);
+			break;
+		}
+	}
+}
+
+/* The domain under the cursor; kept by name, since the order changes with the verdicts. */
+static struct {
+	char id[NVL_TEXT_SIZE];
+	s64 clique;
+} held;
+
+static void hold(int row)
+{
+	if (row < 0 || !nr_entries)
+		return;
+	nvl_text_set(held.id, entries[row].domain->id);
+	held.clique = entries[row].clique;
+}
+
+static void domains_draw(struct top *top, struct area area)
+{
+	struct area cells[ARRAY_SIZE(columns)], plots;
+	const struct nvl_domain *domain;
+	struct series series;
+
+	gather(&top->scene);
+	if (!nr_entries) {
+		draw_notice(area, "The source has no hosts.");
+		return;
+	}
+	table.cursor = 0;
+	array_for_each(entry, entries, nr_entries)
+		if (!strcmp(entry->domain->id, held.id) &&
+		    (entry->clique < 0 || entry->clique == held.clique))
+			table.cursor = (int)(entry - entries);
+
+	plots = area;
+	if (area.height >= (int)nr_entries + 2 + LEAST_PLOT_HEIGHT)
+		area = cut_top(&plots, (int)nr_entries + 2);
+	else
+		plots.height = 0;
+	table_for_each_row(row, cells, &table, area, (int)nr_entries)
+		draw_entry(&top->scene, &entries[row], cells);
+
+	domain = entries[table.cursor].domain;
+	cut_left(&plots, 1);
+	cut_right(&plots, 1);
+	draw_heading(&plots, domain->id);
+	trend_of_domain(&top->trend, domain, &series);
+	plot_both(cut_top(&plots, MOST_PLOT_HEIGHT), &series,
+		  domain->totals.capacity_bytes_per_sec);
+}
+
+/* Until the user has chosen a domain, the cursor stays on the worst. */
+static void domains_enter(struct top *top)
+{
+	nvl_text_set(held.id, top->steered && top->scene.domain ? top->scene.domain->id : "");
+	held.clique = NVL_UNKNOWN;
+}
+
+static void domains_click(struct top *top, int item)
+{
+	if (item < 0 || !nr_entries)
+		return;
+	hold(item);
+	scene_select_domain(&top->scene, held.id);
+}
+
+static bool domains_key(struct top *top, int key)
+{
+	if (!nr_entries || (key != KEY_ENTER && !table_key(&table, key)))
+		return false;
+	domains_click(top, table.cursor);
+	if (key == KEY_ENTER) {
+		scene_select(&top->scene, (struct part){ entries[table.cursor].first });
+		/* So that the cursor lands on this domain's worst link once it is here. */
+		top->steered = entries[table.cursor].first;
+		top->domain_chosen = true;
+		top_follow(top);
+		top_open(top, &rack_view);
+	}
+	return true;
+}
+
+const struct view domains_view = {
+	.name = "Domains",
+	.hints = (const struct hint[]){ { "Enter", "open", KEY_ENTER },
+					{ "/", "find", '/' },
+					{ "p", "pause", 'p' },
+					{ "Tab", "view", '\t' },
+					{} },
+	.width = 80,
+	.enter = domains_enter,
+	.draw = domains_draw,
+	.key = domains_key,
+	.click = domains_click,
+};

@@ -1,0 +1,179 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Findings and then the timeline of events in one list, with the detail of one below. */
+#include <stdlib.h>
+
+#include "events.h"
+#include "table.h"
+#include "top.h"
+
+#define LEAST_DETAIL_HEIGHT 8
+
+enum {
+	KIND,
+	AGE,
+	PART,
+	WHAT
+};
+
+static const struct column columns[] = {
+	[KIND] = { "kind", 9 },
+	[AGE] = { "age", 6, 0, true },
+	[PART] = { "part", 21, 1 },
+	[WHAT] = { "what", 38, 6 },
+};
+
+static struct table table = TABLE(columns);
+static struct moment *moments;
+static size_t nr_moments;
+
+/* One of these is set. */
+struct item {
+	const struct nvl_finding *finding;
+	const struct moment *moment;
+};
+
+static struct item item_at(const struct nvl_health *health, size_t row)
+{
+	if (row < health->nr_findings)
+		return (struct item){ .finding = &health->findings[row] };
+	return (struct item){ .moment = &moments[row - health->nr_findings] };
+}
+
+static void draw_place(struct area *line, enum style style, const char *node, const char *device,
+		       const char *port)
+{
+	draw_text(line, style, "%s%s%s%s%s", node, *device ? " " : "", device, *port ? " " : "",
+		  port);
+}
+
+static void draw_item(struct item item, struct area *cells)
+{
+	if (item.finding) {
+		draw_look(&cells[KIND], verdict_look(item.finding->severity));
+		draw_right(&cells[AGE], STYLE_DIM, "%s",
+			   nvl_duration_text(item.finding->age_ms).text);
+		draw_text(&cells[PART], verdict_style(item.finding->severity), "%s",
+			  item.finding->suspect);
+		draw_text(&cells[WHAT], STYLE_PLAIN, "%s", item.finding->summary);
+	} else {
+		const struct nvl_event *event = item.moment->event;
+
+		draw_text(&cells[KIND], STYLE_DIM, " event");
+		draw_right(&cells[AGE], STYLE_DIM, "%s", nvl_duration_text(event->age_ms).text);
+		draw_place(&cells[PART], STYLE_PLAIN, item.moment->node->name,
+			   *event->device ? event->device : event->pci, event->port);
+		draw_event(&cells[WHAT], event);
+	}
+}
+
+static void draw_victims(const struct nvl_finding *finding, struct area area)
+{
+	if (!finding->nr_victims)
+		return;
+	draw_row(&area, STYLE_DIM, "%zu affected, earliest first:", finding->nr_victims);
+	nvl_for_each_victim(victim, finding)
+	{
+		struct area line = cut_top(&area, 1);
+
+		cut_left(&line, 2);
+		draw_place(&line, STYLE_PLAIN, victim->at.node, victim->at.device, victim->at.port);
+		draw_text(&line, STYLE_DIM, "  %s", victim->message);
+	}
+}
+
+static void draw_finding_detail(const struct nvl_finding *finding, struct area area)
+{
+	struct area line;
+
+	draw_heading(&area, finding->suspect);
+	line = cut_top(&area, 1);
+	draw_fact(&line, "rule", "%s%s", finding->rule, finding->inferred ? " (inferred)" : "");
+	draw_fact(&line, "tray", "%s", number_text(finding->at.tray).text);
+	draw_fact(&line, "slot", "%s", number_text(finding->at.slot).text);
+	draw_fact(&line, "module", "%s", number_text(finding->at.module_id).text);
+	draw_fact(&line, "PCI", "%s", finding->at.pci);
+	draw_fact(&line, "since", "%s", finding->began);
+	draw_wrapped(&area, STYLE_PLAIN, finding->message);
+	line = area;
+	draw_text(&line, STYLE_ACCENT, "Next: ");
+	draw_wrapped(&line, STYLE_STRONG, finding->action);
+	cut_top(&area, line.y - area.y);
+	draw_victims(finding, area);
+}
+
+static void draw_detail(struct item item, struct area area)
+{
+	cut_left(&area, 1);
+	cut_right(&area, 1);
+	if (item.finding) {
+		draw_finding_detail(item.finding, area);
+	} else {
+		draw_heading(&area, nvl_name(&nvl_event_kinds, item.moment->event->kind));
+		draw_row(&area, STYLE_DIM, "%s by the clock of %s",
+			 nvl_time_text(item.moment->event->time_ms).text, item.moment->node->name);
+		draw_wrapped(&area, STYLE_PLAIN, item.moment->event->text);
+	}
+}
+
+static void findings_draw(struct top *top, struct area area)
+{
+	const struct nvl_health *health = &top->scene.health;
+	struct area cells[ARRAY_SIZE(columns)], detail;
+	int nr_rows, list_height;
+
+	free(moments);
+	moments = events_gather(&top->scene, (struct part){}, &nr_moments);
+	nr_rows = (int)(health->nr_findings + nr_moments);
+	if (!nr_rows) {
+		table.nr_rows = 0;
+		draw_notice(area, "No findings and no events.");
+		return;
+	}
+
+	list_height = area.height - max(area.height * 2 / 5, LEAST_DETAIL_HEIGHT);
+	detail = area;
+	area = cut_top(&detail, clamp(nr_rows + 2, 2, list_height));
+	table_for_each_row(row, cells, &table, area, nr_rows)
+		draw_item(item_at(health, row), cells);
+	draw_detail(item_at(health, table.cursor), detail);
+}
+
+static int findings_height(const struct top *top, int width)
+{
+	return LEAST_DETAIL_HEIGHT + 4;
+}
+
+static void findings_click(struct top *top, int item)
+{
+	if (item >= 0)
+		table.cursor = item;
+}
+
+static bool findings_key(struct top *top, int key)
+{
+	struct item item;
+
+	if (key != KEY_ENTER || !table.nr_rows)
+		return table_key(&table, key);
+	item = item_at(&top->scene.health, table.cursor);
+	if (item.finding)
+		top_open_finding(top, item.finding);
+	else
+		top_open_part(top, event_part(&top->scene, *item.moment));
+	return true;
+}
+
+const struct view findings_view = {
+	.name = "Findings",
+	.hints = (const struct hint[]){ { "Enter", "go to the part", KEY_ENTER },
+					{ "Esc", "back", KEY_BACKSPACE },
+					{ "p", "pause", 'p' },
+					{ "Tab", "view", '\t' },
+					{} },
+	.width = 79,
+	.height = findings_height,
+	.parent = &rack_view,
+	.draw = findings_draw,
+	.key = findings_key,
+	.click = findings_click,
+};

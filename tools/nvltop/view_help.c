@@ -1,0 +1,98 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The keys, and a legend of the cells. */
+#include "top.h"
+
+#define PAGE_WIDTH 79
+#define KEYS_WIDTH 41
+#define MOST_WIDTH 110
+
+/* A row without an action is a heading. */
+static const struct hint keys[] = {
+	{ "Keys" },
+	{ "arrows hjkl", "move; or click, or scroll" },
+	{ "Enter  Esc", "go in; go back" },
+	{ "Tab  1-9", "next view; that view" },
+	{ "w  b", "next GPU; the one before" },
+	{ "f", "open the next finding" },
+	{ "/  n", "find a part; next match" },
+	{ "m", "change what cells show" },
+	{ "s  r  /", "Links: sort; reverse; filter" },
+	{ "p  Space", "pause" },
+	{ "+  -", "longer, shorter interval" },
+	{ "H J K L", "pan in a small terminal" },
+	{ "q", "quit" },
+	{ "In a replay" },
+	{ "[ ]  { }", "seek by 10 s; by 5 min" },
+	{ ", .", "step back, forward" },
+	{ "< >", "slower, faster" },
+	{ "F", "run to the next finding" },
+};
+
+static void draw_keys(struct area area)
+{
+	array_for_each(hint, keys, ARRAY_SIZE(keys)) {
+		struct area line;
+
+		if (!hint->action) {
+			draw_heading(&area, hint->keys);
+			continue;
+		}
+		line = cut_top(&area, 1);
+		draw_text(&line, STYLE_STRONG, "%-12s", hint->keys);
+		draw_text(&line, STYLE_PLAIN, "%s", hint->action);
+	}
+}
+
+static void draw_meaning(struct area *area, struct look cell, const char *meaning)
+{
+	struct area line = cut_top(area, 1);
+
+	draw_look(&line, cell);
+	draw_text(&line, STYLE_PLAIN, "  %s", meaning);
+}
+
+static void draw_legend(const struct top *top, struct area area)
+{
+	struct area line;
+
+	draw_heading(&area, "Each cell is one link");
+	line = cut_top(&area, 1);
+	for (int level = 0; level < THEME_LEVELS; level++)
+		draw_text(&line, STYLE_LEVEL + level, "%s", glyph_level(level));
+	draw_text(&line, STYLE_PLAIN, "  up; now showing %s:", metrics[top->metric].name);
+	draw_row(&area, STYLE_DIM, "%s", metrics[top->metric].legend);
+	draw_meaning(&area, (struct look){ glyph(GLYPH_ZERO), STYLE_DIM },
+		     "up, and the value is zero");
+	array_for_each(sign, signs, NR_SIGNS)
+		draw_meaning(&area, sign->cell, sign->meaning);
+	draw_meaning(&area, (struct look){ glyph(GLYPH_CURSOR), STYLE_STRONG }, "the cursor");
+	draw_heading(&area, "Numbers");
+	draw_row(&area, STYLE_PLAIN, "One direction, in decimal units.");
+	draw_row(&area, STYLE_PLAIN, "- is unknown or unsupported, never 0.");
+	draw_row(&area, STYLE_PLAIN, "* marks wiring that is inferred.");
+}
+
+static int help_height(const struct top *top, int width)
+{
+	return NR_SIGNS + 9;
+}
+
+static void help_draw(struct top *top, struct area area)
+{
+	area = cut_left(&area, MOST_WIDTH);
+	cut_left(&area, 1);
+	draw_keys(cut_left(&area, max(KEYS_WIDTH - 1, area.width / 2 - 1)));
+	cut_left(&area, 1);
+	draw_legend(top, area);
+}
+
+const struct view help_view = {
+	.name = "Help",
+	.hints = (const struct hint[]){ { "Esc", "back", KEY_BACKSPACE },
+					{ "m", "metric", 'm' },
+					{} },
+	.width = PAGE_WIDTH,
+	.height = help_height,
+	.parent = &rack_view,
+	.draw = help_draw,
+};

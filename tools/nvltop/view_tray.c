@@ -1,0 +1,373 @@
+// SPDX-License-Identifier: GPL-2.0
+/* One host as it is wired: its CPUs, the C2C links down to its GPUs, and their NVLinks. */
+#include <stdio.h>
+#include <string.h>
+
+#include "canvas.h"
+#include "plot.h"
+#include "top.h"
+
+#define CARD_WIDTH 20 /* 18 links and a border */
+#define CARDS_ACROSS 4
+#define CARD_HEIGHT 9
+#define CPU_HEIGHT 4
+#define WIRE_HEIGHT 3
+#define HEAD_HEIGHT 2
+#define LEAST_PLOT_HEIGHT 5
+
+struct tray {
+	const struct nvl_device *gpus[NVL_MAX_DEVICES];
+	int nr_gpus;
+	int across;
+	int nr_bands; /* rows of cards */
+	bool wired; /* to CPUs, by C2C */
+	int cursor;
+};
+
+static void survey(struct tray *tray, const struct scene *scene)
+{
+	*tray = (struct tray){};
+	if (scene->at.node)
+		tray->nr_gpus = (int)nvl_node_gpus(scene->at.node, tray->gpus);
+	tray->across = clamp(tray->nr_gpus, 1, CARDS_ACROSS);
+	tray->nr_bands = (tray->nr_gpus + tray->across - 1) / tray->across;
+	for (int i = 0; i < tray->nr_gpus; i++) {
+		tray->wired |= count_ports(tray->gpus[i], NVLFABRIC_PORT_KIND_C2C) > 0;
+		if (tray->gpus[i] == scene->at.dev)
+			tray->cursor = i;
+	}
+}
+
+static int band_height(const struct tray *tray)
+{
+	return CARD_HEIGHT + (tray->wired ? CPU_HEIGHT + WIRE_HEIGHT : 0);
+}
+
+static int tray_height(const struct top *top, int width)
+{
+	struct tray tray;
+
+	survey(&tray, &top->scene);
+	return HEAD_HEIGHT + tray.nr_bands * band_height(&tray);
+}
+
+/* The name of the CPU at the far end of the GPU's C2C links, or "". */
+static struct nvl_short_text cpu_name(const struct nvl_device *gpu)
+{
+	struct nvl_short_text name = {};
+
+	if (gpu->socket >= 0)
+		nvl_text_setf(name.text, "cpu%lld", gpu->socket);
+	nvl_for_each_port(port, gpu)
+		if (port->kind == NVLFABRIC_PORT_KIND_C2C && *port->peer.name)
+			nvl_text_set(name.text, port->peer.name);
+	return name;
+}
+
+static void draw_flow(struct area *area, const char *label, enum style style, double rate,
+		      double capacity)
+{
+	struct area line = cut_top(area, 1);
+
+	draw_text(&line, STYLE_DIM, "%s ", label);
+	draw_rate(line, style, rate, capacity);
+}
+
+static void draw_cpu(const struct nvl_node *node, const char *name, struct area area)
+{
+	const struct nvl_device *cpu = nvl_device_find(node, name);
+	struct area inside = draw_box(area, STYLE_DIM), title = cut_top(&area, 1);
+	double tx = NAN, rx = NAN, capacity = 0;
+
+	cut_left(&title, 1);
+	cut_right(&title, 1);
+	draw_text(&title, STYLE_STRONG, " %s ", *name ? name : "CPU");
+	if (cpu && *cpu->model)
+		draw_text(&title, STYLE_PLAIN, "%s ", cpu->model);
+	if (!cpu) {
+		draw_row(&inside, STYLE_DIM, " no CPU counters");
+		return;
+	}
+	if (!isnan(cpu->power_watts))
+		draw_right(&title, STYLE_PLAIN, " %s ", quantity_text(cpu->power_watts, "W").text);
+	nvl_device_rates(cpu, NVLFABRIC_PORT_KIND_C2C, &tx, &rx);
+	nvl_for_each_port(port, cpu)
+		capacity += port->capacity_bytes_per_sec;
+	draw_flow(&inside, inside.width > CARD_WIDTH ? " to GPUs  " : "TX", STYLE_TX, tx,
+		  capacity ?: NAN);
+	draw_flow(&inside, inside.width > CARD_WIDTH ? " from GPUs" : "RX", STYLE_RX, rx,
+		  capacity ?: NAN);
+}
+
+/* Seen from the GPU; where only the CPU counts, from the CPU's port that leads to it. */
+static void c2c_rates(struct part gpu, double *to_cpu, double *to_gpu)
+{
+	const struct nvl_device *cpu = nvl_device_find(gpu.node, cpu_name(gpu.dev).text);
+
+	nvl_device_rates(gpu.dev, NVLFABRIC_PORT_KIND_C2C, to_cpu, to_gpu);
+	if (!cpu || !isnan(*to_cpu))
+		return;
+	nvl_for_each_port(port, cpu) {
+		if (!strcmp(port->peer.name, gpu.dev->name)) {
+			*to_cpu = port->rx_bytes_per_sec;
+			*to_gpu = port->tx_bytes_per_sec;
+		}
+	}
+}
+
+static void draw_wire(const struct top *top, struct part gpu, struct area area)
+{
+	struct area wire, line;
+	double to_cpu, to_gpu;
+
+	cut_left(&area, 2);
+	wire = cut_left(&area, 2);
+	line = wire;
+	line.y--;
+	draw_text(&line, STYLE_DIM, "%s", glyph(GLYPH_TEE));
+	while (wire.height)
+		draw_row(&wire, STYLE_DIM, "%s", glyph(GLYPH_VERTICAL));
+
+	line = cut_top(&area, 1);
+	draw_text(&line, STYLE_DIM, "C2C ");
+	nvl_for_each_port(port, gpu.dev) {
+		struct part link = { gpu.node, gpu.dev, port };
+		enum sign sign = link_sign(&top->scene, link);
+
+		if (port->kind == NVLFABRIC_PORT_KIND_C2C)
+			draw_look(&line, sign == SIGN_NONE ?
+						 (struct look){ glyph(GLYPH_BAR), STYLE_GOOD } :
+						 sign_look(&top->scene, link, sign));
+	}
+	c2c_rates(gpu, &to_cpu, &to_gpu);
+	draw_row(&area, STYLE_PLAIN, "%s %s", glyph(GLYPH_DOWN), nvl_rate_text(to_gpu).text);
+	draw_row(&area, STYLE_PLAIN, "%s %s", glyph(GLYPH_UP), nvl_rate_text(to_cpu).text);
+}
+
+static void draw_card(const struct top *top, struct part gpu, struct area area)
+{
+	const struct nvl_device *dev = gpu.dev;
+	const struct nvl_finding *finding = scene_finding(&top->scene, gpu);
+	struct gauge gauge = gauge_for(&top->scene, top->metric, gpu.node);
+	bool current = dev == top->scene.at.dev;
+	struct area inside = draw_box(area, current ? STYLE_ACCENT : STYLE_DIM);
+	struct area line = cut_top(&area, 1);
+	int links = max(count_ports(dev, NVLFABRIC_PORT_KIND_NVLINK), 1);
+	struct nvl_totals totals;
+
+	cut_left(&line, 1);
+	cut_right(&line, 1);
+	draw_text(&line, current ? STYLE_SELECTED : STYLE_STRONG, " %s ", dev->name);
+	if (dev->module_id >= 0)
+		draw_right(&line, STYLE_DIM, " module %lld ", dev->module_id);
+	if (inside.width > links + 2) {
+		cut_left(&inside, 1);
+		cut_right(&inside, 1);
+	}
+
+	line = cut_top(&inside, 1);
+	draw_right(&line, STYLE_PLAIN, "%s", celsius_text(dev->temperature_celsius).text);
+	draw_text(&line, STYLE_PLAIN, "%s", quantity_text(dev->power_watts, "W").text);
+	line = cut_top(&inside, 1);
+	if (dev->memory_used_bytes >= 0)
+		draw_fact(&line, "memory", "%s",
+			  nvl_bytes_text((double)dev->memory_used_bytes).text);
+	draw_row(&inside, STYLE_DIM, "%s", dev->pci);
+
+	nvl_totals_init(&totals);
+	nvl_totals_add_device(&totals, dev);
+	draw_flow(&inside, "TX", STYLE_TX, totals.tx_bytes_per_sec, totals.capacity_bytes_per_sec);
+	draw_flow(&inside, "RX", STYLE_RX, totals.rx_bytes_per_sec, totals.capacity_bytes_per_sec);
+	draw_cells(cut_top(&inside, 1), &gauge, gpu, clamp(inside.width / links, 1, 3));
+	if (finding)
+		draw_right(&inside, verdict_look(finding->severity).style, "%s",
+			   verdict_look(finding->severity).text);
+	if (nvl_device_reporting(dev) && totals.links)
+		draw_text(&inside, totals.links_down ? STYLE_FAIL : STYLE_PLAIN, "%lld/%lld up",
+			  totals.links_up, totals.links);
+}
+
+/* Neighbours on one CPU share its box. */
+static void draw_cpus(const struct nvl_node *node, const struct nvl_device *const *gpus, int count,
+		      struct area area, int width)
+{
+	for (int first = 0, end; first < count; first = end) {
+		struct nvl_short_text name = cpu_name(gpus[first]);
+
+		end = first + 1;
+		while (end < count && !strcmp(cpu_name(gpus[end]).text, name.text))
+			end++;
+		draw_cpu(node, name.text, cut_left(&area, (end - first) * width));
+	}
+}
+
+static void draw_head(const struct top *top, struct area area)
+{
+	const struct nvl_node *node = top->scene.at.node;
+	const struct nvl_device *position = nvl_node_position(node), *gpu = top->scene.at.dev;
+	const struct nvl_finding *finding = scene_finding(&top->scene, (struct part){ node });
+	struct area line = cut_top(&area, 1);
+	double watts = NAN;
+
+	draw_text(&line, STYLE_STRONG, " %s  ", node->name);
+	draw_silence(&line, (struct part){ node });
+	nvl_for_each_device(dev, node)
+		if (!isnan(dev->power_watts) && dev->type == NVLFABRIC_DEVICE_TYPE_GPU)
+			watts = dev->power_watts + (isnan(watts) ? 0 : watts);
+	if (position) {
+		draw_fact(&line, "tray", "%s", number_text(position->tray).text);
+		draw_fact(&line, "slot", "%s", number_text(position->slot).text);
+		draw_fact(&line, "chassis", "%s", position->chassis_serial);
+	}
+	draw_fact(&line, "GPUs draw", "%s", quantity_text(watts, "W").text);
+	draw_fact(&line, "at", "%s", node->address);
+
+	cut_left(&area, 1);
+	if (finding) {
+		draw_finding(&area, finding);
+		return;
+	}
+	draw_fact(&area, "", "%s", gpu ? gpu->model : "");
+	draw_fact(&area, "driver", "%s", node->driver_version);
+	draw_fact(&area, "clique", "%s",
+		  number_text(gpu ? gpu->fabric.clique_id : NVL_UNKNOWN).text);
+}
+
+/* A plot for each GPU under its card or, with several bands of cards, one for them all. */
+static void draw_plots(const struct top *top, const struct tray *tray, struct area area)
+{
+	struct part part = { top->scene.at.node };
+	int width = area.width / tray->across;
+	struct nvl_totals totals;
+	struct series series;
+
+	if (area.height < LEAST_PLOT_HEIGHT)
+		return;
+	cut_top(&area, 1);
+	if (tray->nr_bands > 1 || area.height < 2 * LEAST_PLOT_HEIGHT) {
+		nvl_totals_init(&totals);
+		nvl_totals_add_node(&totals, part.node);
+		trend_of_part(&top->trend, part, &series);
+		cut_left(&area, 1);
+		plot_both(area, &series, totals.capacity_bytes_per_sec);
+		return;
+	}
+	array_for_each(gpu, tray->gpus, tray->nr_gpus) {
+		struct area column = cut_left(&area, width);
+
+		part.dev = *gpu;
+		nvl_totals_init(&totals);
+		nvl_totals_add_device(&totals, *gpu);
+		trend_of_part(&top->trend, part, &series);
+		cut_left(&column, 1);
+		cut_right(&column, 1);
+		plot_both(column, &series, totals.capacity_bytes_per_sec);
+	}
+}
+
+static void tray_draw(struct top *top, struct area area)
+{
+	const struct nvl_node *node = top->scene.at.node;
+	struct tray tray;
+	int width;
+
+	if (!node) {
+		draw_notice(area, "No host is selected.");
+		return;
+	}
+	survey(&tray, &top->scene);
+	draw_head(top, cut_top(&area, HEAD_HEIGHT));
+	if (!tray.nr_gpus) {
+		draw_notice(area, "No GPU of this host is known.");
+		return;
+	}
+
+	width = area.width / tray.across;
+	for (int first = 0; first < tray.nr_gpus; first += tray.across) {
+		struct area band = cut_top(&area, band_height(&tray));
+		int count = min(tray.across, tray.nr_gpus - first);
+
+		if (tray.wired)
+			draw_cpus(node, tray.gpus + first, count, cut_top(&band, CPU_HEIGHT),
+				  width);
+		for (int i = first; i < first + count; i++) {
+			struct area card = cut_left(&band, width);
+			struct part gpu = { node, tray.gpus[i] };
+
+			canvas_target(card, i, i == tray.cursor);
+			if (tray.wired)
+				draw_wire(top, gpu, cut_top(&card, WIRE_HEIGHT));
+			draw_card(top, gpu, card);
+		}
+	}
+	draw_plots(top, &tray, area);
+}
+
+static void tray_click(struct top *top, int item)
+{
+	struct tray tray;
+
+	survey(&tray, &top->scene);
+	if (item >= 0 && item < tray.nr_gpus)
+		scene_select(&top->scene, (struct part){ top->scene.at.node, tray.gpus[item] });
+}
+
+static void step_host(struct scene *scene, int step)
+{
+	const struct nvl_domain *domain = scene->domain;
+
+	for (size_t i = 0; i < domain->nr_nodes; i++) {
+		if (domain->nodes[i] == scene->at.node && i + step < domain->nr_nodes) {
+			scene_select(scene, (struct part){ domain->nodes[i + step] });
+			return;
+		}
+	}
+}
+
+static bool tray_key(struct top *top, int key)
+{
+	int step = key == KEY_UP || key == KEY_LEFT ? -1 : 1;
+	struct tray tray;
+	int next;
+
+	if (!top->scene.at.node)
+		return false;
+	survey(&tray, &top->scene);
+	switch (key) {
+	case KEY_LEFT:
+	case KEY_RIGHT:
+		tray_click(top, tray.cursor + step);
+		return true;
+	case KEY_UP:
+	case KEY_DOWN:
+		next = tray.cursor + step * tray.across;
+		if (next >= 0 && next < tray.nr_bands * tray.across)
+			tray_click(top, min(next, tray.nr_gpus - 1));
+		else
+			step_host(&top->scene, step);
+		return true;
+	case KEY_ENTER:
+		if (top->scene.at.dev)
+			top_open(top, &gpu_view);
+		return true;
+	default:
+		return false;
+	}
+}
+
+const struct view tray_view = {
+	.name = "Tray",
+	.hints = (const struct hint[]){ { "Enter", "open", KEY_ENTER },
+					{ "Esc", "back", KEY_BACKSPACE },
+					{ "h l", "GPU", 'l' },
+					{ "j k", "tray", 'j' },
+					{ "m", "metric", 'm' },
+					{ "Tab", "view", '\t' },
+					{} },
+	.width = CARDS_ACROSS * CARD_WIDTH,
+	.height = tray_height,
+	.parent = &rack_view,
+	.draw = tray_draw,
+	.key = tray_key,
+	.click = tray_click,
+};
