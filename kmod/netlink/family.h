@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef NVL_NETLINK_FAMILY_H
+#define NVL_NETLINK_FAMILY_H
+
+#include <net/genetlink.h>
+
+extern struct genl_family nvl_family;
+
+bool nvl_sender_is_privileged(const struct sk_buff *request);
+
+int nvl_netlink_init(void);
+void nvl_netlink_exit(void);
+
+#endif /* NVL_NETLINK_FAMILY_H */
