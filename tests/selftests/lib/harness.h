@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The kernel's test harness, and the two fixtures that the tests share. */
+#ifndef SELFTESTS_HARNESS_H
+#define SELFTESTS_HARNESS_H
+
+#include <kselftest_harness.h>
+
+#include "feed.h"
+#include "host.h"
+#include "netlink.h"
+
+#undef TEST_TIMEOUT_DEFAULT
+#define TEST_TIMEOUT_DEFAULT (5 * PATIENCE_MS / 1000)
+
+#define GUEST_ONLY "it loads modules and fakes hardware, so it runs only in a test guest"
+
+/* clang-format off */
+
+/* Starts with no module loaded. */
+#define BARE_FIXTURE(name)						\
+	FIXTURE(name) { struct genl genl; };				\
+	FIXTURE_SETUP(name)						\
+	{								\
+		if (!in_test_guest())					\
+			SKIP(return, GUEST_ONLY);			\
+		unload_all();						\
+	}								\
+	FIXTURE_TEARDOWN(name) { unload_all(); }
+
+/* Starts with a fake GB200 tray, the module, and a privileged socket. */
+#define TRAY_FIXTURE(name)						\
+	FIXTURE(name) { struct genl genl; };				\
+	FIXTURE_SETUP(name)						\
+	{								\
+		if (!in_test_guest())					\
+			SKIP(return, GUEST_ONLY);			\
+		unload_all();						\
+		load_fake("system=gb200");				\
+		load_module("");					\
+		genl_open(&self->genl);					\
+	}								\
+	FIXTURE_TEARDOWN(name)						\
+	{								\
+		genl_close(&self->genl);				\
+		unload_all();						\
+	}
+
+/* clang-format on */
+
+#define EXPECT_FILE(text, path) EXPECT_STREQ(text, cat(path))
+#define AWAIT_FILE(text, path) ASSERT_STREQ(text, await(path, text))
+
+#define EXPECT_REFUSED(error, words, genl, call)                       \
+	do {                                                           \
+		EXPECT_EQ(-(error), call);                             \
+		EXPECT_NE(NULL, strstr((genl)->extack, words))         \
+		{                                                      \
+			TH_LOG("the kernel said: %s", (genl)->extack); \
+		}                                                      \
+	} while (0)
+
+#endif /* SELFTESTS_HARNESS_H */
