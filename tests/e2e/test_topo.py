@@ -10,8 +10,8 @@ import xml.etree.ElementTree as ET
 
 import pytest
 
-from harness import nvml, run, sample, show
-from harness.daemon import peers, sim_rack
+from harness import nvml, run, sample, show, wait_for
+from harness.daemon import daemons, peers, sim_rack
 
 
 def topo(*args, **options):
@@ -129,10 +129,25 @@ def test_the_matrix_shows_faults(fault, expected):
                                if cell not in ("X", "18")) == expected
 
 
+def when_all_answer(rack):
+    def joined():
+        domains = json.loads(topo("--json", "--peers", peers(rack), status=None) or "{}")
+        return [each for each in domains.get("domains", []) if len(each["gpus"]) == 4 * len(rack)]
+    return wait_for(joined, "every daemon")[0]
+
+
 def test_trays_that_nobody_listed_are_missing():
     with sim_rack(count=2) as rack:
-        assert topo("--peers", peers(rack), "--brief").count("[missing]") == 16
-        assert [gap["tray"] for gap in domain("--peers", peers(rack))["missing"]] == [*range(2, 18)]
+        assert [gap["tray"] for gap in when_all_answer(rack)["missing"]] == [*range(2, 18)]
+        wait_for(lambda: topo("--peers", peers(rack)).count("[missing]") == 16, "the same tree")
+
+
+def test_two_chassis_in_one_domain_are_an_nvl36x2(tmp_path):
+    doubles = [nvml.Double(tmp_path, nvml.tray(index, "gb200-nvl36x2")) for index in (0, 9)]
+    with daemons(2, lambda n: ["--name", f"host{n}"], lambda n: doubles[n].env) as rack:
+        seen = when_all_answer(rack)
+    assert seen["system"] == "gb200-nvl36x2" and len(seen["missing"]) == 16
+    assert [far_ends(gpu)[5]["name"] for gpu in seen["gpus"]] == ["switch5"] * 4 + ["switch23"] * 4
 
 
 @pytest.mark.parametrize("form", [[], ["--brief"], ["--matrix"], ["--dot"], ["--json"]])
