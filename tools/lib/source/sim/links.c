@@ -13,6 +13,8 @@
 #define FLAP_CYCLE 8.0
 #define FLAP_TRAINING_AT 2.0
 #define FLAP_UP_AT 3.0
+/* While up it also retrains, too briefly for a sample to catch. */
+#define FLAP_RETRAIN_EVERY 1.0
 
 /* One direction of a link. */
 struct flow {
@@ -128,7 +130,7 @@ static void count_fault_errors(const struct link *link, double time, struct nvl_
 	if (link->fault == NVL_SIM_LINK_FLAPPING) {
 		count(set, NVLFABRIC_A_COUNTER_LINK_RECOVERY_FAILURES, ceil(since / FLAP_CYCLE));
 		count(set, NVLFABRIC_A_COUNTER_LINK_RECOVERIES,
-		      (since + FLAP_CYCLE - FLAP_UP_AT) / FLAP_CYCLE);
+		      ceil(fmax(up_time(link, time) - link->onset, 0) / FLAP_RETRAIN_EVERY));
 	}
 	count(set, NVLFABRIC_A_COUNTER_EFFECTIVE_ERRORS, errors);
 	count(set, NVLFABRIC_A_COUNTER_CRC_ERRORS, 2 * errors);
