@@ -106,8 +106,11 @@ static void describe_columns(struct cause *cause, const struct groups *groups,
 	array_for_each(column, columns->list, columns->count) {
 		if (!column->failed)
 			continue;
-		nvl_text_format(names + strlen(names), sizeof(names) - strlen(names), "%s%s",
-				failed++ ? "," : "", column->end.name);
+		nvl_text_format(names + strlen(names), sizeof(names) - strlen(names), "%s%s%s",
+				failed ? "," : "",
+				!failed && strchr(column->end.name, ':') ? "switch " : "",
+				column->end.name);
+		failed++;
 		gpus = max(gpus, column->gpus);
 		cause->inferred |= column->end.inferred;
 	}
@@ -171,8 +174,9 @@ static bool faces_switch(const struct exam *exam, const struct symptom *symptom,
 {
 	if (symptom->family != FAMILY_DOWN && symptom->family != FAMILY_NOISE)
 		return false;
-	if (sxid->dev && symptom->port && symptom->port->peer.name[0])
-		return !strcmp(symptom->port->peer.name, sxid->dev->name);
+	if (symptom->port && symptom->port->peer.name[0])
+		return !strcmp(symptom->port->peer.name, sxid->pci) ||
+		       (sxid->dev && !strcmp(symptom->port->peer.name, sxid->dev->name));
 	return nvl_symptoms_close(exam, symptom, sxid);
 }
 
