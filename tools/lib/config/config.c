@@ -4,17 +4,11 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/text.h"
 #include "config/config.h"
 #include "config/file.h"
-
-extern const struct nvl_config_section *const __start_nvl_config_sections[];
-extern const struct nvl_config_section *const __stop_nvl_config_sections[];
-
-#define for_each_section(entry)                                                           \
-	for (const struct nvl_config_section *const *entry = __start_nvl_config_sections; \
-	     entry != __stop_nvl_config_sections; entry++)
 
 struct parser {
 	struct nvl_config *config;
@@ -51,11 +45,12 @@ static void add_choice(char *choices, const char *word)
 
 static const struct nvl_config_section *find_section(const char *name, struct nvl_error *err)
 {
+	size_t count = __stop_nvl_config_sections - __start_nvl_config_sections;
 	char choices[NVL_TEXT_SIZE] = "", wanted[NVL_TEXT_SIZE];
 
 	nvl_text_set(wanted, name);
 	name = nvl_text_trim(wanted);
-	for_each_section(entry) {
+	array_for_each(entry, __start_nvl_config_sections, count) {
 		if (!strcasecmp((*entry)->name, name))
 			return *entry;
 		add_choice(choices, (*entry)->name);
@@ -115,10 +110,15 @@ const char *nvl_config_path(const struct nvl_args *args)
 int nvl_config_load(struct nvl_config *config, const char *path, struct nvl_error *err)
 {
 	struct parser parser = { .config = config, .err = err };
+	struct stat status;
 	char *text = NULL;
 	int ret, line;
 
 	*config = (struct nvl_config){};
+	/* Each part reads the file for itself, and all but the first would find a pipe empty. */
+	if (!stat(path, &status) && S_ISFIFO(status.st_mode))
+		return nvl_fail(err, EBADMSG, "%s is a pipe; save the configuration in a file",
+				path);
 	ret = nvl_file_read(path, &text, err);
 	/* -ENOENT would read as "nothing to find here" to those who open a source. */
 	if (ret && (ret != -ENOENT || strcmp(path, NVL_CONFIG_PATH) != 0))
@@ -240,8 +240,7 @@ int nvl_config_duration(const struct nvl_config *config, const char *section, co
 	if (!setting)
 		return 0;
 	if (!nvl_parse_duration(setting->value, &ms) || ms < least_ms || ms > most_ms)
-		return nvl_config_fail(config, setting, err,
-				       "write a time from %s to %s, not '%s'",
+		return nvl_config_fail(config, setting, err, "write a time from %s to %s, not '%s'",
 				       nvl_duration_text(least_ms).text,
 				       nvl_duration_text(most_ms).text, setting->value);
 	*value_ms = ms;

@@ -8,7 +8,10 @@
 #define NVL_CONFIG_PATH "/etc/nvlfabric/nvlfabric.conf"
 
 /* A row for an option table. */
-#define NVL_OPTION_CONFIG { "config", "FILE", "read settings from FILE, not " NVL_CONFIG_PATH, 0 }
+#define NVL_OPTION_CONFIG                                                            \
+	{                                                                            \
+		"config", "FILE", "read settings from FILE, not " NVL_CONFIG_PATH, 0 \
+	}
 
 struct nvl_config_section {
 	const char *name;
@@ -22,6 +25,9 @@ struct nvl_config_section {
 #define NVL_CONFIG_SECTION(declaration)                                   \
 	static const struct nvl_config_section *const declaration##_entry \
 		__attribute__((used, section("nvl_config_sections"))) = &(declaration)
+
+extern const struct nvl_config_section *const __start_nvl_config_sections[];
+extern const struct nvl_config_section *const __stop_nvl_config_sections[];
 
 struct nvl_setting {
 	const char *section; /* as declared, whatever the case in the file */

@@ -8,6 +8,7 @@
 #include "config/file.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define NO_BREAK_SPACE "\xc2\xa0"
 
 /* Files joined with cat have a mark at the start of later lines too. */
 static void tidy_lines(char *text)
@@ -18,6 +19,11 @@ static void tidy_lines(char *text)
 	for (const char *in = text; *in; in++) {
 		if (line_start && !strncmp(in, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK))) {
 			in += strlen(BYTE_ORDER_MARK) - 1;
+			continue;
+		}
+		if (!strncmp(in, NO_BREAK_SPACE, strlen(NO_BREAK_SPACE))) {
+			in += strlen(NO_BREAK_SPACE) - 1;
+			*out++ = ' ';
 			continue;
 		}
 		if (in[0] == '\r' && in[1] == '\n')
@@ -92,5 +98,7 @@ char *nvl_path_beside(const char *file, const char *name)
 
 	if (name[0] == '/' || !slash)
 		return xstrdup(name);
+	if (!strcmp(name, ".") && slash != file)
+		return xasprintf("%.*s", (int)(slash - file), file);
 	return xasprintf("%.*s/%s", (int)(slash - file), file, name);
 }

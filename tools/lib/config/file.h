@@ -8,8 +8,9 @@
 #define NVL_FILE_MAX_BYTES (8 << 20)
 
 /*
- * The whole file, terminated, without a byte-order mark and with every line ending as "\n". Gives
- * the errno of a failed open or read, -EFBIG past the limit, and -EBADMSG if it is not text.
+ * The whole file, terminated, without a byte-order mark, with plain spaces for no-break ones and
+ * with every line ending as "\n". Gives the errno of a failed open or read, -EFBIG past the limit,
+ * and -EBADMSG if it is not text.
  */
 int nvl_file_read(const char *path, char **text, struct nvl_error *err);
 

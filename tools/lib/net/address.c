@@ -66,7 +66,8 @@ static const char *parse_host_and_port(struct nvl_address *address, char *text)
 		port = port[0] ? port + 1 : NULL;
 		wrong = parse_ipv6(address, text + 1);
 	} else if (strchr(text, ':') != strrchr(text, ':')) {
-		return parse_ipv6(address, text);
+		port = NULL;
+		wrong = parse_ipv6(address, text);
 	} else {
 		wrong = parse_name(address, strsep(&port, ":"));
 	}
@@ -179,7 +180,8 @@ int nvl_address_permit(const struct nvl_address *address, bool insecure, struct 
 {
 	if (address->scheme != NVL_SCHEME_HTTP || insecure || nvl_address_is_loopback(address))
 		return 0;
-	return nvl_fail(err, EINVAL,
-			"%s is plain HTTP beyond loopback; use https://, or allow it with --insecure",
-			nvl_address_text(address).text);
+	return nvl_fail(
+		err, EINVAL,
+		"%s is plain HTTP beyond loopback; use https://, or allow it with --insecure",
+		nvl_address_text(address).text);
 }

@@ -37,9 +37,10 @@ int nvl_token_load(const char *dir, char **token, struct nvl_error *err)
 		if (is_token(word))
 			*token = xstrdup(word);
 		else
-			ret = nvl_fail(err, EBADMSG,
-				       "%s must hold one word of 1 to %d printable ASCII characters",
-				       path, MAX_TOKEN_BYTES);
+			ret = nvl_fail(
+				err, EBADMSG,
+				"%s must hold one word of 1 to %d printable ASCII characters", path,
+				MAX_TOKEN_BYTES);
 		free(text);
 	}
 	free(path);

@@ -89,7 +89,8 @@ static bool lookup_is_stuck(const struct nvl_http *http, const char *host)
 {
 	const struct nvl_transfer *transfer;
 
-	for (transfer = LIST_FIRST(&http->abandoned); transfer; transfer = LIST_NEXT(transfer, link))
+	for (transfer = LIST_FIRST(&http->abandoned); transfer;
+	     transfer = LIST_NEXT(transfer, link))
 		if (!strcmp(transfer->host, host))
 			return true;
 	return false;

@@ -10,10 +10,18 @@
 #define NVL_DAEMON_SOCKET "/run/nvlfabric/nvld.sock"
 
 /* Rows for option tables. nvl_source_options() has them all, and NVL_OPTION_CONFIG. */
-#define NVL_OPTION_SOCKET { "socket", "PATH", "nvld's socket, if not " NVL_DAEMON_SOCKET, 0 }
-#define NVL_OPTION_CREDENTIALS \
-	{ "credentials", "DIR", "certificates and token, if not in " NVL_CREDENTIALS_DIR, 0 }
-#define NVL_OPTION_INSECURE { "insecure", NULL, "allow plain HTTP beyond loopback", 0 }
+#define NVL_OPTION_SOCKET                                                       \
+	{                                                                       \
+		"socket", "PATH", "nvld's socket, if not " NVL_DAEMON_SOCKET, 0 \
+	}
+#define NVL_OPTION_CREDENTIALS                                                                    \
+	{                                                                                         \
+		"credentials", "DIR", "certificates and token, if not in " NVL_CREDENTIALS_DIR, 0 \
+	}
+#define NVL_OPTION_INSECURE                                             \
+	{                                                               \
+		"insecure", NULL, "allow plain HTTP beyond loopback", 0 \
+	}
 
 struct nvl_network {
 	char *socket_path;

@@ -61,7 +61,8 @@ static void set_target(struct nvl_transfer *transfer, const struct nvl_http_requ
 
 	if (zone)
 		nvl_text_setf(url.host, "%.*s%%25%s", (int)(zone - url.host),
-			      request->address->host, request->address->host + (zone - url.host) + 1);
+			      request->address->host,
+			      request->address->host + (zone - url.host) + 1);
 
 	if (url.scheme == NVL_SCHEME_UNIX) {
 		curl_easy_setopt(transfer->easy, CURLOPT_UNIX_SOCKET_PATH, url.path);
@@ -229,8 +230,8 @@ void nvl_transfer_expire(struct nvl_transfer *transfer)
 	struct nvl_http_reply *reply = &transfer->reply;
 
 	if (!reply->error)
-		reply->error = nvl_fail(&reply->why, ETIMEDOUT, "%s within %s",
-					transfer->looking_up ? "the name did not resolve" :
-							       "no answer",
-					nvl_duration_text(transfer->timeout_ms).text);
+		reply->error =
+			nvl_fail(&reply->why, ETIMEDOUT, "%s within %s",
+				 transfer->looking_up ? "the name did not resolve" : "no answer",
+				 nvl_duration_text(transfer->timeout_ms).text);
 }

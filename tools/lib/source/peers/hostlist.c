@@ -155,7 +155,8 @@ static int visit_item(struct item *item, size_t *budget, nvl_host_visit *visit, 
 		return nvl_fail(err, E2BIG, "the list has too many names");
 	do {
 		if (!spell(item, name, sizeof(name)))
-			return nvl_fail(err, EINVAL, "a name is longer than the limit of 255 bytes");
+			return nvl_fail(err, EINVAL,
+					"a name is longer than the limit of 255 bytes");
 		--*budget;
 		ret = visit(name, context, err);
 	} while (!ret && advance(item));

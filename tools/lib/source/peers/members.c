@@ -13,8 +13,6 @@
 #include "source/peers/hostlist.h"
 #include "source/peers/rack.h"
 
-#define for_each_member(member, rack) array_for_each(member, (rack)->members, (rack)->nr_members)
-
 static const struct nvl_node *answered_as(const struct nvl_member *member)
 {
 	const struct nvl_snapshot *snap = member->remote ? member->remote->snap : NULL;
@@ -79,7 +77,7 @@ static const char *home_cluster(const struct nvl_rack *rack)
 
 	if (home->cluster_uuid[0] || !home->chassis_serial[0])
 		return home->cluster_uuid;
-	for_each_member(member, rack) {
+	array_for_each(member, rack->members, rack->nr_members) {
 		const struct nvl_node *node = answered_as(member);
 
 		if (node && nvl_node_cluster_uuid(node)[0] &&
@@ -92,7 +90,7 @@ static const char *home_cluster(const struct nvl_rack *rack)
 static bool cluster_holds_chassis(const struct nvl_rack *rack, const char *cluster,
 				  const char *chassis)
 {
-	for_each_member(member, rack) {
+	array_for_each(member, rack->members, rack->nr_members) {
 		const struct nvl_node *node = answered_as(member);
 
 		if (node && !strcmp(chassis_of(node), chassis) &&
@@ -125,7 +123,7 @@ static void confirm(struct nvl_rack *rack)
 {
 	const char *cluster = home_cluster(rack);
 
-	for_each_member(member, rack) {
+	array_for_each(member, rack->members, rack->nr_members) {
 		const struct nvl_node *node = answered_as(member);
 
 		if (!member->remote)
@@ -153,7 +151,7 @@ static void merge_answers(const struct nvl_rack *rack, struct nvl_snapshot *snap
 {
 	struct nvl_snapshot borrowed = {};
 
-	for_each_member(member, rack) {
+	array_for_each(member, rack->members, rack->nr_members) {
 		struct nvl_snapshot *answer = member->remote ? member->remote->snap : NULL;
 
 		if (!answer || member->standing != NVL_STANDING_MEMBER)
@@ -192,7 +190,8 @@ static bool is_own_address(const struct ifaddrs *interfaces, const char *host)
 			number = &((const struct sockaddr_in6 *)address)->sin6_addr;
 		else
 			continue;
-		if (inet_ntop(address->sa_family, number, text, sizeof(text)) && !strcmp(text, host))
+		if (inet_ntop(address->sa_family, number, text, sizeof(text)) &&
+		    !strcmp(text, host))
 			return true;
 	}
 	return false;
@@ -223,7 +222,7 @@ static void add_silent(struct nvl_rack *rack, struct nvl_snapshot *snap)
 {
 	struct ifaddrs *interfaces = NULL;
 
-	for_each_member(member, rack) {
+	array_for_each(member, rack->members, rack->nr_members) {
 		struct nvl_node *node;
 
 		if (member->standing != NVL_STANDING_MEMBER || member->remote->snap)
@@ -251,14 +250,14 @@ void nvl_rack_gather(struct nvl_rack *rack, struct nvl_snapshot *snap)
 {
 	if (rack->discovered) {
 		/* Where no local source says who this host is, its own daemon may. */
-		for_each_member(member, rack)
+		array_for_each(member, rack->members, rack->nr_members)
 			if (answered_as(member) && is_home(rack, answered_as(member)))
 				nvl_rack_locate(rack, answered_as(member));
 		confirm(rack);
 	}
 	merge_answers(rack, snap);
 	add_silent(rack, snap);
-	for_each_member(member, rack)
+	array_for_each(member, rack->members, rack->nr_members)
 		if (member->remote)
 			snap->whole_domains = true;
 }

@@ -276,7 +276,8 @@ static void judge(struct peer *peer, s64 now_ms)
 		nvl_text_setf(remote->reason, "slow: its last answer took %s",
 			      nvl_duration_text(peer->took_ms).text);
 	} else if (waited_ms >= SLOW_MS) {
-		nvl_text_setf(remote->reason, "no answer within %s", nvl_duration_text(SLOW_MS).text);
+		nvl_text_setf(remote->reason, "no answer within %s",
+			      nvl_duration_text(SLOW_MS).text);
 	} else if (!remote->snap) {
 		nvl_text_set(remote->reason, "no answer yet");
 	} else {

@@ -162,9 +162,10 @@ static int explain_refusals(const struct nvl_rack *rack, struct nvl_error *err)
 	if (count > 1)
 		nvl_text_setf(others, " and %zu more", count - 1);
 	if (rack->has_credentials)
-		return nvl_fail(err, EINVAL,
-				"not asking %.60s%s in clear text: write https://, or allow plain HTTP with --insecure",
-				first->candidate.name, others);
+		return nvl_fail(
+			err, EINVAL,
+			"not asking %.60s%s in clear text: write https://, or allow plain HTTP with --insecure",
+			first->candidate.name, others);
 	return nvl_fail(err, EINVAL, "not asking %.60s%s in clear text: " WAYS_ON,
 			first->candidate.name, others);
 }

@@ -50,10 +50,16 @@ struct nvl_rack {
 };
 
 /* Rows for an option table. The first two name peers. */
-#define NVL_OPTION_PEERS \
-	{ "peers", "LIST", "daemons: host[:port], URL or unix:PATH, by commas or as tray[01-18]" }
-#define NVL_OPTION_PEERS_FILE { "peers-file", "FILE", "the same, from the lines of FILE" }
-#define NVL_PEERS_OPTIONS                                                                  \
+#define NVL_OPTION_PEERS                                                                      \
+	{                                                                                     \
+		"peers", "LIST",                                                              \
+			"daemons: host[:port], URL or unix:PATH, by commas or as tray[01-18]" \
+	}
+#define NVL_OPTION_PEERS_FILE                                            \
+	{                                                                \
+		"peers-file", "FILE", "the same, from the lines of FILE" \
+	}
+#define NVL_PEERS_OPTIONS                                                                     \
 	NVL_OPTION_PEERS, NVL_OPTION_PEERS_FILE, NVL_OPTION_CREDENTIALS, NVL_OPTION_INSECURE, \
 		NVL_OPTION_SOCKET, NVL_OPTION_CONFIG
 

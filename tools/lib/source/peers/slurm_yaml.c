@@ -8,6 +8,7 @@
 #include <string.h>
 #include <yaml.h>
 
+#include "base/text.h"
 #include "config/file.h"
 #include "source/peers/slurm.h"
 
@@ -49,7 +50,8 @@ static void gather(struct walk *walk, const char *hosts)
 	size_t size = strlen(hosts) + 2;
 
 	block->nodes = xrealloc(block->nodes, walk->listed_len + size, 1);
-	walk->listed_len += snprintf(block->nodes + walk->listed_len, size, "%s,", hosts);
+	walk->listed_len += snprintf(block->nodes + walk->listed_len, size, "%s%s",
+				     walk->listed_len ? "," : "", hosts);
 }
 
 /* These return what is wrong, or NULL. This one sees each value that is on the way. */
@@ -87,9 +89,9 @@ static const char *take_node(struct walk *walk, const yaml_event_t *event)
 	const char *wrong = NULL;
 
 	if (is_key)
-		parent->on_way = on_way(walk, walk->depth - 1) && event->type == YAML_SCALAR_EVENT &&
-				 !strcasecmp((const char *)event->data.scalar.value,
-					     way[walk->depth - 1]);
+		parent->on_way =
+			on_way(walk, walk->depth - 1) && event->type == YAML_SCALAR_EVENT &&
+			!strcasecmp((const char *)event->data.scalar.value, way[walk->depth - 1]);
 	else if (on_way(walk, walk->depth))
 		wrong = take_value(walk, event);
 	if (parent)
@@ -128,6 +130,7 @@ static const char *take_event(struct walk *walk, const yaml_event_t *event)
 int nvl_slurm_read_yaml(struct nvl_slurm_entries *blocks, const char *path, struct nvl_error *err)
 {
 	struct walk walk = { .blocks = blocks, .path = path };
+	char syntax[NVL_TEXT_SIZE];
 	const char *wrong = NULL;
 	yaml_parser_t parser;
 	yaml_event_t event;
@@ -141,7 +144,9 @@ int nvl_slurm_read_yaml(struct nvl_slurm_entries *blocks, const char *path, stru
 
 	for (bool more = true; more && !wrong;) {
 		if (!yaml_parser_parse(&parser, &event)) {
-			wrong = parser.problem ?: "not YAML";
+			nvl_text_setf(syntax, "not YAML: %s%s", parser.problem ?: "out of memory",
+				      strchr(text, '\t') ? "; indent with spaces, not tabs" : "");
+			wrong = syntax;
 			line = parser.problem_mark.line;
 			break;
 		}

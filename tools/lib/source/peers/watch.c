@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
+#include <paths.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -35,7 +36,8 @@ bool nvl_watch_add(struct nvl_watch *watch, const char *path)
 	*file = look(xstrdup(path), &status);
 	if (llabs(nvl_wall_ms() - file->changed_ns / NSEC_PER_MSEC) < SETTLE_MS)
 		watch->unsettled = true;
-	if (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode) || S_ISCHR(status.st_mode))
+	if (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode) ||
+	    (S_ISCHR(status.st_mode) && strcmp(path, _PATH_DEVNULL) != 0))
 		watch->has_pipe = true;
 	return file->exists;
 }
