@@ -1,0 +1,56 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A reader that stays open, as nvltop does. For each line of its input it reads the source once and
+ * prints a line of JSON. The line "focus NAME" sends that request first.
+ */
+#include <string.h>
+
+#include "format/json.h"
+#include "source/select.h"
+
+static void answer(struct nvl_source *source, char *line)
+{
+	struct nvl_request request = { .kind = NVL_REQUEST_FOCUS };
+	struct nvl_snapshot *snap;
+	struct json_object *root;
+	struct nvl_error err;
+
+	if (!strncmp(line, "focus", strlen("focus"))) {
+		nvl_text_set(request.text, nvl_text_trim(line + strlen("focus")));
+		nvl_source_control(source, &request, &err);
+	}
+	if (nvl_source_read(source, &snap, &err)) {
+		root = json_object_new_object();
+		nvl_json_add_text(root, "error", err.text);
+	} else {
+		root = nvl_json_from_snapshot(snap, NVL_JSON_FULL);
+		nvl_snapshot_free(snap);
+	}
+	puts(nvl_json_text(root));
+	fflush(stdout);
+	json_object_put(root);
+}
+
+int main(int argc, char **argv)
+{
+	const struct nvl_option *const tables[] = { nvl_source_options(), NULL };
+	const struct nvl_command command = { .name = "follow", .summary = "", .tables = tables };
+	struct nvl_source_config config;
+	struct nvl_args args = {};
+	struct nvl_source *source;
+	char line[NVL_TEXT_SIZE];
+	struct nvl_error err = {};
+
+	if (nvl_args_parse(&args, &command, argc, argv, &err) ||
+	    nvl_source_configure(&config, &args, &err) ||
+	    nvl_source_select(&config, &source, &err)) {
+		nvl_log("%s", err.text);
+		nvl_args_free(&args);
+		return NVL_EXIT_ERROR;
+	}
+	while (fgets(line, sizeof(line), stdin))
+		answer(source, line);
+	nvl_source_close(source);
+	nvl_args_free(&args);
+	return 0;
+}
