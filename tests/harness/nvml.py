@@ -32,9 +32,9 @@ import os
 import tempfile
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Iterator, NamedTuple, Union
+from typing import Any, Callable, Iterator, NamedTuple, Union
 
-from harness import BUILD
+from harness import BUILD, devices, show, wait_for
 from harness.nvml_answers import script
 from harness.nvml_machines import MACHINES, Fabric, Gpu, Link, Machine, machine, tray
 
@@ -121,3 +121,17 @@ class Double:
     def calls(self) -> list[Call]:
         lines = [line.split() for line in self._calls.read_text().split("\n")[:-1]]
         return [Call(int(gpu), symbol, frozenset(map(int, ids))) for gpu, symbol, *ids in lines]
+
+
+def answered(gpus: list[Any]) -> bool:
+    """No GPU was too slow for the report, as one can be when the machine is overloaded."""
+    return not any("does not answer" in gpu.get("reason", "")
+                   or (gpu["state"] == "ok" and gpu["age_ms"] > 200) for gpu in gpus)
+
+
+def look(double: Any, until: Callable[[list[Any]], bool] = answered) -> Any:
+    """What nvlctl show reads straight from the double."""
+    def attempt() -> Any:
+        snapshot = show("--source", "nvml", env=double.env)
+        return until(devices(snapshot)) and snapshot
+    return wait_for(attempt, "a report from the NVML double")

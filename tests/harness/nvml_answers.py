@@ -213,6 +213,8 @@ def gpu_calls(machine: Machine, gpu: Gpu, branch: int) -> Iterator[Answer]:
     yield call("nvmlDeviceGetComputeRunningProcesses_v3", processes=[
         {"pid": pid, "used_gpu_memory": used, "gpu_instance_id": 0xffffffff,
          "compute_instance_id": 0xffffffff} for pid, _, used in gpu.processes])
+    for pid, name, _ in gpu.processes:
+        yield call("nvmlSystemGetProcessName", pid, value=name)
     yield from platform_calls(gpu, branch)
     yield from fabric_calls(gpu, branch)
     yield from gpm_calls(gpu)
@@ -235,7 +237,5 @@ def script(machine: Machine) -> Answer:
         "boot": machine.boot, "log": machine.log, "events": machine.events,
         "missing_symbols": [name for name, since in SYMBOLS_SINCE.items() if branch < since],
         "calls": [call("nvmlInit_v2"), call("nvmlDeviceGetCount_v2", value=len(machine.gpus)),
-                  call("nvmlSystemGetDriverVersion", value=machine.driver),
-                  *(call("nvmlSystemGetProcessName", pid, value=name)
-                    for gpu in machine.gpus for pid, name, _ in gpu.processes)],
+                  call("nvmlSystemGetDriverVersion", value=machine.driver)],
         "gpus": gpus}

@@ -17,28 +17,42 @@ static unsigned int query(const char *function, struct nvml_device *device, int6
 	return call_end(&call);
 }
 
-static unsigned int query_text(const char *function, struct nvml_device *device, int64_t arg,
-			       char *text, unsigned int size)
+static void copy_text(struct call *call, char *text, unsigned int size)
+{
+	struct json_object *value = json_object_object_get(call->answer, "value");
+
+	if (!call->ret && snprintf(text, size, "%s", json_object_get_string(value)) >= (int)size)
+		call->ret = NV_ERROR_INSUFFICIENT_SIZE;
+}
+
+static unsigned int query_text(const char *function, struct nvml_device *device, char *text,
+			       unsigned int size)
 {
 	struct call call;
 
-	if (call_begin(&call, function, device) && call_find(&call, arg, NO_ARG)) {
-		struct json_object *value = json_object_object_get(call.answer, "value");
-
-		if (snprintf(text, size, "%s", json_object_get_string(value)) >= (int)size)
-			call.ret = NV_ERROR_INSUFFICIENT_SIZE;
-	}
+	if (call_begin(&call, function, device) && call_find(&call, NO_ARG, NO_ARG))
+		copy_text(&call, text, size);
 	return call_end(&call);
 }
 
 unsigned int fake_driver_version(char *text, unsigned int size)
 {
-	return query_text(__func__, NULL, NO_ARG, text, size);
+	return query_text(__func__, NULL, text, size);
 }
 
+/* NVML names no GPU here, but a capture lists the name with the GPU that the process runs on. */
 unsigned int fake_process_name(unsigned int pid, char *text, unsigned int size)
 {
-	return query_text(__func__, NULL, pid, text, size);
+	struct call call;
+
+	if (call_begin(&call, __func__, NULL)) {
+		for (unsigned int i = 0; i < call.script->nr_gpus && !call.answer; i++) {
+			call.gpu = &call.script->gpus[i];
+			call_find(&call, pid, NO_ARG);
+		}
+		copy_text(&call, text, size);
+	}
+	return call_end(&call);
 }
 
 unsigned int fake_count(unsigned int *count)
@@ -59,17 +73,17 @@ unsigned int fake_handle(unsigned int index, struct nvml_device **device)
 
 unsigned int fake_name(struct nvml_device *device, char *text, unsigned int size)
 {
-	return query_text(__func__, device, NO_ARG, text, size);
+	return query_text(__func__, device, text, size);
 }
 
 unsigned int fake_uuid(struct nvml_device *device, char *text, unsigned int size)
 {
-	return query_text(__func__, device, NO_ARG, text, size);
+	return query_text(__func__, device, text, size);
 }
 
 unsigned int fake_serial(struct nvml_device *device, char *text, unsigned int size)
 {
-	return query_text(__func__, device, NO_ARG, text, size);
+	return query_text(__func__, device, text, size);
 }
 
 unsigned int fake_pci(struct nvml_device *device, struct nvml_pci_info *out)
@@ -136,11 +150,6 @@ unsigned int fake_power(struct nvml_device *device, unsigned int *out)
 	return query(__func__, device, NO_ARG, NO_ARG, nvml_layout_u32, out);
 }
 
-unsigned int fake_power_limit(struct nvml_device *device, unsigned int *out)
-{
-	return query(__func__, device, NO_ARG, NO_ARG, nvml_layout_u32, out);
-}
-
 unsigned int fake_temperature(struct nvml_device *device, struct nvml_temperature *out)
 {
 	return query(__func__, device, out->version, NO_ARG, nvml_layout_temperature, out);
@@ -154,11 +163,6 @@ unsigned int fake_temperature_v1(struct nvml_device *device, unsigned int sensor
 unsigned int fake_memory(struct nvml_device *device, struct nvml_memory *out)
 {
 	return query(__func__, device, out->version, NO_ARG, nvml_layout_memory, out);
-}
-
-unsigned int fake_utilization(struct nvml_device *device, struct nvml_utilization *out)
-{
-	return query(__func__, device, NO_ARG, NO_ARG, nvml_layout_utilization, out);
 }
 
 unsigned int fake_gpm_support(struct nvml_device *device, struct nvml_gpm_support *out)

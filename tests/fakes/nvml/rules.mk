@@ -3,7 +3,7 @@
 
 NVML_DOUBLE := $(O)/fakes/nvml/libnvidia-ml.so.1
 NVML_HEADER_DIR := $(CACHE)/nvml-header
-TEST_DEPS += $(NVML_DOUBLE)
+TEST_DEPS += $(NVML_DOUBLE) $(O)/tests/nvml_soak
 
 # It stands in for a driver's library, so it has no sanitizers and any program can load it. Its
 # counters must outlive dlclose(), as a GPU's do.
@@ -14,6 +14,9 @@ $(NVML_DOUBLE): $(wildcard tests/fakes/nvml/*.[ch]) \
 	$(Q)$(CC) $(NVL_CPPFLAGS) -std=gnu11 -O2 -g $(WARNINGS) -pthread -fPIC -shared \
 		-fvisibility=hidden -Wl,-soname,$(@F) -Wl,-z,nodelete -o $@ $(filter %.c,$^) \
 		$$($(PKG_CONFIG) --libs json-c)
+
+$(O)/tests/nvml_soak: $(O)/obj/tests/e2e/nvml_soak.o $(LIB_OBJECTS)
+	$(link)
 
 .PHONY: nvml-double nvml-header
 nvml-double: $(NVML_DOUBLE) ## Build the libnvidia-ml.so.1 that replays a capture

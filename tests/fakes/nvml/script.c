@@ -6,12 +6,14 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sysexits.h>
 #include <time.h>
 
 #include "source/nvml/abi.h"
 #include "source/nvml/layout.h"
 
-#define EXIT_BAD_SCRIPT 99
+#define EXIT_BAD_SCRIPT EX_DATAERR
+#define CLOCK_STEP_US 5000000
 
 int64_t script_now_us(void)
 {
@@ -57,9 +59,15 @@ static bool counts_traffic(int64_t id)
 		id <= NV_FI_DEV_NVLINK_COUNT_RCV_BYTES);
 }
 
-/* Captured traffic flows evenly between two readings, and keeps its last rate after the end. */
+/* Captured traffic flows evenly between two readings, and keeps its rate beyond the ends. */
 static void interpolate(struct script_field *before, struct script_field *after)
 {
+	int64_t span_us = after->timestamp_us - before->timestamp_us;
+
+	/* NVML's own stamps leave out the time that a call spent waiting. */
+	if (span_us > 0 && llabs(after->at_us - before->at_us - span_us) < CLOCK_STEP_US)
+		after->at_us = before->at_us + span_us;
+
 	before->rate = 0;
 	if (before->ret || after->ret || after->value < before->value ||
 	    after->at_us <= before->at_us)
@@ -79,8 +87,9 @@ static void add_field(struct script_gpu *gpu, struct json_object *batch, struct 
 		return;
 
 	field = zalloc(sizeof(*field));
-	field->at_us = now_us + script_int(batch, "at_us");
 	field->batch_latency_us = script_int(batch, "latency_us");
+	field->at_us = now_us + script_int(batch, "at_us");
+	field->timestamp_us = script_int(entry, "timestamp_us");
 	field->batch_ret = script_int(batch, "ret");
 	field->ret = script_int(entry, "ret");
 	field->type = script_int(entry, "type");
@@ -254,5 +263,5 @@ uint64_t script_field_value(const struct script_field *field, int64_t now_us)
 	if (!field->rate && !field->grown)
 		return field->value;
 	growth = field->grown + field->rate * (now_us - field->at_us) / 1e6L;
-	return growth > 0 ? field->value + (uint64_t)growth : field->value;
+	return field->value + growth > 0 ? (uint64_t)(field->value + growth) : 0;
 }

@@ -29,6 +29,7 @@
 struct script_field {
 	struct script_field *later;
 	int64_t at_us;
+	int64_t timestamp_us;
 	int64_t batch_latency_us;
 	unsigned int batch_ret;
 	unsigned int ret;

@@ -88,7 +88,6 @@ enum {
 enum {
 	NV_FI_DEV_ECC_SBE_VOL_TOTAL = 3,
 	NV_FI_DEV_ECC_DBE_VOL_TOTAL = 4,
-	NV_FI_DEV_MEMORY_TEMP = 82,
 	NV_FI_DEV_NVLINK_SPEED_MBPS_COMMON = 90,
 	NV_FI_DEV_NVLINK_LINK_COUNT = 91,
 	NV_FI_DEV_NVLINK_THROUGHPUT_DATA_TX = 138,
@@ -141,6 +140,7 @@ enum {
 
 /* The metrics of C2C link n are those of link 0 plus 4n. All are in MiB/s. */
 enum {
+	NV_GPM_METRIC_NVLINK_TOTAL_RX_PER_SEC = 60,
 	NV_GPM_METRIC_C2C_TOTAL_TX_PER_SEC = 100,
 	NV_GPM_METRIC_C2C_LINK0_TOTAL_TX_PER_SEC = 104,
 	NV_GPM_METRIC_C2C_LINK0_DATA_TX_PER_SEC = 106,
@@ -250,12 +250,6 @@ enum {
 	NV_MEMORY_V2 = 0x02000028, /* nvmlMemory_v2 */
 };
 
-/* nvmlUtilization_t */
-struct nvml_utilization {
-	unsigned int gpu;
-	unsigned int memory;
-};
-
 /* nvmlProcessInfo_t */
 struct nvml_process {
 	unsigned int pid;
@@ -331,14 +325,11 @@ struct nvml_gpm_request {
 	X(link_errors, nvmlDeviceGetNvLinkErrorCounter, struct nvml_device *, unsigned int,	\
 	  unsigned int, unsigned long long *)							\
 	X(power, nvmlDeviceGetPowerUsage, struct nvml_device *, unsigned int *)			\
-	X(power_limit, nvmlDeviceGetEnforcedPowerLimit, struct nvml_device *, unsigned int *)	\
 	X(temperature, nvmlDeviceGetTemperatureV, struct nvml_device *,				\
 	  struct nvml_temperature *)								\
 	X(temperature_v1, nvmlDeviceGetTemperature, struct nvml_device *, unsigned int,		\
 	  unsigned int *)									\
 	X(memory, nvmlDeviceGetMemoryInfo_v2, struct nvml_device *, struct nvml_memory *)	\
-	X(utilization, nvmlDeviceGetUtilizationRates, struct nvml_device *,			\
-	  struct nvml_utilization *)								\
 	X(processes, nvmlDeviceGetComputeRunningProcesses_v3, struct nvml_device *,		\
 	  unsigned int *, struct nvml_process *)						\
 	X(gpm_support, nvmlGpmQueryDeviceSupport, struct nvml_device *,				\

@@ -32,18 +32,20 @@ static void read_mig_mode(struct nvml_gpu *gpu)
 {
 	unsigned int now, pending;
 
-	gpu->mig = !nvml_ask(gpu, mig_mode, &now, &pending) && now == NV_DEVICE_MIG_ENABLE;
+	if (!nvml_ask(gpu, mig_mode, &now, &pending))
+		gpu->mig = now == NV_DEVICE_MIG_ENABLE;
 }
 
 /* The fabric's state and the MIG mode decide what a silent link means, so they come first. */
-static void read_setting(struct nvml_gpu *gpu, bool *changed)
+static void read_setting(struct nvml_gpu *gpu)
 {
 	enum nvlfabric_fabric_state fabric_before = gpu->dev->fabric.state;
 	bool mig_before = gpu->mig;
 
 	read_mig_mode(gpu);
 	nvml_read_fabric(gpu);
-	*changed |= gpu->mig != mig_before || gpu->dev->fabric.state != fabric_before;
+	if (gpu->mig != mig_before || gpu->dev->fabric.state != fabric_before)
+		gpu->identity_due_ms = 0;
 }
 
 static void mark_inactive_links(struct nvml_gpu *gpu)
@@ -63,12 +65,12 @@ static void mark_inactive_links(struct nvml_gpu *gpu)
 static void read_parts(struct nvml_gpu *gpu, const struct nvml_periods *periods)
 {
 	s64 now_ms = nvl_monotonic_ms();
-	bool identity = now_ms >= gpu->identity_due_ms;
-	bool status = identity || now_ms >= gpu->status_due_ms;
-	bool changed;
+	bool status = now_ms >= min(gpu->status_due_ms, gpu->identity_due_ms);
+	bool identity, changed;
 
 	if (status)
-		read_setting(gpu, &identity);
+		read_setting(gpu);
+	identity = now_ms >= gpu->identity_due_ms;
 	if (identity) {
 		nvml_read_identity(gpu);
 		nvml_count_links(gpu);
@@ -78,7 +80,7 @@ static void read_parts(struct nvml_gpu *gpu, const struct nvml_periods *periods)
 	/* When a link changes state, its errors and the fabric's view are wanted at once. */
 	changed = nvml_read_links(gpu);
 	if (changed && !status)
-		read_setting(gpu, &changed);
+		read_setting(gpu);
 	mark_inactive_links(gpu);
 
 	if (identity || changed)

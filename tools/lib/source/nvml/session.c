@@ -8,7 +8,7 @@
 
 #define RETRY_MS 1000
 #define XID_POLL_MS 250
-#define STUCK_MS 600 /* in one call */
+#define STUCK_MS 500 /* in one call */
 #define STOP_WAIT_MS 3000
 #define STOP_POLL_MS 50
 

@@ -1,0 +1,234 @@
+// SPDX-License-Identifier: GPL-2.0
+/* "nvlctl capture": this machine's raw NVML answers, in a file that the test double replays. */
+#include "capture.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "../verb.h"
+#include "base/clock.h"
+
+#define DEFAULT_FILE "nvml-capture.json"
+#define DEFAULT_DURATION_MS 3000
+#define LEAST_DURATION_MS 500
+#define MOST_DURATION_MS 600000
+#define GPU_PATIENCE_MS 10000 /* for one call; firmware gives up after 6 s */
+#define DRIVER_PATIENCE_MS 60000
+#define POLL_MS 100
+
+/* Static, since a thread that is stuck in NVML outlives the verb. */
+static struct capture capture = {
+	.lock = PTHREAD_MUTEX_INITIALIZER,
+	.progress = PTHREAD_COND_INITIALIZER,
+};
+static struct probe driver, gpus[NVL_MAX_DEVICES];
+static unsigned int nr_gpus;
+static struct nvl_error driver_error;
+
+static void *probe_driver(void *arg)
+{
+	char version[NVL_TEXT_SIZE] = "";
+	struct probe *probe = arg;
+	unsigned int count = 0;
+	int error;
+
+	probe_begin(probe, "init");
+	error = nvml_library_open(&capture.lib, &nr_gpus, &driver_error);
+	if (probe_end(probe, error ? NV_ERROR_UNKNOWN : NV_SUCCESS)) {
+		probe_call(probe, count, &count);
+		probe_members(probe, nvml_layout_u32, &count);
+		probe_call(probe, driver_version, version, sizeof(version) - 1);
+		probe_text(probe, version);
+	}
+	probe_finish(probe);
+	return NULL;
+}
+
+static void start(struct probe *probe, void *(*run)(void *))
+{
+	probe->capture = &capture;
+	probe->calls = json_object_new_array();
+	probe->thread = nvl_thread_start(run, probe);
+}
+
+/* Needs the lock. False if the probe is stuck in a call. */
+static bool await(struct probe *probe, s64 patience_ms)
+{
+	while (!probe->done) {
+		s64 now_ms = nvl_monotonic_ms();
+
+		if (probe->busy_since_ms && now_ms - probe->busy_since_ms > patience_ms)
+			return false;
+		nvl_cond_wait_until(&capture.progress, &capture.lock, now_ms + POLL_MS);
+	}
+	pthread_join(probe->thread, NULL);
+	return true;
+}
+
+static void put_text(struct json_object *object, const char *key, const char *text)
+{
+	json_object_object_add(object, key, json_object_new_string(text));
+}
+
+static struct json_object *new_root(bool identifying)
+{
+	struct json_object *root = json_object_new_object(), *missing = json_object_new_array();
+	struct utsname host;
+
+	uname(&host);
+	put_text(root, "format", NVML_CAPTURE_FORMAT);
+	capture_put(root, "version", NVML_CAPTURE_VERSION);
+	put_text(root, "nvlfabric", NVL_VERSION);
+	put_text(root, "time", nvl_time_text(nvl_wall_ms()).text);
+	put_text(root, "machine", host.machine);
+	json_object_object_add(root, "identifying", json_object_new_boolean(identifying));
+
+#define NOTE_MISSING(name, symbol, ...) \
+	capture.lib.name ? 0 : json_object_array_add(missing, json_object_new_string(#symbol));
+	NVML_FUNCTIONS(NOTE_MISSING)
+	json_object_object_add(root, "missing_symbols", missing);
+	json_object_object_add(root, "calls", driver.calls);
+	return root;
+}
+
+/* If a probe is stuck, the lock stays taken, so that it can never add to what is being saved. */
+static int take(struct json_object **root, bool identifying, struct nvl_error *err)
+{
+	struct json_object *list;
+	bool stuck = false;
+
+	capture.start_ns = nvl_monotonic_ns();
+	pthread_mutex_lock(&capture.lock);
+	start(&driver, probe_driver);
+	if (!await(&driver, DRIVER_PATIENCE_MS))
+		return nvl_fail(err, ETIMEDOUT, "the NVIDIA driver does not answer: see dmesg");
+	if (driver_error.text[0])
+		return nvl_fail(err, EIO, "%s", driver_error.text);
+
+	*root = new_root(identifying);
+	list = json_object_new_array();
+	json_object_object_add(*root, "gpus", list);
+	for (unsigned int i = 0; i < nr_gpus; i++) {
+		gpus[i].index = i;
+		start(&gpus[i], probe_gpu);
+	}
+
+	array_for_each(probe, gpus, nr_gpus) {
+		struct json_object *gpu = json_object_new_object();
+
+		if (!await(probe, GPU_PATIENCE_MS)) {
+			nvl_log("GPU %u is stuck in a call to NVML; the capture says so",
+				probe->index);
+			json_object_object_add(gpu, "hang", json_object_new_boolean(true));
+			stuck = true;
+		}
+		json_object_object_add(gpu, "calls", probe->calls);
+		json_object_array_add(list, gpu);
+	}
+	if (!stuck) {
+		pthread_mutex_unlock(&capture.lock);
+		nvml_library_close(&capture.lib);
+	}
+	return 0;
+}
+
+static int write_new(const char *path, struct json_object *root, mode_t mode)
+{
+	int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode), ret = 0;
+
+	if (fd < 0)
+		return -errno;
+	errno = ENOMEM;
+	if (json_object_to_fd(fd, root, JSON_C_TO_STRING_PLAIN) || fsync(fd))
+		ret = -errno;
+	if (close(fd) && !ret)
+		ret = -errno;
+	if (ret)
+		unlink(path);
+	return ret;
+}
+
+/* An old file gives way only to a whole new one. */
+static int replace(const char *path, struct json_object *root, mode_t mode)
+{
+	char *beside = xasprintf("%s.%d", path, getpid());
+	int ret = write_new(beside, root, mode);
+
+	if (!ret && rename(beside, path)) {
+		ret = -errno;
+		unlink(beside);
+	}
+	free(beside);
+	return ret;
+}
+
+static int cannot_write(const char *path, int error, struct nvl_error *err)
+{
+	if (error == EEXIST)
+		return nvl_fail(err, EEXIST, "%s exists: name another file with -o, or add --force",
+				path);
+	return nvl_fail(err, EIO, "cannot write %s: %s; name another file with -o", path,
+			strerror(error));
+}
+
+static int check_path(const char *path, bool force, struct nvl_error *err)
+{
+	struct stat st;
+
+	if (lstat(path, &st))
+		return errno == ENOENT ? 0 : cannot_write(path, errno, err);
+	if (!S_ISREG(st.st_mode))
+		return nvl_fail(err, EEXIST, "%s is not a plain file: name another with -o", path);
+	return force ? 0 : cannot_write(path, EEXIST, err);
+}
+
+static int run_capture(const struct nvl_args *args, struct nvl_error *err)
+{
+	const char *path = nvl_arg(args, "output") ?: DEFAULT_FILE;
+	bool identifying = nvl_arg(args, "keep-identity"), force = nvl_arg(args, "force");
+	struct json_object *root = NULL;
+	int ret;
+
+	capture.duration_ms = DEFAULT_DURATION_MS;
+	ret = nvl_arg_duration(args, "duration", LEAST_DURATION_MS, MOST_DURATION_MS,
+			       &capture.duration_ms, err);
+	if (!ret)
+		ret = check_path(path, force, err);
+	if (!ret)
+		ret = take(&root, identifying, err);
+	if (ret)
+		return ret;
+
+	if (!identifying)
+		capture_disguise(root);
+	ret = (force ? replace : write_new)(path, root, identifying ? 0600 : 0666);
+	json_object_put(root);
+	if (ret)
+		return cannot_write(path, -ret, err);
+
+	printf("Saved the answers of %u GPU%s in %s.\n%s\n", nr_gpus, nr_gpus == 1 ? "" : "s", path,
+	       identifying ? "It holds real serial numbers, UUIDs and process names." :
+			     "Serial numbers, UUIDs and process names have been replaced.");
+	return 0;
+}
+
+static const struct nvl_option options[] = {
+	{ "output", "FILE", "where to save it (" DEFAULT_FILE ")", 'o' },
+	{ "duration", "SECONDS", "how long to watch (3)" },
+	{ "keep-identity", NULL, "keep the real serial numbers, UUIDs and process names" },
+	{ "force", NULL, "replace FILE if it exists" },
+	{}
+};
+
+static const struct verb capture_verb = {
+	.name = "capture",
+	.summary = "save this host's raw NVML answers, for a bug report or a test",
+	.options = options,
+	.run = run_capture,
+};
+VERB(capture_verb);
