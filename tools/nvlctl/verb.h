@@ -34,4 +34,15 @@ struct verb {
 /* One snapshot, with rates, from the source that @args choose. */
 int verb_snapshot(const struct nvl_args *args, struct nvl_snapshot **snap, struct nvl_error *err);
 
+/* Rows for the table of a verb that writes a file. */
+#define VERB_OUTPUT_OPTIONS                                        \
+	{ "output", "FILE", "write to FILE; - is standard output", 'o' }, \
+	{ "force", NULL, "overwrite FILE if it exists", 'f' }
+
+/* Open what --output names, or standard output if nothing. Returns the descriptor. */
+int verb_open_output(const struct nvl_args *args, struct nvl_error *err);
+/* The same as a stream. Closing it tells whether everything was written. */
+int verb_open_stream(const struct nvl_args *args, FILE **out, struct nvl_error *err);
+int verb_close_stream(const struct nvl_args *args, FILE *out, struct nvl_error *err);
+
 #endif

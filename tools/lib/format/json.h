@@ -36,6 +36,10 @@ const char *nvl_json_text(struct json_object *object);
 /* Print indented, with a newline, on standard output, and drop the reference. */
 void nvl_json_print(struct json_object *object);
 
+/* One member of a struct of the model (see model/fields.h), or NULL if it is unknown. */
+struct nvl_field;
+struct json_object *nvl_json_from_field(const struct nvl_field *field, const void *object);
+
 /* Add a member unless its value is unknown. @key must outlive @object, as a literal does. */
 void nvl_json_add(struct json_object *object, const char *key, struct json_object *value);
 void nvl_json_add_text(struct json_object *object, const char *key, const char *value);

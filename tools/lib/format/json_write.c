@@ -26,20 +26,22 @@ void nvl_json_add_s64(struct json_object *object, const char *key, s64 value)
 		nvl_json_add(object, key, json_object_new_int64(value));
 }
 
-void nvl_json_add_double(struct json_object *object, const char *key, double value)
+static struct json_object *number_to_json(double value)
 {
 	struct json_object *number;
 
-	if (!isfinite(value))
-		return;
-	if (value == trunc(value) && fabs(value) < LARGEST_WHOLE) {
-		number = json_object_new_int64((s64)value);
-	} else {
-		/* json-c's own 17 digits would print 165.93 as 165.93000000000001. */
-		number = json_object_new_double(value);
-		json_object_set_serializer(number, json_object_double_to_json_string, "%.15g", NULL);
-	}
-	nvl_json_add(object, key, number);
+	if (value == trunc(value) && fabs(value) < LARGEST_WHOLE)
+		return json_object_new_int64((s64)value);
+	/* json-c's own 17 digits would print 165.93 as 165.93000000000001. */
+	number = json_object_new_double(value);
+	json_object_set_serializer(number, json_object_double_to_json_string, "%.15g", NULL);
+	return number;
+}
+
+void nvl_json_add_double(struct json_object *object, const char *key, double value)
+{
+	if (isfinite(value))
+		nvl_json_add(object, key, number_to_json(value));
 }
 
 static struct json_object *counters_to_json(const struct nvl_counters *counters)
@@ -56,47 +58,42 @@ static struct json_object *counters_to_json(const struct nvl_counters *counters)
 static struct json_object *add_fields(struct json_object *object, const struct nvl_field *table,
 				      const void *from)
 {
-	nvl_for_each_field(field, table) {
-		const void *value = nvl_field_of(field, from);
-
-		if (!nvl_field_known(field, from))
-			continue;
-		switch (field->type) {
-		case NVL_FIELD_TEXT:
-			nvl_json_add_text(object, field->name, value);
-			break;
-		case NVL_FIELD_S64:
-			nvl_json_add_s64(object, field->name, *(const s64 *)value);
-			break;
-		case NVL_FIELD_DOUBLE:
-			nvl_json_add_double(object, field->name, *(const double *)value);
-			break;
-		case NVL_FIELD_RATE:
-			nvl_json_add_double(object, field->name, round(*(const double *)value));
-			break;
-		case NVL_FIELD_BOOL:
-			nvl_json_add(object, field->name, json_object_new_boolean(true));
-			break;
-		case NVL_FIELD_ENUM:
-		case NVL_FIELD_STATE:
-			nvl_json_add_text(object, field->name,
-					  nvl_name(field->names, *(const unsigned int *)value));
-			break;
-		case NVL_FIELD_COUNTERS:
-			nvl_json_add(object, field->name, counters_to_json(value));
-			break;
-		case NVL_FIELD_STRUCT:
-			nvl_json_add(object, field->name,
-				     add_fields(json_object_new_object(), field->fields, value));
-			break;
-		}
-	}
+	nvl_for_each_field(field, table)
+		nvl_json_add(object, field->name, nvl_json_from_field(field, from));
 	return object;
 }
 
 static struct json_object *to_json(const struct nvl_field *table, const void *from)
 {
 	return add_fields(json_object_new_object(), table, from);
+}
+
+struct json_object *nvl_json_from_field(const struct nvl_field *field, const void *object)
+{
+	const void *value = nvl_field_of(field, object);
+
+	if (!nvl_field_known(field, object))
+		return NULL;
+	switch (field->type) {
+	case NVL_FIELD_TEXT:
+		return json_object_new_string(value);
+	case NVL_FIELD_S64:
+		return json_object_new_int64(*(const s64 *)value);
+	case NVL_FIELD_DOUBLE:
+		return number_to_json(*(const double *)value);
+	case NVL_FIELD_RATE:
+		return number_to_json(round(*(const double *)value));
+	case NVL_FIELD_BOOL:
+		return json_object_new_boolean(true);
+	case NVL_FIELD_ENUM:
+	case NVL_FIELD_STATE:
+		return json_object_new_string(nvl_name(field->names, *(const unsigned int *)value));
+	case NVL_FIELD_COUNTERS:
+		return counters_to_json(value);
+	case NVL_FIELD_STRUCT:
+		return to_json(field->fields, value);
+	}
+	return NULL;
 }
 
 static struct json_object *add_array(struct json_object *object, const char *key)

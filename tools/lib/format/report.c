@@ -128,8 +128,11 @@ static void print_activity(FILE *out, const struct nvl_device *dev)
 		fprintf(out, " %lld asleep ", totals.links_asleep);
 	if (!isnan(tx))
 		fprintf(out, " C2C TX %s  RX %s ", nvl_rate_text(tx).text, nvl_rate_text(rx).text);
-	fprintf(out, " %s %s\n", number_text(dev->power_watts, " W").text,
-		number_text(dev->temperature_celsius, " C").text);
+	if (!isnan(dev->power_watts))
+		fprintf(out, " %.0f W", dev->power_watts);
+	if (!isnan(dev->temperature_celsius))
+		fprintf(out, " %.0f C", dev->temperature_celsius);
+	fputc('\n', out);
 }
 
 static void print_device(FILE *out, const struct nvl_node *node, const struct nvl_device *dev,

@@ -169,6 +169,7 @@ const struct nvl_field nvl_problem_fields[] = {
 
 const struct nvl_field nvl_snapshot_fields[] = {
 	FIELD(snapshot, time_ms, S64),
+	FIELD(snapshot, interval_ms, S64),
 	FIELD(snapshot, whole_domains, BOOL),
 	FIELD(snapshot, replayed, BOOL),
 	FIELD(snapshot, replay_start_ms, S64),

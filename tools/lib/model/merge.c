@@ -242,6 +242,7 @@ void nvl_snapshot_merge(struct nvl_snapshot *into, const struct nvl_snapshot *fr
 	nvl_map_clear(&merger.index, free);
 
 	into->whole_domains |= from->whole_domains;
+	into->replayed |= from->replayed;
 	into->pending |= from->pending;
 	array_for_each(summary, from->summaries, from->nr_summaries)
 		*array_add(into->summaries, into->nr_summaries) = *summary;

@@ -39,13 +39,14 @@ void nvl_rates_free(struct nvl_rates *rates)
 	free(rates);
 }
 
-static bool counters_restarted(const struct nvl_device *before, const struct nvl_device *now)
+static bool counters_restarted(const struct nvl_device *before, const struct nvl_device *now,
+			       u64 watched)
 {
 	if (now->sample_ns < before->sample_ns)
 		return true;
 	nvl_for_each_port(port, now) {
 		const struct nvl_port *old = nvl_port_find(before, port->kind, port->index);
-		u64 both = old ? old->counters.present & port->counters.present : 0;
+		u64 both = old ? old->counters.present & port->counters.present & watched : 0;
 
 		for (; both; both &= both - 1) {
 			unsigned int id = __builtin_ctzll(both);
@@ -87,12 +88,21 @@ static void fill_rates(const struct nvl_device *before, struct nvl_device *now, 
 	}
 }
 
+void nvl_rates_between(const struct nvl_device *before, struct nvl_device *now)
+{
+	if (nvl_device_reporting(before) && nvl_device_reporting(now) &&
+	    before->sample_ns != NVL_UNKNOWN && before->epoch == now->epoch &&
+	    now->sample_ns - before->sample_ns >= SHORTEST_SPAN_NS &&
+	    !counters_restarted(before, now, NVL_BYTE_COUNTERS))
+		fill_rates(before, now, false);
+}
+
 static void advance(struct baseline *baseline, struct nvl_device *dev)
 {
 	struct nvl_device *before = &baseline->sample;
 
 	if (baseline->valid && before->epoch == dev->epoch) {
-		if (baseline->interrupted || counters_restarted(before, dev)) {
+		if (baseline->interrupted || counters_restarted(before, dev, ~0ULL)) {
 			baseline->restarts++;
 		} else {
 			bool repeated = dev->sample_ns - before->sample_ns < SHORTEST_SPAN_NS;

@@ -5,6 +5,9 @@
 
 #include "model/snapshot.h"
 
+/* The counters that rates come from, as a mask for struct nvl_counters. */
+#define NVL_BYTE_COUNTERS (1ULL << NVLFABRIC_A_COUNTER_TX_BYTES | 1ULL << NVLFABRIC_A_COUNTER_RX_BYTES)
+
 struct nvl_rates;
 
 struct nvl_rates *nvl_rates_new(void);
@@ -17,5 +20,8 @@ void nvl_rates_free(struct nvl_rates *rates);
  * sample. A repeated sample keeps its rates.
  */
 void nvl_rates_apply(struct nvl_rates *rates, struct nvl_snapshot *snap);
+
+/* The same for just two samples of a device, if both report and lie in one epoch. */
+void nvl_rates_between(const struct nvl_device *before, struct nvl_device *now);
 
 #endif

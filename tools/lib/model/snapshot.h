@@ -255,6 +255,7 @@ struct nvl_problem {
 struct nvl_snapshot {
 	s64 time_ms; /* wall clock of the reader, or of the recording */
 	s64 clock_ms; /* monotonic, and virtual in a replay; for history, and not in JSON */
+	s64 interval_ms; /* between the reader's samples */
 	bool whole_domains; /* meant to hold every host, so those not here are missing */
 	bool pending; /* a slow source has yet to give its first answer; not in JSON */
 	bool replayed;

@@ -73,6 +73,7 @@ static void read_source(struct nvl_sampler *sampler)
 	if (ret) {
 		sampler->last_error = err;
 	} else {
+		snap->interval_ms = sampler->interval_ms;
 		nvl_history_update(sampler->history, snap);
 		nvl_snapshot_free(sampler->latest);
 		sampler->latest = snap;

@@ -148,13 +148,26 @@ static int add_best_local(struct nvl_join *join, const struct nvl_source_config 
 	}
 	if (!best)
 		return nvl_fail(err, ENODEV,
-				"no NVLink GPU on this host: name a rack with --peers, or try --sim gb200-nvl72 (%s)",
+				"no GPU found on this host (%s). Name a rack with --peers, or try --sim gb200-nvl72",
 				why_not_nvml.text);
 	nvl_join_add(join, best);
 	/* The GPUs are there but their links cannot be read, and the user needs to know why. */
 	if (best_worth == WORTH_DEVICES && why_not_nvml.text[0])
 		nvl_join_add_problem(join, "nvml", why_not_nvml.text);
 	return 0;
+}
+
+int nvl_source_select_local(const struct nvl_source_config *given, struct nvl_source **source,
+			    struct nvl_error *err)
+{
+	struct nvl_source_config config = *given;
+	struct nvl_join *join = nvl_join_new(given);
+	int ret;
+
+	config.implied = true;
+	ret = add_best_local(join, &config, err);
+	*source = nvl_join_finish(join);
+	return ret;
 }
 
 static int add_implied(struct nvl_join *join, const struct nvl_source_config *given,
@@ -194,7 +207,7 @@ static int add_implied(struct nvl_join *join, const struct nvl_source_config *gi
 static const char *chosen_by(const struct nvl_source_type *type, const struct nvl_args *args)
 {
 	const char *local = nvl_arg(args, "source");
-	unsigned int count = type->role == NVL_SOURCE_ALONE ? 1 : type->nr_selectors;
+	unsigned int count = type->nr_selectors ?: 1;
 
 	if (type->role == NVL_SOURCE_LOCAL)
 		return local && !strcmp(local, type->name) ? "source" : NULL;

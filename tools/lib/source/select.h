@@ -22,4 +22,8 @@ int nvl_source_configure(struct nvl_source_config *config, const struct nvl_args
 int nvl_source_select(const struct nvl_source_config *config, struct nvl_source **source,
 		      struct nvl_error *err);
 
+/* This host alone, from the best source that works. */
+int nvl_source_select_local(const struct nvl_source_config *config, struct nvl_source **source,
+			    struct nvl_error *err);
+
 #endif

@@ -35,6 +35,10 @@ struct nvl_source_config {
 	 * keep trying, and never ask the local daemon.
 	 */
 	bool daemon;
+	/* The caller goes on reading, so a recording plays from its start. A daemon always does. */
+	bool follows;
+	/* It holds the screen too, so nothing may be logged. */
+	bool interactive;
 };
 
 struct nvl_rates;
@@ -50,7 +54,7 @@ enum nvl_source_role {
 	NVL_SOURCE_LOCAL,
 	/* Chosen by one of its options, and joined with any others so chosen. */
 	NVL_SOURCE_REMOTE,
-	/* Chosen by its first option, and never mixed with another source. */
+	/* Chosen likewise, and never mixed with another source. */
 	NVL_SOURCE_ALONE,
 };
 

@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "record/writer.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+
+#define SYNC_INTERVAL_MS 900
+
+void nvl_writer_start(struct nvl_writer *writer, int fd, const char *path)
+{
+	*writer = (struct nvl_writer){ .path = xstrdup(path), .fd = fd, .encoder = nvl_encoder_new() };
+}
+
+static int write_all(int fd, const char *data, size_t size)
+{
+	while (size) {
+		ssize_t written = write(fd, data, size);
+
+		if (written < 0 && errno != EINTR)
+			return -errno;
+		data += max(written, 0);
+		size -= max(written, 0);
+	}
+	return 0;
+}
+
+int nvl_writer_add(struct nvl_writer *writer, const struct nvl_snapshot *snap,
+		   struct nvl_error *err)
+{
+	struct nvl_frame frame = nvl_encode(writer->encoder, snap);
+	int ret = write_all(writer->fd, frame.data, frame.size);
+
+	if (ret) {
+		/* Where the torn frame cannot be taken back, as on a pipe, readers skip it. */
+		if (!ftruncate(writer->fd, writer->size))
+			lseek(writer->fd, writer->size, SEEK_SET);
+		nvl_encoder_restart(writer->encoder);
+		return nvl_fail(err, -ret, "cannot write %s: %s", writer->path, strerror(-ret));
+	}
+	writer->size += frame.size;
+
+	/* The seconds before a host crashes are the ones that will be asked for. */
+	if (nvl_monotonic_ms() - writer->synced_ms >= SYNC_INTERVAL_MS) {
+		writer->synced_ms = nvl_monotonic_ms();
+		fdatasync(writer->fd);
+	}
+	return 0;
+}
+
+void nvl_writer_close(struct nvl_writer *writer)
+{
+	close(writer->fd);
+	nvl_encoder_free(writer->encoder);
+	free(writer->path);
+	*writer = (struct nvl_writer){};
+}

@@ -1,0 +1,146 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Recordings as a source: a position on their timeline, which moves at a chosen speed. */
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "source/replay/timeline.h"
+#include "source/source.h"
+
+#define FASTEST_PERCENT 10000000LL
+
+struct replay {
+	struct nvl_source source;
+	struct nvl_timeline timeline;
+	bool interactive;
+	s64 window_ms;
+	s64 position_ms;
+	s64 speed_percent;
+	s64 moved_ms; /* the monotonic clock when it was at that position; unknown before a read */
+	struct nvl_snapshot *damage; /* told on the screen until the user moves on */
+};
+
+static void move_to(struct replay *replay, s64 time_ms)
+{
+	replay->position_ms = min(max(time_ms, replay->timeline.start_ms), replay->timeline.end_ms);
+	replay->moved_ms = nvl_monotonic_ms();
+}
+
+static void play(struct replay *replay)
+{
+	s64 elapsed_ms = replay->moved_ms == NVL_UNKNOWN ? 0 : nvl_monotonic_ms() - replay->moved_ms;
+
+	move_to(replay, replay->position_ms + elapsed_ms * replay->speed_percent / 100);
+}
+
+/* What was recorded reaches back an hour. Growth that ended before a shorter window is dropped. */
+static void narrow_window(struct nvl_node *node, s64 window_ms)
+{
+	nvl_for_each_device(dev, node) {
+		nvl_for_each_port(port, dev) {
+			if (port->recent.error_age_ms > window_ms) {
+				port->recent.growth = (struct nvl_counters){};
+				port->recent.error_age_ms = NVL_UNKNOWN;
+			}
+			if (port->recent.state_age_ms > window_ms)
+				port->recent.downs = NVL_UNKNOWN;
+		}
+	}
+}
+
+static int replay_read(struct nvl_source *source, struct nvl_snapshot *snap, struct nvl_error *err)
+{
+	struct replay *replay = container_of(source, struct replay, source);
+
+	play(replay);
+	nvl_timeline_read(&replay->timeline, replay->position_ms, snap);
+	nvl_for_each_node(node, snap)
+		narrow_window(node, replay->window_ms);
+	nvl_timeline_report_damage(&replay->timeline, replay->interactive ? replay->damage : NULL);
+	array_for_each(problem, replay->damage->problems, replay->damage->nr_problems)
+		nvl_problem_add(snap, problem->source, problem->message);
+	return 0;
+}
+
+static int replay_control(struct nvl_source *source, const struct nvl_request *request,
+			  struct nvl_error *err)
+{
+	struct replay *replay = container_of(source, struct replay, source);
+
+	switch (request->kind) {
+	case NVL_REQUEST_SEEK:
+		replay->damage->nr_problems = 0;
+		move_to(replay, request->value);
+		break;
+	case NVL_REQUEST_STEP:
+		replay->damage->nr_problems = 0;
+		for (s64 steps = llabs(request->value); steps; steps--)
+			move_to(replay, nvl_timeline_step(&replay->timeline, replay->position_ms,
+							  request->value < 0));
+		break;
+	case NVL_REQUEST_SPEED:
+		play(replay);
+		replay->speed_percent = min(max(request->value, 0LL), FASTEST_PERCENT);
+		break;
+	default:
+		break;
+	}
+	return 0;
+}
+
+static void replay_close(struct nvl_source *source)
+{
+	struct replay *replay = container_of(source, struct replay, source);
+
+	nvl_timeline_close(&replay->timeline);
+	nvl_snapshot_free(replay->damage);
+	free(replay);
+}
+
+static int replay_open(const struct nvl_source_config *config, struct nvl_source **source,
+		       struct nvl_error *err)
+{
+	struct replay *replay = xzalloc(sizeof(*replay));
+	bool plays = config->follows || config->interactive || config->daemon;
+	const char *path;
+	int ret = 0;
+
+	replay->damage = nvl_snapshot_new();
+	for (size_t i = 0; !ret && (path = nvl_arg_nth(config->args, "replay", i)); i++)
+		ret = nvl_timeline_add(&replay->timeline, path, err);
+
+	/* A single report is about how things ended. */
+	replay->position_ms = plays ? replay->timeline.start_ms : replay->timeline.end_ms;
+	if (!ret)
+		ret = nvl_timeline_arg(&replay->timeline, config->args, "at", &replay->position_ms,
+				       err);
+	if (ret) {
+		replay_close(&replay->source);
+		return ret;
+	}
+	replay->interactive = config->interactive;
+	replay->window_ms = config->window_ms;
+	replay->speed_percent = plays ? 100 : 0;
+	replay->moved_ms = NVL_UNKNOWN;
+	*source = &replay->source;
+	return 0;
+}
+
+static const struct nvl_option replay_options[] = {
+	{ "replay", "FILE", "read a recording, a saved snapshot or a history folder; repeat to join" },
+	{ "at", "TIME", "in the replay: 14:05, 2026-03-01T14:05Z, start, end, +90s or -5m" },
+	{},
+};
+
+static const struct nvl_source_type replay_source_type = {
+	.name = "replay",
+	.role = NVL_SOURCE_ALONE,
+	.rank = 90,
+	.options = replay_options,
+	.nr_selectors = 1,
+	.open = replay_open,
+	.read = replay_read,
+	.control = replay_control,
+	.close = replay_close,
+};
+
+NVL_SOURCE(replay_source_type);

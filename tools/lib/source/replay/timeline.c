@@ -1,0 +1,196 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "source/replay/timeline.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "format/recording.h"
+#include "format/segment.h"
+#include "model/merge.h"
+
+#define DEEPEST_FOLDER 4
+/* As for a live source: three intervals and a second. */
+#define GAP_GRACE_MS 1000
+
+static int add_track(struct nvl_timeline *timeline, char **paths, size_t nr_paths,
+		     struct nvl_error *err)
+{
+	struct nvl_track *track;
+	int ret = nvl_track_open(paths, nr_paths, &track, err);
+
+	if (ret)
+		return ret;
+	if (!timeline->nr_tracks || nvl_track_start(track) < timeline->start_ms)
+		timeline->start_ms = nvl_track_start(track);
+	timeline->end_ms = max(timeline->end_ms, nvl_track_end(track));
+	*array_add(timeline->tracks, timeline->nr_tracks) = track;
+	return 0;
+}
+
+static bool is_folder(const char *path)
+{
+	struct stat info;
+
+	return !stat(path, &info) && S_ISDIR(info.st_mode);
+}
+
+static bool is_recording(const char *name)
+{
+	const char *suffix = strrchr(name, '.');
+
+	return suffix && !strcmp(suffix, NVL_RECORDING_SUFFIX);
+}
+
+/* By host, so that the files of "tray1" stay together beside those of "tray1-2". */
+static int compare_names(const struct dirent **a, const struct dirent **b)
+{
+	return (int)nvl_segment_host_len((*a)->d_name) - (int)nvl_segment_host_len((*b)->d_name) ?:
+	       strcmp((*a)->d_name, (*b)->d_name);
+}
+
+static int is_visible(const struct dirent *entry)
+{
+	return entry->d_name[0] != '.';
+}
+
+/* One tray's unreadable history must not hide the others', so such a failure is only told. */
+static void add_or_tell(struct nvl_timeline *timeline, char **paths, size_t nr_paths)
+{
+	struct nvl_error err;
+
+	if (nr_paths && add_track(timeline, paths, nr_paths, &err))
+		nvl_log("%s", err.text);
+}
+
+static int add_folder(struct nvl_timeline *timeline, const char *folder, int depth,
+		      struct nvl_error *err)
+{
+	struct dirent **entries;
+	int count = scandir(folder, &entries, is_visible, compare_names), ret = 0;
+	size_t nr_paths = 0;
+	char **paths = NULL;
+
+	if (count < 0)
+		return nvl_fail(err, EIO, "cannot read the folder %s: %m", folder);
+	array_for_each(entry, entries, count) {
+		char *path = xasprintf("%s/%s", folder, (*entry)->d_name);
+
+		if (is_folder(path) && depth < DEEPEST_FOLDER) {
+			ret = ret ?: add_folder(timeline, path, depth + 1, err);
+		} else if (is_recording(path)) {
+			if (nr_paths && !nvl_segments_same_host(paths[0], path)) {
+				add_or_tell(timeline, paths, nr_paths);
+				paths = NULL;
+				nr_paths = 0;
+			}
+			*array_add(paths, nr_paths) = xstrdup(path);
+		}
+		free(path);
+		free(*entry);
+	}
+	free(entries);
+	add_or_tell(timeline, paths, nr_paths);
+	return ret;
+}
+
+int nvl_timeline_add(struct nvl_timeline *timeline, const char *path, struct nvl_error *err)
+{
+	size_t before = timeline->nr_tracks;
+	char **paths;
+	int ret;
+
+	if (!is_folder(path)) {
+		paths = xzalloc(sizeof(*paths));
+		paths[0] = xstrdup(path);
+		return add_track(timeline, paths, 1, err);
+	}
+	ret = add_folder(timeline, path, 0, err);
+	if (!ret && timeline->nr_tracks == before)
+		return nvl_fail(err, ENODATA, "%s holds no readable " NVL_RECORDING_SUFFIX " file",
+				path);
+	return ret;
+}
+
+void nvl_timeline_close(struct nvl_timeline *timeline)
+{
+	array_for_each(track, timeline->tracks, timeline->nr_tracks)
+		nvl_track_close(*track);
+	free(timeline->tracks);
+	*timeline = (struct nvl_timeline){};
+}
+
+static void add_sample(struct nvl_snapshot *all, struct nvl_track *track, s64 time_ms)
+{
+	s64 sample_ms, next_ms = nvl_track_next(track, time_ms), elapsed_ms;
+	const struct nvl_snapshot *sample = nvl_track_at(track, time_ms, &sample_ms);
+
+	if (!sample)
+		return;
+	elapsed_ms = time_ms - sample_ms;
+	nvl_for_each_node(recorded, sample) {
+		struct nvl_node *node = nvl_node_add_copy(all, recorded);
+
+		nvl_node_age(node, elapsed_ms);
+		if (node->state == NVL_NODE_LIVE &&
+		    (elapsed_ms - GAP_GRACE_MS) / 3 > max(node->interval_ms, sample->interval_ms))
+			nvl_node_silence(node, NVL_NODE_STALE,
+					 next_ms == NVL_UNKNOWN ? "its recording ends here" :
+								  "its recording has a gap here");
+	}
+	all->whole_domains |= sample->whole_domains;
+	array_for_each(summary, sample->summaries, sample->nr_summaries)
+		*array_add(all->summaries, all->nr_summaries) = *summary;
+	array_for_each(problem, sample->problems, sample->nr_problems)
+		nvl_problem_add(all, problem->source, problem->message);
+}
+
+void nvl_timeline_read(struct nvl_timeline *timeline, s64 time_ms, struct nvl_snapshot *snap)
+{
+	struct nvl_snapshot *all = nvl_snapshot_new();
+
+	array_for_each(track, timeline->tracks, timeline->nr_tracks)
+		add_sample(all, *track, time_ms);
+	nvl_snapshot_merge(snap, all);
+	nvl_snapshot_free(all);
+
+	snap->time_ms = time_ms;
+	snap->clock_ms = time_ms;
+	snap->replayed = true;
+	snap->replay_start_ms = timeline->start_ms;
+	snap->replay_end_ms = timeline->end_ms;
+}
+
+s64 nvl_timeline_step(struct nvl_timeline *timeline, s64 time_ms, bool back)
+{
+	s64 found_ms = time_ms;
+
+	array_for_each(track, timeline->tracks, timeline->nr_tracks) {
+		s64 near_ms = NVL_UNKNOWN;
+
+		if (!back)
+			near_ms = nvl_track_next(*track, time_ms);
+		else if (!nvl_track_at(*track, time_ms - 1, &near_ms))
+			continue;
+		if (near_ms != NVL_UNKNOWN &&
+		    (found_ms == time_ms || llabs(near_ms - time_ms) < llabs(found_ms - time_ms)))
+			found_ms = near_ms;
+	}
+	return found_ms;
+}
+
+void nvl_timeline_report_damage(struct nvl_timeline *timeline, struct nvl_snapshot *snap)
+{
+	struct nvl_error message;
+
+	array_for_each(track, timeline->tracks, timeline->nr_tracks) {
+		while (nvl_track_damage(*track, &message)) {
+			if (snap)
+				nvl_problem_add(snap, "replay", message.text);
+			else
+				nvl_log("%s", message.text);
+		}
+	}
+}

@@ -1,0 +1,106 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+
+#include "format/changes.h"
+#include "format/json.h"
+#include "source/replay/timeline.h"
+#include "verb.h"
+
+/* As diff(1). */
+#define EXIT_CHANGED 1
+#define EXIT_TROUBLE 2
+
+/* The sample at the time that @option names, or else at @time_ms. */
+static int pick(struct nvl_timeline *timeline, const struct nvl_args *args, const char *option,
+		s64 time_ms, struct nvl_snapshot **snap, struct nvl_error *err)
+{
+	int ret = nvl_timeline_arg(timeline, args, option, &time_ms, err);
+
+	if (ret)
+		return ret;
+	*snap = nvl_snapshot_new();
+	nvl_timeline_read(timeline, time_ms, *snap);
+	nvl_timeline_report_damage(timeline, NULL);
+	return 0;
+}
+
+static int load_sides(const struct nvl_args *args, struct nvl_snapshot **before,
+		      struct nvl_snapshot **after, struct nvl_error *err)
+{
+	struct nvl_timeline first = {}, second = {};
+	bool two_files = args->nr_operands == 2;
+	int ret = nvl_timeline_add(&first, args->operands[0], err);
+
+	if (!ret)
+		ret = pick(&first, args, "from", two_files ? first.end_ms : first.start_ms, before, err);
+	if (!ret && two_files)
+		ret = nvl_timeline_add(&second, args->operands[1], err) ?:
+		      pick(&second, args, "to", second.end_ms, after, err);
+	else if (!ret && (first.start_ms < first.end_ms || nvl_arg(args, "to")))
+		ret = pick(&first, args, "to", first.end_ms, after, err);
+	else if (!ret)
+		ret = verb_snapshot(args, after, err);
+	nvl_timeline_close(&first);
+	nvl_timeline_close(&second);
+	return ret;
+}
+
+static int print_changes(const struct nvl_snapshot *before, const struct nvl_snapshot *after,
+			 bool as_json)
+{
+	bool simulated = nvl_snapshot_simulated(before) || nvl_snapshot_simulated(after);
+	struct json_object *changes = nvl_changes(before, after), *root;
+	size_t count = json_object_array_length(changes);
+
+	if (as_json) {
+		root = json_object_new_object();
+		nvl_json_add_s64(root, "schema", NVL_JSON_SCHEMA);
+		nvl_json_add(root, "simulated", json_object_new_boolean(simulated));
+		nvl_json_add_s64(root, "before_ms", before->time_ms);
+		nvl_json_add_s64(root, "after_ms", after->time_ms);
+		nvl_json_add(root, "changes", changes);
+		nvl_json_print(root);
+	} else {
+		printf("%s%zu change%s from %s to %s\n", simulated ? "SIMULATED data: " : "", count,
+		       count == 1 ? "" : "s", nvl_time_text(before->time_ms).text,
+		       nvl_time_text(after->time_ms).text);
+		nvl_changes_print(stdout, changes, "");
+		json_object_put(changes);
+	}
+	return count ? EXIT_CHANGED : 0;
+}
+
+static int diff_run(const struct nvl_args *args, struct nvl_error *err)
+{
+	struct nvl_snapshot *before = NULL, *after = NULL;
+	int ret;
+
+	if (args->nr_operands < 1 || args->nr_operands > 2)
+		return nvl_fail(err, EINVAL,
+				"name two snapshots, one to compare with now, or one recording");
+	ret = load_sides(args, &before, &after, err);
+	if (!ret)
+		ret = print_changes(before, after, nvl_arg(args, "json"));
+	nvl_snapshot_free(before);
+	nvl_snapshot_free(after);
+	return ret;
+}
+
+static const struct nvl_option diff_options[] = {
+	{ "json", NULL, "print the changes as JSON" },
+	{ "from", "TIME", "the earlier time in a recording: 14:05, +90s or -5m" },
+	{ "to", "TIME", "the later time" },
+	{},
+};
+
+static const struct verb diff_verb = {
+	.name = "diff",
+	.summary = "Compare two snapshots, two times of a recording, or a snapshot with now",
+	.operands = "BEFORE [AFTER]",
+	.options = diff_options,
+	.reads_source = true,
+	.error_exit = EXIT_TROUBLE,
+	.run = diff_run,
+};
+
+VERB(diff_verb);
