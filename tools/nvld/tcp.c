@@ -88,14 +88,13 @@ static int parse_listen(struct nvl_address *address, const char *listen, unsigne
 	char *text = xasprintf("%s%.*s", no_host ? every_address() : "",
 			       (int)(any_port ? (size_t)(colon - listen) : strlen(listen)), listen);
 	int ret = nvl_address_parse(address, text, err);
-	s64 number;
 
 	free(text);
 	if (ret)
-		return nvl_fail(err, EINVAL, "--listen: %s", err->text);
-	if (address->scheme != NVL_SCHEME_NONE || nvl_parse_s64(listen, &number))
-		return nvl_fail(err, EINVAL, "--listen takes ADDR:PORT, :PORT or none, not \"%s\"",
-				listen);
+		return nvl_fail(err, EINVAL, "--listen takes ADDR:PORT, :PORT or none: %s",
+				err->text);
+	if (address->scheme != NVL_SCHEME_NONE)
+		return nvl_fail(err, EINVAL, "--listen takes ADDR:PORT, :PORT or none, not a URL");
 	if (!address->port && !any_port)
 		address->port = default_port;
 	return 0;
