@@ -1,0 +1,91 @@
+# SPDX-License-Identifier: GPL-2.0
+"""A real Prometheus on loopback, with the shipped configuration, and racks for it to scrape."""
+import contextlib
+import json
+import os
+import shutil
+import tempfile
+import urllib.parse
+import urllib.request
+from pathlib import Path
+
+import pytest
+
+from harness import CACHE, ROOT, wait_for
+from harness.daemon import daemons, keygen
+from harness.procs import Process, free_port
+
+SHIPPED = ROOT / "tools/packaging/prometheus"
+TRAYS = 18
+
+
+def program(name):
+    path = shutil.which(name, path=f"{os.environ['PATH']}:{CACHE / 'prometheus'}")
+    if not path:
+        pytest.skip(f"{name} is not here; run make prometheus")
+    return path
+
+
+class Prometheus:
+    """Scrapes 127.0.0.1 on each port, with TLS and the token, every so many seconds."""
+
+    def __init__(self, folder, credentials, ports, interval, *args):
+        for name in ("prometheus.yml", "nvlfabric.rules.yml"):
+            text = (SHIPPED / name).read_text().replace("/etc/nvlfabric", str(credentials))
+            (folder / name).write_text(text.replace("interval: 15s", f"interval: {interval}s"))
+        targets = [{"targets": [f"127.0.0.1:{port}" for port in ports]}]
+        (folder / "nvlfabric.targets.yml").write_text(json.dumps(targets))
+        self.port = free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.process = Process(program("prometheus"), "--config.file", folder / "prometheus.yml",
+                               "--storage.tsdb.path", folder / "data",
+                               "--web.listen-address", f"127.0.0.1:{self.port}", *args)
+
+    def wait_ready(self):
+        def ready():
+            assert self.process.poll() is None, self.process.output()
+            return "ready to receive" in self.process.output()
+        wait_for(ready, "Prometheus to start")
+
+    def api(self, path, **params):
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        url = f"{self.url}/api/v1/{path}?{urllib.parse.urlencode(params)}"
+        with direct.open(url, timeout=120) as reply:
+            return json.load(reply)["data"]
+
+    def query(self, text):
+        return self.api("query", query=text)["result"]
+
+    def value(self, text):
+        """The value of a query that gives one series, or None if it gives none."""
+        result = self.query(text)
+        assert len(result) <= 1, result
+        return float(result[0]["value"][1]) if result else None
+
+
+@contextlib.contextmanager
+def scraped(count, args, interval, env=None):
+    """A Prometheus that has scraped all of these daemons; they are its .daemons."""
+    program("prometheus")
+    with contextlib.ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="nvlfabric-fleet")))
+        credentials = keygen(folder / "credentials")
+        started = stack.enter_context(daemons(count, args, env, credentials=credentials))
+        server = Prometheus(folder, credentials, [daemon.port for daemon in started], interval)
+        # Its data is about to be deleted, so it need not be written out first.
+        stack.callback(server.process.wait)
+        stack.callback(server.process.kill)
+        server.daemons = started
+        server.wait_ready()
+        wait_for(lambda: server.value("count(nvlfabric_node_verdict)") == count,
+                 "a scrape of every daemon", 300)
+        yield server
+
+
+def sim_fleet(scenarios, interval):
+    """A simulated GB200 NVL72 rack for each scenario, of trays rack0-tray00 and so on."""
+    def args(number):
+        rack, tray = divmod(number, TRAYS)
+        return ["--sim", f"gb200-nvl72:{scenarios[rack]}", "--sim-seed", rack, "--sim-node", tray,
+                "--name", f"rack{rack}-tray{tray:02}"]
+    return scraped(TRAYS * len(scenarios), args, interval)

@@ -1,0 +1,23 @@
+# SPDX-License-Identifier: GPL-2.0
+# A Prometheus to test against, a simulated fleet to try, and its benchmark.
+
+RACKS ?= 3
+FLEET_PYTHON = NVL_BUILD=$(abspath $(O)) NVL_CACHE=$(CACHE) PYTHONPATH=tests \
+	PYTHONDONTWRITEBYTECODE=1 $(PYTHON)
+
+TEST_DEPS += prometheus
+BENCH_TARGETS += bench-fleet
+
+.PHONY: prometheus fleet-tools run-fleet bench-fleet
+prometheus:
+	@tests/prometheus/unpack.sh $(CACHE)/prometheus
+
+fleet-tools:
+	@$(NEED) $(BUILD_PACKAGES) python3-pytest
+	@$(MAKE) -s $(SUBMAKE_JOBS) tools prometheus
+
+run-fleet: fleet-tools ## Open nvltop on RACKS simulated racks, through a real Prometheus
+	@$(FLEET_PYTHON) tests/prometheus/run_fleet.py $(RACKS)
+
+bench-fleet: fleet-tools ## Measure Prometheus and the fleet view on 1 and 10 simulated racks
+	@$(FLEET_PYTHON) tests/bench/fleet.py
