@@ -261,3 +261,10 @@ def test_xids_are_counted_once_from_the_log_and_from_nvml(double, tmp_path):
                   if event["kind"] == "xid" and event["device"] == "gpu1"]
         assert [event["port"] for event in events] == ["nvlink5"]
         assert 'nvlfabric_device_xids_total{device="gpu1"} 1\n' in daemon.request("/metrics")[1]
+
+
+def test_a_mirror_never_serves_its_peers_as_its_own(daemon):
+    with Daemon("--sim", "gb200-nvl72", *FAST, "--mirror", "--peers", daemon.address) as mirror:
+        wait_for(lambda: "mirroring the peers" in mirror.process.output(), "a round of the peers")
+        assert [node["name"] for node in mirror.snapshot()["nodes"]] == ["tray00"]
+        assert "tray03" not in mirror.request("/metrics")[1]

@@ -1,21 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "host.h"
+#include "source/kernel/feed.h"
 #include "source/klog/klog.h"
 #include "source/select.h"
+#include "status.h"
 #include "xids.h"
 
 struct host {
 	struct nvl_source source;
 	struct nvl_source *chosen;
 	const char *name;
+	s64 interval_ms;
+	struct nvl_feed *feed;
 	struct nvl_klog *klog;
 	struct xids xids;
 	bool sampled; /* ever */
-	struct nvl_error failure; /* of the source, as last logged; "" while it works */
+	struct status sampling;
+	struct status feeding;
 };
 
 static struct host *to_host(struct nvl_source *source)
@@ -29,6 +33,8 @@ int host_open(const struct nvl_source_config *config, struct host **result, stru
 	int ret = 0;
 
 	host->name = config->host_name;
+	host->interval_ms = config->interval_ms;
+	host->feed = nvl_feed_open();
 	/* This machine's log says nothing about simulated or recorded GPUs. */
 	if (!nvl_arg(config->args, "sim") && !nvl_arg(config->args, "replay"))
 		ret = nvl_klog_open(config->args, &host->klog, err);
@@ -44,6 +50,7 @@ void host_close(struct host *host)
 		return;
 	if (host->chosen)
 		nvl_source_close(host->chosen);
+	nvl_feed_close(host->feed);
 	nvl_klog_close(host->klog);
 	xids_free(&host->xids);
 	free(host);
@@ -63,14 +70,6 @@ static struct nvl_node *put_own_first(const struct host *host, struct nvl_snapsh
 	return snap->nodes;
 }
 
-static void log_change(struct host *host, const char *failure)
-{
-	if (!strcmp(failure, host->failure.text))
-		return;
-	nvl_log("%s%s", *failure ? "waiting: " : "sampling", failure);
-	nvl_error_set(&host->failure, "%s", failure);
-}
-
 static int read_chosen(struct host *host, struct nvl_snapshot *snap, struct nvl_error *err)
 {
 	struct nvl_snapshot *sample, empty = *snap;
@@ -83,8 +82,19 @@ static int read_chosen(struct host *host, struct nvl_snapshot *snap, struct nvl_
 		if (!snap->nr_nodes)
 			ret = nvl_fail(err, ENODATA, "the source shows no host");
 	}
-	log_change(host, ret ? err->text : "");
+	status_update(&host->sampling, "sampling", ret, err);
 	return ret;
+}
+
+/* The daemon serves just as well without the module, so this only ever logs. */
+static void exchange_with_module(struct host *host, struct nvl_node *own)
+{
+	struct nvl_error err;
+	int ret = nvl_feed_complete(host->feed, own, &err);
+
+	if (ret != -ENOENT)
+		ret = nvl_feed_host(host->feed, own, host->interval_ms, &err) ?: ret;
+	status_update(&host->feeding, "feeding the module", ret, &err);
 }
 
 static int host_read(struct nvl_source *source, struct nvl_snapshot *snap, struct nvl_error *err)
@@ -102,8 +112,11 @@ static int host_read(struct nvl_source *source, struct nvl_snapshot *snap, struc
 
 	snap->whole_domains = false;
 	own = put_own_first(host, snap);
+	/* The module has no way to say that a value is a recorded one. */
 	if (snap->replayed)
 		return 0;
+	if (host->sampled)
+		exchange_with_module(host, own);
 	nvl_klog_annotate(host->klog, own);
 	xids_count(&host->xids, own);
 	return 0;

@@ -15,6 +15,7 @@
 
 #include "host.h"
 #include "local_socket.h"
+#include "mirror.h"
 #include "privileges.h"
 #include "server.h"
 #include "settings.h"
@@ -26,6 +27,7 @@ struct daemon {
 	struct settings settings;
 	struct host *host; /* until the sampler has it */
 	struct view view;
+	struct mirror *mirror;
 	struct local_socket local;
 	int local_fd;
 	struct tcp tcp;
@@ -63,6 +65,8 @@ static int open_privileged(struct daemon *daemon, struct nvl_error *err)
 
 	if (!ret)
 		ret = host_open(&daemon->settings.source, &daemon->host, err);
+	if (!ret && daemon->settings.mirror)
+		daemon->mirror = mirror_open();
 	return ret;
 }
 
@@ -76,7 +80,7 @@ static int start_sampling(struct daemon *daemon, struct nvl_error *err)
 	if (ret)
 		return ret;
 	daemon->view.sampler = nvl_sampler_start(source, config->interval_ms);
-	return 0;
+	return daemon->mirror ? mirror_start(daemon->mirror, config, &daemon->view, err) : 0;
 }
 
 static int start_serving(struct daemon *daemon, struct nvl_error *err)
@@ -123,6 +127,7 @@ static int start(struct daemon *daemon, struct nvl_error *err)
 
 static void stop(struct daemon *daemon)
 {
+	mirror_close(daemon->mirror);
 	server_stop(daemon->tcp_server);
 	server_stop(daemon->local_server);
 	local_socket_remove(&daemon->local);

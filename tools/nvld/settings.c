@@ -44,10 +44,7 @@ static int check_sources(struct settings *settings, struct nvl_error *err)
 			return nvl_fail(err, EINVAL,
 					"--%s is for nvltop and nvlctl; Prometheus reads nvld's /metrics",
 					arg->name);
-		if (!selects("peers", arg->name))
-			continue;
-		settings->peers_named = true;
-		if (!settings->mirror)
+		if (selects("peers", arg->name) && !settings->mirror)
 			return nvl_fail(err, EINVAL,
 					"nvld serves this host alone; --%s goes with --mirror",
 					arg->name);

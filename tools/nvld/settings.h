@@ -14,7 +14,6 @@ struct settings {
 	struct nvl_thresholds limits;
 	struct nvl_source_config source;
 	bool mirror;
-	bool peers_named;
 };
 
 /* Returns 1 after --help or --version. Free @settings, which starts zeroed, whatever the result. */

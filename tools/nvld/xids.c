@@ -59,7 +59,7 @@ void xids_count(struct xids *xids, struct nvl_node *node)
 		/* Only for a GPU of this host is it known that no message means none. */
 		if (count || (dev->type == NVLFABRIC_DEVICE_TYPE_GPU &&
 			      (dev->source == NVLFABRIC_SOURCE_NVML || node->simulated)))
-			dev->xids = count;
+			dev->xids = max(dev->xids, count);
 	}
 }
 

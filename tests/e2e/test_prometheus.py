@@ -1,0 +1,151 @@
+# SPDX-License-Identifier: GPL-2.0
+"""--prometheus and the dashboard, against a real Prometheus that scrapes real daemons."""
+import json
+import re
+
+import pytest
+
+from harness import ROOT, devices, run, show, wait_for
+from harness.prometheus import TRAYS, scraped
+
+ODD_NAME = 'odd "host" \\ é'
+HOSTS = [["--sim", "dgx-h100", "--name", "well"],
+         ["--sim", "dgx-h100:link-down", "--sim-seed", 1, "--name", "ill"],
+         ["--sim", "dgx-b200:link-degrading", "--sim-seed", 2, "--name", ODD_NAME]]
+
+
+@pytest.fixture(scope="module")
+def fleet():
+    """One rack, whose only fault no single tray can see, and three hosts."""
+    def args(number):
+        if number < TRAYS:
+            return ["--sim", "gb200-nvl72:clique-split", "--sim-node", number]
+        return HOSTS[number - TRAYS]
+    with scraped(TRAYS + len(HOSTS), args, interval=3) as prometheus:
+        prometheus.rack = prometheus.daemons[0].snapshot()["domains"][0]["id"]
+        yield prometheus
+
+
+def check(fleet, *args):
+    result = run("nvlctl", "check", "--json", "--prometheus", fleet.url, *args, status=None)
+    return result.returncode, json.loads(result.stdout)
+
+
+def summaries(fleet):
+    return {summary["id"]: summary for summary in show("--prometheus", fleet.url)["summaries"]}
+
+
+def wait_for_summary(fleet, domain, words):
+    def found():
+        summary = summaries(fleet)[domain]
+        return words in summary.get("reason", "") and summary
+    return wait_for(found, f"{words} in {domain}")
+
+
+def test_the_fleet_is_sums_and_verdicts_without_any_link(fleet):
+    wait_for_summary(fleet, ODD_NAME, "gpu")
+    rack = wait_for_summary(fleet, fleet.rack, "wrong-clique")
+    snapshot = show("--prometheus", fleet.url)
+    assert snapshot["simulated"] and not snapshot["nodes"]
+    assert (rack["system"], rack["verdict"]) == ("gb200-nvl72", "warn")
+    totals = rack["totals"]
+    assert [totals[key] for key in ("nodes", "nodes_live", "gpus_reporting", "links", "links_up")] \
+        == [18, 18, 72, 1296, 1296]
+    assert 0 < totals["tx_bytes_per_sec"] < totals["capacity_bytes_per_sec"] <= 64.8e12
+    assert [summaries(fleet)[host]["verdict"] for host in ("well", "ill")] == ["pass", "fail"]
+
+
+def test_check_judges_the_fleet_and_names_the_link(fleet):
+    direct = run("nvlctl", "check", "--json", *HOSTS[1][:4], status=2)
+    cause = json.loads(direct.stdout)["findings"][0]
+    status, report = check(fleet)
+    assert status == 2
+    assert f"ill {cause['device']} {cause['port']}" in report["findings"][0]["message"]
+
+    status, report = check(fleet, "--domain", "ill")
+    first = report["findings"][0]
+    assert (status, first["node"], first["rule"]) == (2, "ill", cause["rule"])
+    assert (first["pci"], first["port"]) == (cause["pci"], cause["port"])
+    assert check(fleet, "--domain", "WEL")[0] == 0
+
+
+def test_an_opened_host_gets_its_daemons_verdict_from_its_history(fleet):
+    summary = wait_for_summary(fleet, ODD_NAME, "gpu")
+    _, report = check(fleet, "--domain", ODD_NAME)
+    assert report["verdict"] == summary["verdict"] != "pass"
+    assert report["findings"][0]["node"] == ODD_NAME
+
+
+def test_an_opened_rack_is_what_its_daemons_serve(fleet):
+    opened = show("--prometheus", fleet.url, "--domain", fleet.rack[:8])
+    assert [domain["id"] for domain in opened["domains"]] == [fleet.rack]
+    assert len(devices(opened)) == 72 and not opened.get("summaries")
+
+    served = fleet.daemons[7].snapshot()["nodes"][0]
+    (node,) = [node for node in opened["nodes"] if node["name"] == served["name"]]
+    assert node["state"] == "live" and node["driver_version"] == served["driver_version"]
+    assert [dev["name"] for dev in node["devices"]] == [dev["name"] for dev in served["devices"]]
+    for got, due in zip(node["devices"], served["devices"]):
+        for key in ("type", "state", "pci", "uuid", "model", "module_id", "slot", "tray", "fabric"):
+            assert got.get(key) == due.get(key), key
+        assert len(got["ports"]) == len(due["ports"])
+        for got_port, due_port in zip(got["ports"], due["ports"]):
+            for key in ("kind", "index", "state", "generation", "peer", "capacity_bytes_per_sec"):
+                assert got_port.get(key) == due_port.get(key), key
+            assert set(got_port["counters"]) == \
+                {name for name in due_port["counters"] if not name.startswith("fec_bin")}
+    assert check(fleet, "--domain", fleet.rack)[1]["findings"][0]["rule"] == "wrong-clique"
+
+
+def test_a_domain_that_is_not_there_is_an_error(fleet):
+    result = run("nvlctl", "show", "--prometheus", fleet.url, "--domain", "nowhere", status=1)
+    assert "0 of its domains match --domain nowhere" in result.stderr
+
+
+def test_every_query_of_the_dashboard_gives_data(fleet):
+    dashboard = json.loads((ROOT / "tools/packaging/grafana/nvlfabric.json").read_text())
+    variables = {"__rate_interval": "1m"}
+
+    def expand(text):
+        return re.sub(r"\$(\w+)", lambda name: json.dumps(variables[name[1]])[1:-1], text)
+
+    def answered(domain):
+        """The titles and queries that give data with this rack and its first tray chosen."""
+        for variable in dashboard["templating"]["list"][1:]:
+            selector, label = re.fullmatch(r"label_values\((.*), (\w+)\)", variable["query"]).groups()
+            values = fleet.api(f"label/{label}/values", **{"match[]": expand(selector)})
+            variables[variable["name"]] = domain if domain in values else values[0]
+        return {query for query in queries if fleet.query(expand(query))}
+
+    queries = {target["expr"] for panel in dashboard["panels"] for target in panel.get("targets", [])}
+    assert len(queries) > 15
+    wait_for(lambda: queries == answered(fleet.rack) | answered("ill") | answered(ODD_NAME),
+             "every query to give data")
+
+
+def test_the_shipped_rules_run_and_agree_with_the_daemons(fleet):
+    recorded = wait_for(lambda: fleet.value(
+        f'domain:nvlfabric_links_up:sum{{domain="{fleet.rack}"}} == 1296'), "the recording rules")
+    assert recorded == 1296
+    wait_for(lambda: fleet.query('ALERTS{alertname="NVLinkFault",domain="ill"}'), "the alert")
+    groups = fleet.api("rules")["groups"]
+    assert not [rule for group in groups for rule in group["rules"] if rule["health"] == "err"]
+
+
+def test_silent_hosts_stay_listed_and_never_pass(fleet):
+    stopped = [fleet.daemons[4], fleet.daemons[TRAYS]]
+    for daemon in stopped:
+        daemon.stop()
+    try:
+        rack = wait_for_summary(fleet, fleet.rack, "tray04: not scraped")
+        assert rack["verdict"] == wait_for_summary(fleet, "well", "silent")["verdict"] == "unknown"
+        assert [rack["totals"][key] for key in ("nodes", "nodes_live", "gpus", "gpus_reporting",
+                                                "links", "links_up")] == [18, 17, 72, 68, 1296, 1224]
+        opened = show("--prometheus", fleet.url, "--domain", fleet.rack)
+        assert len(opened["domains"]) == 1 and len(devices(opened)) == 72
+        assert [node["name"] for node in opened["nodes"] if node["state"] == "down"] == ["tray04"]
+        assert check(fleet, "--domain", "well")[0] == 3
+    finally:
+        for daemon in stopped:
+            daemon.start()
+    wait_for(lambda: summaries(fleet)["well"]["verdict"] == "pass", "the host to come back")
