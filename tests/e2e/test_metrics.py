@@ -48,9 +48,9 @@ def test_metrics_and_json_agree_on_every_counter_and_rate():
     with Daemon("--sim", "gb200-nvl72", "--interval", 3600) as daemon:
         wait_for(lambda: "tx_bytes_per_sec" in devices(daemon.snapshot())[0]["ports"][0], "rates")
         series, expected = scrape(daemon, "?fec=1"), {}
-        for gpu in devices(daemon.snapshot()):
-            for port in gpu["ports"]:
-                labels = f'{{device="{gpu["name"]}",port="{port["kind"]}{port["index"]}",' \
+        for dev in daemon.snapshot()["nodes"][0]["devices"]:
+            for port in dev["ports"]:
+                labels = f'{{device="{dev["name"]}",port="{port["kind"]}{port["index"]}",' \
                          'simulated="true"}'
                 for name, value in port["counters"].items():
                     expected[f"nvlfabric_port_{name}_total{labels}"] = str(value)

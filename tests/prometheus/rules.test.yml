@@ -77,14 +77,14 @@ tests:
     interval: 1m
     input_series:
       - series: nvlfabric_port_link_recoveries_total{instance="a",device="gpu0",port="nvlink1"}
-        values: 505x9 506x9 507x9 508x9
+        values: 505x1399 506x29 507x29 508x29
       - series: nvlfabric_port_link_recoveries_total{instance="a",device="gpu0",port="nvlink2"}
-        values: 505x39
+        values: 505x1489
       - series: nvlfabric_port_link_recoveries_total{instance="a",device="gpu0",port="nvlink3"}
-        values: 505x19 0x19
+        values: 505x1399 0x89
     alert_rule_test:
-      - {eval_time: 15m, alertname: NVLinkRetraining}
-      - eval_time: 39m
+      - {eval_time: 24h10m, alertname: NVLinkRetraining}
+      - eval_time: 24h40m
         alertname: NVLinkRetraining
         exp_alerts:
           - exp_labels: {severity: warning, instance: a, device: gpu0, port: nvlink1}

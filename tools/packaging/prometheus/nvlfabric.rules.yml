@@ -37,6 +37,7 @@ groups:
   # Each daemon applies the rules of "nvlctl check" to its own tray, so the first three alerts
   # need no thresholds. The others see what no daemon can.
   - name: nvlfabric.alert
+    interval: 15s
     rules:
       - alert: NVLinkFault
         expr: nvlfabric_finding_info{verdict="fail"}
@@ -59,13 +60,6 @@ groups:
         annotations:
           summary: "{{ $labels.suspect }}: {{ $labels.rule }}"
           action: nvlctl check --prometheus URL --domain {{ $labels.domain }}
-      - alert: NVLinkRetraining
-        # A daemon's window is an hour; a link that retrains a few times a day escapes it.
-        expr: increase(nvlfabric_port_link_recoveries_total[1d]) >= 3
-        labels: {severity: warning}
-        annotations:
-          summary: "{{ $labels.instance }} {{ $labels.device }} {{ $labels.port }} keeps retraining"
-          action: plan to reseat or replace the tray before the link fails
       - alert: NVLinkCoolantLeak
         expr: nvlfabric_sensor_state{kind="leak"} >= 2 <= 3
         labels: {severity: critical}
@@ -95,3 +89,17 @@ groups:
         annotations:
           summary: no nvld is being scraped
           action: check the targets of the job nvlfabric
+
+  - name: nvlfabric.slow
+    interval: 2m
+    rules:
+      - alert: NVLinkRetraining
+        # A daemon's window is an hour; a link that retrains a few times a day escapes it. Two
+        # readings a link cost little, and a reset between them gives a fall, not an alarm.
+        expr: >
+          nvlfabric_port_link_recoveries_total
+          - nvlfabric_port_link_recoveries_total offset 1d >= 3
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} {{ $labels.device }} {{ $labels.port }} keeps retraining"
+          action: plan to reseat or replace the tray before the link fails
