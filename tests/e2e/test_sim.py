@@ -163,6 +163,7 @@ def test_case_spaces_and_order_do_not_matter():
     (["--sim", "gb200-nvl72", "--sim-node", 18], "17"),
     (["--sim", "gb200-nvl72", "--sim-racks", 57], "at most 56"),
     (["--sim", "gb200-nvl72", "--sim-onset", 5], "needs a fault"),
+    (["--sim-node", 3], "say what to simulate"),
 ])
 def test_a_mistake_gets_one_line(args, cause):
     result = run("nvlctl", "show", *args, status=2)
