@@ -20,7 +20,8 @@ KERNEL_REPORT = ("WARNING:|BUG:|UBSAN:|Oops|Call [Tt]race|ODEBUG:|kmemleak: [0-9
 
 def base_image():
     image = Image(HERE / "serve.sh")
-    image.add("/abi", HERE.parents[1] / "Documentation/ABI/testing")
+    for page in (HERE.parents[1] / "Documentation/ABI/testing").glob("*"):
+        image.add(f"/abi/{page.name}", page)
     for program in selftests():
         image.add_program(f"/selftests/{program.name}", program)
     return image

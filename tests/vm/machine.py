@@ -10,6 +10,7 @@ import tempfile
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
+KVM_BOOT_SECONDS = 10
 
 
 def setting(name: str) -> Path:
@@ -85,15 +86,25 @@ class Image:
                            shell=True, cwd=tree, stdout=out, check=True)
 
 
-@functools.lru_cache(maxsize=None)
+def kvm_works() -> bool:
+    """Some nested hosts offer /dev/kvm and then never run the guest, so only a boot can tell."""
+    if cpu_name() != platform.machine() or not os.access("/dev/kvm", os.R_OK | os.W_OK):
+        return False
+    # With no root file system the kernel panics, and QEMU ends.
+    boot = [*board("kvm"), "-m", "512M", "-append", "panic=-1"]
+    try:
+        return subprocess.run(boot, capture_output=True, timeout=KVM_BOOT_SECONDS).returncode == 0
+    except subprocess.TimeoutExpired:
+        return False
+
+
 def accelerator() -> str:
     if os.environ.get("NVL_ACCEL"):
         return os.environ["NVL_ACCEL"]
-    if cpu_name() != platform.machine():
-        return "tcg"
-    probe = subprocess.run([f"qemu-system-{cpu_name()}", *board("kvm"), "-S", "-monitor", "stdio"],
-                           input=b"quit\n", capture_output=True)
-    return "tcg" if probe.returncode else "kvm"
+    answer = setting("NVL_BUILD") / "vm/accelerator"
+    if not answer.exists():
+        answer.write_text("kvm" if kvm_works() else "tcg")
+    return "kvm" if answer.read_text() == "kvm" else "tcg"
 
 
 def board(accel: str) -> list[str]:
@@ -101,7 +112,9 @@ def board(accel: str) -> list[str]:
         model = ["-M", "virt,gic-version=max", "-cpu", "host" if accel == "kvm" else "neoverse-n1"]
     else:
         model = ["-M", "q35"]
-    return [*model, "-accel", accel, "-nodefaults", "-display", "none", "-nic", "none"]
+    return ["setpriv", "--pdeathsig", "KILL", f"qemu-system-{cpu_name()}", *model, "-accel", accel,
+            "-nodefaults", "-display", "none", "-nic", "none", "-no-reboot",
+            "-kernel", str(setting("NVL_KERNEL") / "vmlinuz")]
 
 
 def qemu_command(archive: Path, kernel_options: str = "") -> list[str]:
@@ -109,10 +122,8 @@ def qemu_command(archive: Path, kernel_options: str = "") -> list[str]:
     console = "ttyAMA0" if cpu_name() == "aarch64" else "ttyS0"
     # On a busy host an emulated CPU can stand still for seconds, which is no fault of the guest.
     patience = "nosoftlockup rcupdate.rcu_cpu_stall_suppress=1 no_timer_check"
-    command = [f"qemu-system-{cpu_name()}", *board(accelerator()), "-no-reboot",
-               "-m", "2G", "-smp", "4,sockets=2,cores=2",
+    command = [*board(accelerator()), "-initrd", str(archive), "-m", "2G", "-smp", "4,sockets=2,cores=2",
                "-chardev", "stdio,id=console,signal=off", "-serial", "chardev:console",
-               "-kernel", str(setting("NVL_KERNEL") / "vmlinuz"), "-initrd", str(archive),
                "-append", f"console={console} loglevel=1 oops=panic panic=-1 cryptomgr.notests "
                           f"{patience} {kernel_options}"]
     for node, cpus in enumerate(("0-1", "2-3")):

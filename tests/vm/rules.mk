@@ -16,7 +16,8 @@ $(KERNEL_TOOLS):
 	@tests/vm/fetch-source.sh $@ scripts/checkpatch.pl scripts/spelling.txt \
 		scripts/const_structs.checkpatch scripts/kernel-doc tools/net/ynl \
 		Documentation/netlink tools/testing/selftests/kselftest.h \
-		tools/testing/selftests/kselftest_harness.h
+		tools/testing/selftests/kselftest_harness.h tools/testing/selftests/lib.mk \
+		tools/testing/selftests/kselftest
 
 # Debian suite, architecture and flavour of each kernel; "distro" is this machine's default.
 KERNEL_distro :=
@@ -68,8 +69,10 @@ run-vm: ## Open a shell in a guest with the module loaded and fed by the simulat
 
 # make vm-command KERNEL=6.12 COMMAND='insmod /nvlfabric.ko; dmesg'
 .PHONY: vm-command
+vm-command: export VM_COMMAND = $(value COMMAND)
+unexport COMMAND
 vm-command: vm-build
-	@$(VM_PYTHON) tests/vm/guest.py "$$COMMAND"
+	@$(VM_PYTHON) tests/vm/guest.py "$$VM_COMMAND"
 
 test-vm: ## Run only the guest tests, on the kernel that KERNEL names
 	@$(NEED) $(BUILD_PACKAGES) $(TEST_PACKAGES) $(if $(filter-out distro,$(KERNEL)),$(KERNELS_PACKAGES))
