@@ -9,7 +9,7 @@ import threading
 
 import pytest
 
-from harness import devices, nvml, ports, run, wait_for
+from harness import devices, nvml, ports, run, show, wait_for
 from harness.daemon import Daemon, exchange
 
 SIM = ("--sim", "gb200-nvl72", "--sim-node", 3)
@@ -268,3 +268,12 @@ def test_a_mirror_never_serves_its_peers_as_its_own(daemon):
         wait_for(lambda: "mirroring the peers" in mirror.process.output(), "a round of the peers")
         assert [node["name"] for node in mirror.snapshot()["nodes"]] == ["tray00"]
         assert "tray03" not in mirror.request("/metrics")[1]
+
+
+def test_the_history_on_disk_replays_as_this_host(tmp_path):
+    with Daemon(*SIM, *FAST, "--history", tmp_path / "history") as daemon:
+        wait_for(lambda: any(file.stat().st_size for file in (tmp_path / "history").iterdir()),
+                 "a frame")
+        instance = daemon.snapshot()["nodes"][0]["instance"]
+    (node,) = show("--replay", tmp_path / "history")["nodes"]
+    assert (node["name"], node["instance"]) == ("tray03", instance)

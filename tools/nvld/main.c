@@ -16,6 +16,7 @@
 #include "host.h"
 #include "local_socket.h"
 #include "mirror.h"
+#include "model/history.h"
 #include "privileges.h"
 #include "server.h"
 #include "settings.h"
@@ -28,6 +29,7 @@ struct daemon {
 	struct host *host; /* until the sampler has it */
 	struct view view;
 	struct mirror *mirror;
+	struct nvl_archive *archive;
 	struct local_socket local;
 	int local_fd;
 	struct tcp tcp;
@@ -80,18 +82,35 @@ static int start_sampling(struct daemon *daemon, struct nvl_error *err)
 	if (ret)
 		return ret;
 	daemon->view.sampler = nvl_sampler_start(source, config->interval_ms);
-	return daemon->mirror ? mirror_start(daemon->mirror, config, &daemon->view, err) : 0;
+	if (!daemon->mirror)
+		return 0;
+	return mirror_start(daemon->mirror, &daemon->settings.args, &daemon->view, err);
+}
+
+static int listen_and_warm_up(struct daemon *daemon, struct nvl_error *err)
+{
+	if ((daemon->local_fd >= 0 && listen(daemon->local_fd, SOMAXCONN)) ||
+	    (daemon->tcp.fd >= 0 && listen(daemon->tcp.fd, SOMAXCONN)))
+		return nvl_fail(err, errno, "cannot listen: %s", strerror(errno));
+	nvl_sampler_wait(daemon->view.sampler, 1, FIRST_RATES_MS);
+	return 0;
+}
+
+/* The files are named after the node, and a simulated one brings its own name. */
+static int start_history(struct daemon *daemon, struct nvl_error *err)
+{
+	struct nvl_snapshot *snap = view_snapshot(&daemon->view, 0);
+	int ret = nvl_archive_open(&daemon->settings.history, snap->nodes[0].name, &daemon->archive,
+				   err);
+
+	nvl_snapshot_free(snap);
+	return ret;
 }
 
 static int start_serving(struct daemon *daemon, struct nvl_error *err)
 {
 	int local_fd = daemon->local_fd;
 	int ret;
-
-	if ((local_fd >= 0 && listen(local_fd, SOMAXCONN)) ||
-	    (daemon->tcp.fd >= 0 && listen(daemon->tcp.fd, SOMAXCONN)))
-		return nvl_fail(err, errno, "cannot listen: %s", strerror(errno));
-	nvl_sampler_wait(daemon->view.sampler, 1, FIRST_RATES_MS);
 
 	if (daemon->tcp.fd >= 0) {
 		ret = server_start_tcp(&daemon->tcp, &daemon->view, &daemon->tcp_server, err);
@@ -121,6 +140,10 @@ static int start(struct daemon *daemon, struct nvl_error *err)
 	if (!ret)
 		ret = start_sampling(daemon, err);
 	if (!ret)
+		ret = listen_and_warm_up(daemon, err);
+	if (!ret && settings->history.dir)
+		ret = start_history(daemon, err);
+	if (!ret)
 		ret = start_serving(daemon, err);
 	return ret;
 }
@@ -133,6 +156,8 @@ static void stop(struct daemon *daemon)
 	local_socket_remove(&daemon->local);
 	if (daemon->local_fd >= 0)
 		close(daemon->local_fd);
+	if (daemon->archive)
+		nvl_archive_close(daemon->archive);
 	if (daemon->view.sampler)
 		nvl_sampler_stop(daemon->view.sampler);
 	host_close(daemon->host);
@@ -140,22 +165,19 @@ static void stop(struct daemon *daemon)
 	settings_free(&daemon->settings);
 }
 
-static void after_sample(struct daemon *daemon)
-{
-}
-
+/* Until a signal comes, hand each sample to the history, if one is kept. */
 static void run(struct daemon *daemon)
 {
 	struct pollfd waits[] = {
 		{ .fd = daemon->signal_fd, .events = POLLIN },
-		{ .fd = nvl_sampler_fd(daemon->view.sampler), .events = POLLIN },
+		{ .fd = daemon->archive ? nvl_sampler_fd(daemon->view.sampler) : -1, .events = POLLIN },
 	};
 	eventfd_t reads;
 
 	while (!waits[0].revents) {
 		if (poll(waits, ARRAY_SIZE(waits), -1) > 0 && waits[1].revents &&
 		    !eventfd_read(waits[1].fd, &reads))
-			after_sample(daemon);
+			nvl_archive_add(daemon->archive, view_snapshot(&daemon->view, NVL_HISTORY_MS));
 	}
 }
 

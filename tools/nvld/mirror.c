@@ -67,19 +67,22 @@ static const struct nvl_source_type mirror_type = {
 	.close = mirror_free,
 };
 
-int mirror_start(struct mirror *mirror, const struct nvl_source_config *config,
-		 const struct view *view, struct nvl_error *err)
+int mirror_start(struct mirror *mirror, const struct nvl_args *args, const struct view *view,
+		 struct nvl_error *err)
 {
-	struct nvl_source_config without_history = *config;
-	int ret;
+	const struct nvl_source_config config = {
+		.args = args,
+		.host_name = view->host_name,
+		.interval_ms = view->interval_ms,
+		.daemon = true,
+	};
+	int ret = nvl_source_open(nvl_source_type_find("peers"), &config, &mirror->peers, err);
 
-	without_history.window_ms = 0;
-	ret = nvl_source_open(nvl_source_type_find("peers"), &without_history, &mirror->peers, err);
 	if (ret)
 		return ret;
 	mirror->view = view;
 	nvl_source_init(&mirror->source, &mirror_type);
-	mirror->sampler = nvl_sampler_start(&mirror->source, config->interval_ms);
+	mirror->sampler = nvl_sampler_start(&mirror->source, view->interval_ms);
 	return 0;
 }
 

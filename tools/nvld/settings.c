@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/clock.h"
 #include "config/daemon.h"
 #include "config/thresholds.h"
-#include "model/history.h"
 #include "settings.h"
 #include "source/klog/klog.h"
 #include "source/select.h"
@@ -20,6 +20,7 @@ static const struct nvl_option options[] = {
 	NVL_OPTION_CREDENTIALS,
 	NVL_OPTION_INSECURE,
 	NVL_OPTION_CONFIG,
+	NVL_OPTION_HISTORY,
 	NVL_KLOG_OPTION,
 	NVL_THRESHOLD_OPTION,
 	{},
@@ -37,20 +38,22 @@ static bool selects(const char *source, const char *option)
 }
 
 /* Other hosts' data must never pass for this host's. */
-static int check_sources(struct settings *settings, struct nvl_error *err)
+static int set_peers_apart(struct settings *settings, struct nvl_error *err)
 {
 	array_for_each(arg, settings->args.given, settings->args.nr_given) {
 		if (selects("prometheus", arg->name))
 			return nvl_fail(err, EINVAL,
 					"--%s is for nvltop and nvlctl; Prometheus reads nvld's /metrics",
 					arg->name);
-		if (selects("peers", arg->name) && !settings->mirror)
+		if (!selects("peers", arg->name))
+			nvl_args_add(&settings->host_args, arg->name, arg->value);
+		else if (!settings->mirror)
 			return nvl_fail(err, EINVAL,
 					"nvld serves this host alone; --%s goes with --mirror",
 					arg->name);
 	}
 	if (nvl_arg(&settings->args, "sim") && !nvl_arg(&settings->args, "sim-node"))
-		nvl_args_add(&settings->args, "sim-node", "0");
+		nvl_args_add(&settings->host_args, "sim-node", "0");
 	return 0;
 }
 
@@ -94,20 +97,25 @@ int settings_load(struct settings *settings, int argc, char **argv, struct nvl_e
 	if (!ret)
 		ret = read_file(settings, err);
 	if (!ret)
-		ret = check_sources(settings, err);
+		ret = set_peers_apart(settings, err);
 	if (!ret)
 		ret = nvl_network_load(&settings->network, &settings->args, err);
 	if (!ret)
 		ret = nvl_thresholds_load(&settings->limits, &settings->args, err);
 	if (!ret)
-		ret = nvl_source_configure(&settings->source, &settings->args, err);
+		ret = nvl_archive_configure(&settings->history, &settings->args, &settings->file,
+					    err);
+	if (!ret)
+		ret = nvl_source_configure(&settings->source, &settings->host_args, err);
 	settings->source.daemon = true;
 	return ret;
 }
 
 void settings_free(struct settings *settings)
 {
+	free(settings->history.dir);
 	nvl_network_free(&settings->network);
+	nvl_args_free(&settings->host_args);
 	nvl_args_free(&settings->args);
 	nvl_config_free(&settings->file);
 }
