@@ -7,6 +7,7 @@ import pytest
 
 from harness import ROOT, devices, run, show, wait_for
 from harness.prometheus import TRAYS, scraped
+from harness.rack import Reader
 
 ODD_NAME = 'odd "host" \\ é'
 HOSTS = [["--sim", "dgx-h100", "--name", "well"],
@@ -95,6 +96,19 @@ def test_an_opened_rack_is_what_its_daemons_serve(fleet):
             assert set(got_port["counters"]) == \
                 {name for name in due_port["counters"] if not name.startswith("fec_bin")}
     assert check(fleet, "--domain", fleet.rack)[1]["findings"][0]["rule"] == "wrong-clique"
+
+
+def test_only_the_rack_in_view_is_opened(fleet):
+    def opened(request):
+        snapshot = reader.read(request)
+        assert len(snapshot["domains"]) == 1 + len(HOSTS)
+        return {node["name"] for node in snapshot["nodes"]}
+    with Reader("--prometheus", fleet.url) as reader:
+        assert opened("") == set()
+        trays = opened(f"focus {fleet.rack}")
+        assert len(trays) == TRAYS and opened("") == opened("focus tray03") == trays
+        assert opened("focus ill") == {"ill"}
+        assert opened("focus") == set()
 
 
 def test_a_domain_that_is_not_there_is_an_error(fleet):
