@@ -3,7 +3,8 @@
 
 HOST_ARCH := $(if $(filter aarch64,$(shell uname -m)),arm64,amd64)
 
-VM_PACKAGES := busybox-static cpio xz-utils binutils libelf-dev python3 debian-archive-keyring \
+VM_PACKAGES := busybox-static cpio xz-utils binutils libelf-dev debian-archive-keyring \
+	python3-pytest \
 	$(if $(filter arm64,$(HOST_ARCH)),qemu-system-arm,qemu-system-x86)
 TEST_PACKAGES += $(VM_PACKAGES) python3-yaml
 # For kernels other than the distribution's own.
@@ -54,25 +55,25 @@ vm-selftests: | $(KERNEL_TOOLS)
 	@$(MAKE) -s -C tests/selftests KSFT=$(KERNEL_TOOLS)/tools/testing/selftests \
 		OUTPUT=$(abspath $(O))/tests/selftests CC='$(CC)'
 
-vm-build: tools $(VM_BUILD)/nvlfabric.ko vm-selftests
+vm-build: tools nvml-double $(VM_BUILD)/nvlfabric.ko vm-selftests
 TEST_DEPS += $(if $(filter tests tests/ tests/vm%,$(or $(T),tests)),vm-build)
 
 export NVL_KERNEL := $(KERNEL_DIR)
 export NVL_KERNEL_TOOLS := $(KERNEL_TOOLS)
 export NVL_VM_BUILD := $(abspath $(VM_BUILD))
-VM_PYTHON = NVL_BUILD=$(abspath $(O)) NVL_CACHE=$(CACHE) $(PYTHON) -B
+VM_PYTHON = NVL_BUILD=$(abspath $(O)) NVL_CACHE=$(CACHE) PYTHONPATH=tests $(PYTHON) -B
 
 run-vm: ## Open a shell in a guest with the module loaded and fed by the simulator
 	@$(NEED) $(BUILD_PACKAGES) $(VM_PACKAGES)
 	@$(MAKE) -s $(SUBMAKE_JOBS) tools $(VM_BUILD)/nvlfabric.ko
-	@$(VM_PYTHON) tests/vm/machine.py
+	@$(VM_PYTHON) -m harness.qemu
 
 # make vm-command KERNEL=6.12 COMMAND='insmod /nvlfabric.ko; dmesg'
 .PHONY: vm-command
 vm-command: export VM_COMMAND = $(value COMMAND)
 unexport COMMAND
 vm-command: vm-build
-	@$(VM_PYTHON) tests/vm/guest.py "$$VM_COMMAND"
+	@$(VM_PYTHON) -m harness.guest "$$VM_COMMAND"
 
 test-vm: ## Run only the guest tests, on the kernel that KERNEL names
 	@$(NEED) $(BUILD_PACKAGES) $(TEST_PACKAGES) $(if $(filter-out distro,$(KERNEL)),$(KERNELS_PACKAGES))

@@ -11,7 +11,13 @@ import tempfile
 import time
 from pathlib import Path
 
-from machine import HERE, Image, qemu_command, setting
+from harness import BUILD, ROOT, wait_for
+from harness.qemu import SCRIPTS, Image, qemu_command
+
+CLASS = "/sys/class/nvlfabric"
+DOUBLE = "/run/machine.json"
+# Seconds to wait for what must happen: emulated guests on busy machines are slow.
+PATIENCE = 180
 
 REPLY = re.compile(rb"@@stdout@@(.*)@@stderr@@(.*)@@status (\d+)@@\n", re.DOTALL)
 KERNEL_REPORT = ("WARNING:|BUG:|UBSAN:|Oops|Call [Tt]race|ODEBUG:|kmemleak: [0-9]+ new|"
@@ -19,8 +25,8 @@ KERNEL_REPORT = ("WARNING:|BUG:|UBSAN:|Oops|Call [Tt]race|ODEBUG:|kmemleak: [0-9
 
 
 def base_image():
-    image = Image(HERE / "serve.sh")
-    for page in (HERE.parents[1] / "Documentation/ABI/testing").glob("*"):
+    image = Image(SCRIPTS / "serve.sh")
+    for page in (ROOT / "Documentation/ABI/testing").glob("*"):
         image.add(f"/abi/{page.name}", page)
     for program in selftests():
         image.add_program(f"/selftests/{program.name}", program)
@@ -28,11 +34,34 @@ def base_image():
 
 
 def selftests():
-    return sorted((setting("NVL_BUILD") / "tests/selftests").glob("*_test"))
+    return sorted((BUILD / "tests/selftests").glob("*_test"))
+
+
+class Job:
+    """A program in the guest's background."""
+
+    def __init__(self, guest, command):
+        self.guest = guest
+        self.log = guest.out("mktemp")
+        self.pid = int(guest.out(f"{command} >{self.log} 2>&1 & echo $!"))
+
+    def output(self):
+        return self.guest.run(f"cat {self.log}").stdout
+
+    def await_output(self, text):
+        wait_for(lambda: text in self.output(), f"'{text}' from process {self.pid}", PATIENCE)
+
+    def signal(self, name):
+        self.guest.run(f"kill -{name} {self.pid}")
+
+    def end(self, signal="TERM"):
+        self.guest.run(f"kill -{signal} {self.pid}; kill -CONT {self.pid}; while grep -qs "
+                       f"'State:\t[^Z]' /proc/{self.pid}/task/*/status; do sleep 0.1; done")
 
 
 class Guest:
     def __init__(self, image, kernel_options=""):
+        self.jobs = []
         with tempfile.NamedTemporaryFile() as archive:
             image.write(Path(archive.name))
             self.qemu = subprocess.Popen(qemu_command(Path(archive.name), kernel_options),
@@ -68,6 +97,7 @@ class Guest:
     def run(self, script, status=0, timeout=300, user=None):
         """Run a shell script to its end. It must exit with status, unless that is None."""
         assert self.qemu.poll() is None, "the guest died in an earlier test"
+        script = f"export NVML_DOUBLE={DOUBLE}; {script}"
         if user:
             script = f"su {user} -c {shlex.quote('PATH=/usr/bin:/bin; ' + script)}"
         line = re.sub(rb"[^ -[\]-~]", lambda byte: b"\\0%03o" % byte[0][0], script.encode())
@@ -85,13 +115,35 @@ class Guest:
     def json(self, script, **options):
         return json.loads(self.out(script, **options))
 
-    def start(self, command, log):
-        """Start a command in the background and return its process id."""
-        return int(self.out(f"{command} >{log} 2>&1 & echo $!"))
+    def cat(self, path):
+        """A file of this host's devices, or None if it cannot be read."""
+        result = self.run(f"cat {CLASS}/{path}", status=None)
+        return None if result.returncode else result.stdout.strip()
 
-    def end(self, pid, signal="TERM"):
-        self.run(f"kill -CONT {pid}; kill -{signal} {pid}; while grep -qs 'State:.[^Z]' "
-                 f"/proc/{pid}/task/*/status; do sleep 0.1; done")
+    def await_file(self, path, text):
+        wait_for(lambda: self.cat(path) == text, f"{path} to read {text}", PATIENCE)
+
+    def become(self, machine):
+        """Switch the NVML double to one of the image's machines."""
+        self.run(f"cp /machines/{machine} /run/next && mv /run/next {DOUBLE}")
+
+    def start(self, command):
+        job = Job(self, command)
+        self.jobs.append(job)
+        return job
+
+    def reset(self):
+        """End the jobs, unload the modules, and fail if any of them complained on the way."""
+        jobs, self.jobs = self.jobs, []
+        logs = ""
+        for job in jobs:
+            job.end()
+            logs += job.output()
+        self.run("for name in nvlfabric nvlfabric_fake; do "
+                 "[ ! -e /sys/module/$name ] || rmmod $name; done")
+        self.check_kernel_log()
+        print(logs[-10000:])
+        assert not re.search("Sanitizer|runtime error", logs), logs[-10000:]
 
     def check_kernel_log(self):
         """Fail on any report from the kernel since the last check."""

@@ -9,7 +9,9 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-HERE = Path(__file__).resolve().parent
+from harness import BIN, BUILD, ROOT
+
+SCRIPTS = ROOT / "tests/vm"
 KVM_BOOT_SECONDS = 10
 
 
@@ -50,12 +52,12 @@ class Image:
 
     def __init__(self, main: Path) -> None:
         self.files: dict[str, Path] = {}
-        self.add("/init", HERE / "init.sh")
+        self.add("/init", SCRIPTS / "init.sh")
         self.add("/main", main)
         self.add_program("/bin/busybox", userland() / "bin/busybox")
         for module in ("nvlfabric.ko", "nvlfabric_fake.ko"):
             self.add(f"/{module}", setting("NVL_VM_BUILD") / module)
-        for program in (setting("NVL_BUILD") / "bin").iterdir():
+        for program in BIN.iterdir():
             self.add_program(f"/usr/bin/{program.name}", program)
 
     def add(self, path: str, source: Path) -> None:
@@ -101,7 +103,7 @@ def kvm_works() -> bool:
 def accelerator() -> str:
     if os.environ.get("NVL_ACCEL"):
         return os.environ["NVL_ACCEL"]
-    answer = setting("NVL_BUILD") / "vm/accelerator"
+    answer = BUILD / "vm/accelerator"
     if not answer.exists():
         answer.write_text("kvm" if kvm_works() else "tcg")
     return "kvm" if answer.read_text() == "kvm" else "tcg"
@@ -133,7 +135,7 @@ def qemu_command(archive: Path, kernel_options: str = "") -> list[str]:
 
 
 def run_demo() -> int:
-    image = Image(HERE / "demo.sh")
+    image = Image(SCRIPTS / "demo.sh")
     for folder in ("lib/terminfo/x", "usr/share/terminfo/x"):
         for entry in (userland() / folder).glob("xterm-256color"):
             image.add(f"/{folder}/{entry.name}", entry)
