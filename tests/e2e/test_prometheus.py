@@ -126,12 +126,14 @@ def test_every_query_of_the_dashboard_gives_data(fleet):
     def answered(domain):
         """The titles and queries that give data with this rack and its first tray chosen."""
         for variable in dashboard["templating"]["list"][1:]:
-            selector, label = re.fullmatch(r"label_values\((.*), (\w+)\)", variable["query"]).groups()
+            match = re.fullmatch(r"label_values\((.*), (\w+)\)", variable["query"])
+            selector, label = match.groups()
             values = fleet.api(f"label/{label}/values", **{"match[]": expand(selector)})
             variables[variable["name"]] = domain if domain in values else values[0]
         return {query for query in queries if fleet.query(expand(query))}
 
-    queries = {target["expr"] for panel in dashboard["panels"] for target in panel.get("targets", [])}
+    queries = {target["expr"] for panel in dashboard["panels"]
+               for target in panel.get("targets", [])}
     assert len(queries) > 15
     wait_for(lambda: queries == answered(fleet.rack) | answered("ill") | answered(ODD_NAME),
              "every query to give data")
@@ -153,8 +155,8 @@ def test_silent_hosts_stay_listed_and_never_pass(fleet):
     try:
         rack = wait_for_summary(fleet, fleet.rack, "tray04: not scraped")
         assert rack["verdict"] == wait_for_summary(fleet, "well", "silent")["verdict"] == "unknown"
-        assert [rack["totals"][key] for key in ("nodes", "nodes_live", "gpus", "gpus_reporting",
-                                                "links", "links_up")] == [18, 17, 72, 68, 1296, 1224]
+        keys = ("nodes", "nodes_live", "gpus", "gpus_reporting", "links", "links_up")
+        assert [rack["totals"][key] for key in keys] == [18, 17, 72, 68, 1296, 1224]
         opened = show("--prometheus", fleet.url, "--domain", fleet.rack)
         assert len(opened["domains"]) == 1 and len(devices(opened)) == 72
         assert [node["name"] for node in opened["nodes"] if node["state"] == "down"] == ["tray04"]

@@ -103,7 +103,9 @@ def opened(*series):
         query = urllib.parse.unquote(server.requests[-1][0]).split("query=")[1]
         if query.startswith("label_replace"):
             return vector(*host("a"))
-        return vector(({"instance": "i"}, 1e9)) if query.startswith("timestamp") else vector(*series)
+        if query.startswith("timestamp"):
+            return vector(({"instance": "i"}, 1e9))
+        return vector(*series)
     return answer
 
 
@@ -128,7 +130,8 @@ def test_another_source_is_unharmed():
 
 
 @pytest.mark.parametrize("text, header", [
-    (b"\xef\xbb\xbfuser:pass:word\r\n\r\n", "Basic " + base64.b64encode(b"user:pass:word").decode()),
+    (b"\xef\xbb\xbfuser:pass:word\r\n\r\n",
+     "Basic " + base64.b64encode(b"user:pass:word").decode()),
     (b" t0ken", "Bearer t0ken"),
 ])
 def test_the_login_comes_from_a_file(tmp_path, text, header):

@@ -23,7 +23,13 @@
 #define VALID_FROM ((time_t)0)
 #define VALID_UNTIL ((time_t)-1)
 
-enum part { PART_CA, PART_CERT, PART_KEY, PART_TOKEN, NR_PARTS };
+enum part {
+	PART_CA,
+	PART_CERT,
+	PART_KEY,
+	PART_TOKEN,
+	NR_PARTS
+};
 
 static const struct {
 	const char *name;
@@ -41,6 +47,7 @@ struct identity {
 };
 
 /* Each step gives 0 or a GnuTLS error, and "?:" stops at the first of those. */
+/* clang-format off */
 static int identity_init(struct identity *id, const char *name)
 {
 	u8 serial[SERIAL_BYTES];
@@ -131,6 +138,7 @@ static int make_parts(gnutls_datum_t *parts, struct nvl_error *err)
 	identity_free(&ca);
 	return ret ? nvl_fail(err, EIO, "cannot make credentials: %s", gnutls_strerror(ret)) : 0;
 }
+/* clang-format on */
 
 static int write_part(int dir_fd, enum part part, const gnutls_datum_t *text)
 {
@@ -142,7 +150,7 @@ static int write_part(int dir_fd, enum part part, const gnutls_datum_t *text)
 	if (fd < 0)
 		return -errno;
 	if (group && !fchown(fd, -1, group->gr_gid))
-		mode |= S_IRGRP;
+		mode = 0640;
 	errno = ENOSPC; /* a short write sets none */
 	if (write(fd, text->data, text->size) != (ssize_t)text->size || fchmod(fd, mode) ||
 	    fsync(fd)) {
@@ -170,9 +178,10 @@ static int write_parts(const char *dir, const gnutls_datum_t *parts, struct nvl_
 			break;
 	}
 	if (ret == -EEXIST)
-		nvl_error_set(err,
-			      "%s/%s exists, so nothing was written; move the old set away, or give --credentials DIR",
-			      dir, files[part].name);
+		nvl_error_set(
+			err,
+			"%s/%s exists, so nothing was written; move the old set away, or give --credentials DIR",
+			dir, files[part].name);
 	else if (ret)
 		nvl_error_set(err, "cannot write %s/%s: %s; try sudo or --credentials DIR", dir,
 			      files[part].name, strerror(-ret));
@@ -182,7 +191,7 @@ static int write_parts(const char *dir, const gnutls_datum_t *parts, struct nvl_
 	return ret;
 }
 
-static int keygen(const struct nvl_args *args, struct nvl_error *err)
+static int run_keygen(const struct nvl_args *args, struct nvl_error *err)
 {
 	gnutls_datum_t parts[NR_PARTS] = {};
 	struct nvl_network network;
@@ -214,6 +223,6 @@ static const struct verb keygen_verb = {
 	.summary = "make the certificates and token that a rack's daemons share",
 	.operands = "[DIR]",
 	.options = (const struct nvl_option[]){ NVL_OPTION_CREDENTIALS, NVL_OPTION_CONFIG, {} },
-	.run = keygen,
+	.run = run_keygen,
 };
 VERB(keygen_verb);

@@ -51,13 +51,13 @@ static int post(const struct nvl_args *args, const char *path, const char *done,
 	return ret;
 }
 
-static int release(const struct nvl_args *args, struct nvl_error *err)
+static int run_release(const struct nvl_args *args, struct nvl_error *err)
 {
 	return post(args, "/v1/release", "nvld has let go of the GPUs; \"nvlctl resume\" goes on.",
 		    err);
 }
 
-static int resume(const struct nvl_args *args, struct nvl_error *err)
+static int run_resume(const struct nvl_args *args, struct nvl_error *err)
 {
 	return post(args, "/v1/resume", "nvld is sampling again.", err);
 }
@@ -68,7 +68,7 @@ static const struct verb release_verb = {
 	.name = "release",
 	.summary = "make nvld let go of the GPUs, for a reset or a driver upgrade",
 	.options = options,
-	.run = release,
+	.run = run_release,
 };
 VERB(release_verb);
 
@@ -76,6 +76,6 @@ static const struct verb resume_verb = {
 	.name = "resume",
 	.summary = "make nvld sample the GPUs again",
 	.options = options,
-	.run = resume,
+	.run = run_resume,
 };
 VERB(resume_verb);

@@ -170,14 +170,16 @@ static void run(struct daemon *daemon)
 {
 	struct pollfd waits[] = {
 		{ .fd = daemon->signal_fd, .events = POLLIN },
-		{ .fd = daemon->archive ? nvl_sampler_fd(daemon->view.sampler) : -1, .events = POLLIN },
+		{ .fd = daemon->archive ? nvl_sampler_fd(daemon->view.sampler) : -1,
+		  .events = POLLIN },
 	};
 	eventfd_t reads;
 
 	while (!waits[0].revents) {
 		if (poll(waits, ARRAY_SIZE(waits), -1) > 0 && waits[1].revents &&
 		    !eventfd_read(waits[1].fd, &reads))
-			nvl_archive_add(daemon->archive, view_snapshot(&daemon->view, NVL_HISTORY_MS));
+			nvl_archive_add(daemon->archive,
+					view_snapshot(&daemon->view, NVL_HISTORY_MS));
 	}
 }
 

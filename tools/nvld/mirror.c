@@ -34,7 +34,8 @@ static const char *own_name(const struct nvl_snapshot *peers, const struct nvl_n
 	return own->name;
 }
 
-static int mirror_read(struct nvl_source *source, struct nvl_snapshot *unused, struct nvl_error *err)
+static int mirror_read(struct nvl_source *source, struct nvl_snapshot *unused,
+		       struct nvl_error *err)
 {
 	struct mirror *mirror = container_of(source, struct mirror, source);
 	struct nvl_snapshot *own = view_snapshot(mirror->view, 0), *peers;

@@ -11,7 +11,7 @@
 #include "privileges.h"
 
 /* The account's other groups come too: a site may keep /dev/nvidia* for one of them. */
-static int become(const char *user, struct nvl_error *err)
+static int switch_user(const char *user, struct nvl_error *err)
 {
 	const struct passwd *account = getpwnam(user);
 	uid_t uid;
@@ -40,7 +40,7 @@ int privileges_drop(const char *user, struct nvl_error *err)
 		;
 
 	if (user) {
-		ret = become(user, err);
+		ret = switch_user(user, err);
 		if (ret)
 			return ret;
 	}

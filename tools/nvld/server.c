@@ -126,8 +126,8 @@ static void on_connection(void *arg, struct MHD_Connection *connection, void **c
 	}
 }
 
-static int start(int fd, const struct tcp *tcp, const struct view *view, struct server **result,
-		 struct nvl_error *err)
+static int server_start(int fd, const struct tcp *tcp, const struct view *view,
+			struct server **result, struct nvl_error *err)
 {
 	unsigned int flags = MHD_USE_EPOLL_INTERNAL_THREAD | MHD_ALLOW_SUSPEND_RESUME;
 	struct MHD_OptionItem tls[4] = { { MHD_OPTION_END } };
@@ -168,7 +168,7 @@ static int start(int fd, const struct tcp *tcp, const struct view *view, struct 
 int server_start_local(int fd, const struct view *view, struct server **server,
 		       struct nvl_error *err)
 {
-	return start(fd, NULL, view, server, err);
+	return server_start(fd, NULL, view, server, err);
 }
 
 int server_start_tcp(struct tcp *tcp, const struct view *view, struct server **server,
@@ -177,7 +177,7 @@ int server_start_tcp(struct tcp *tcp, const struct view *view, struct server **s
 	int fd = tcp->fd;
 
 	tcp->fd = -1;
-	return start(fd, tcp, view, server, err);
+	return server_start(fd, tcp, view, server, err);
 }
 
 void server_stop(struct server *server)

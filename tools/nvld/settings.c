@@ -42,9 +42,10 @@ static int set_peers_apart(struct settings *settings, struct nvl_error *err)
 {
 	array_for_each(arg, settings->args.given, settings->args.nr_given) {
 		if (selects("prometheus", arg->name))
-			return nvl_fail(err, EINVAL,
-					"--%s is for nvltop and nvlctl; Prometheus reads nvld's /metrics",
-					arg->name);
+			return nvl_fail(
+				err, EINVAL,
+				"--%s is for nvltop and nvlctl; Prometheus reads nvld's /metrics",
+				arg->name);
 		if (!selects("peers", arg->name))
 			nvl_args_add(&settings->host_args, arg->name, arg->value);
 		else if (!settings->mirror)
@@ -66,17 +67,19 @@ static int read_file(struct settings *settings, struct nvl_error *err)
 	ret = nvl_config_load(&settings->file, nvl_config_path(&settings->args), err);
 	if (ret)
 		return ret;
-	ret = nvl_config_bool(&settings->file, NVL_DAEMON_SECTION, "mirror", &settings->mirror, err);
+	ret = nvl_config_bool(&settings->file, NVL_DAEMON_SECTION, "mirror", &settings->mirror,
+			      err);
 	if (ret)
 		return ret;
 	/* Read here only so that a mistake is reported with its line. */
-	ret = nvl_config_duration(&settings->file, NVL_DAEMON_SECTION, "interval", NVL_LEAST_INTERVAL_MS,
-				  3600 * MSEC_PER_SEC, &interval_ms, err);
+	ret = nvl_config_duration(&settings->file, NVL_DAEMON_SECTION, "interval",
+				  NVL_LEAST_INTERVAL_MS, 3600 * MSEC_PER_SEC, &interval_ms, err);
 	if (ret)
 		return ret;
 
 	array_for_each(key, keys, ARRAY_SIZE(keys)) {
-		const struct nvl_setting *setting = nvl_config_find(&settings->file, NVL_DAEMON_SECTION, *key);
+		const struct nvl_setting *setting =
+			nvl_config_find(&settings->file, NVL_DAEMON_SECTION, *key);
 
 		if (setting && setting->value[0] && !nvl_arg(&settings->args, *key))
 			nvl_args_add(&settings->args, *key, setting->value);

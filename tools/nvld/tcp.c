@@ -167,9 +167,10 @@ int tcp_bind(struct tcp *tcp, const char *listen, const struct nvl_network *netw
 		return ret;
 	tcp->address.scheme = tcp->token ? NVL_SCHEME_HTTPS : NVL_SCHEME_HTTP;
 	if (nvl_address_permit(&tcp->address, network->insecure, err))
-		return nvl_fail(err, EINVAL,
-				"refusing plain HTTP on %s, which is beyond loopback: install credentials with \"nvlctl keygen\", or pass --insecure",
-				tcp->address.host);
+		return nvl_fail(
+			err, EINVAL,
+			"refusing plain HTTP on %s, which is beyond loopback: install credentials with \"nvlctl keygen\", or pass --insecure",
+			tcp->address.host);
 	return resolve_and_bind(tcp, err);
 }
 

@@ -294,8 +294,8 @@ static void write_counters(struct writer *writer, bool fec_bins)
 		if (!fec_bins && info->id >= NVLFABRIC_A_COUNTER_FEC_BIN0 &&
 		    info->id <= NVLFABRIC_A_COUNTER_FEC_BIN15)
 			continue;
-		snprintf(name, sizeof(name), NVL_METRIC_COUNTER_PREFIX "%s" NVL_METRIC_COUNTER_SUFFIX,
-			 info->name);
+		snprintf(name, sizeof(name),
+			 NVL_METRIC_COUNTER_PREFIX "%s" NVL_METRIC_COUNTER_SUFFIX, info->name);
 		begin_metric(writer, name, info->help);
 		write_reporting_ports(writer, write_count, info);
 	}
@@ -356,7 +356,8 @@ void nvl_metrics_write(FILE *out, const struct nvl_snapshot *snap, const struct 
 		writer.system = NULL;
 
 	write_health(&writer, health);
-	nvl_for_each_metric(metric) {
+	nvl_for_each_metric(metric)
+	{
 		if (strcmp(metric->name, writer.name))
 			begin_metric(&writer, metric->name, metric->help);
 		nvl_for_each_node(node, snap)

@@ -56,16 +56,18 @@ int prom_api_open(struct prom_api *api, const struct nvl_args *args, struct nvl_
 	if (nvl_address_parse(&api->address, nvl_arg(args, "prometheus"), err))
 		return nvl_fail(err, EINVAL, "--prometheus: %s", err->text);
 	if (api->address.scheme == NVL_SCHEME_NONE)
-		return nvl_fail(err, EINVAL, "--prometheus takes a URL, such as http://localhost:9090");
+		return nvl_fail(err, EINVAL,
+				"--prometheus takes a URL, such as http://localhost:9090");
 	ret = nvl_network_load(&network, args, err);
 	if (ret)
 		return ret;
 	ret = nvl_address_permit(&api->address, network.insecure, err);
 	nvl_network_free(&network);
 	if (ret)
-		return nvl_fail(err, EINVAL,
-				"--prometheus: refusing plain HTTP to %s, which is beyond loopback: use https://, or pass --insecure",
-				api->address.host);
+		return nvl_fail(
+			err, EINVAL,
+			"--prometheus: refusing plain HTTP to %s, which is beyond loopback: use https://, or pass --insecure",
+			api->address.host);
 
 	api->ca_path = nvl_arg(args, "prometheus-ca");
 	api->http = nvl_http_new();
@@ -128,7 +130,8 @@ static int read_vector(struct json_object *vector, const struct prom_query *quer
 		const char *value;
 
 		if (!series.labels || !pair || json_object_array_length(pair) != 2)
-			return nvl_fail(err, EBADMSG, "a series in its reply has no labels or value");
+			return nvl_fail(err, EBADMSG,
+					"a series in its reply has no labels or value");
 		series.time = json_object_get_double(json_object_array_get_idx(pair, 0));
 		value = json_object_get_string(json_object_array_get_idx(pair, 1));
 		if (!value || !nvl_parse_double(value, &series.value))
@@ -150,7 +153,8 @@ int prom_api_parse(const char *body, size_t len, long status, const struct prom_
 				status);
 	if (nvl_json_parse(body, len, &root, err)) {
 		if (status == 200)
-			return nvl_fail(err, EBADMSG, "its reply is not Prometheus's: %s", err->text);
+			return nvl_fail(err, EBADMSG, "its reply is not Prometheus's: %s",
+					err->text);
 		return nvl_fail(err, EBADMSG, "HTTP %ld where its API should be; check the URL",
 				status);
 	}

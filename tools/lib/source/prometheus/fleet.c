@@ -10,6 +10,7 @@
 #include "model/domain.h"
 #include "source/prometheus/series.h"
 
+#define MAX_COUNT 32767LL /* of hosts or findings; keeps sums of senseless values in range */
 #define KNOWN_HOSTS "last_over_time(" PROM_HOST_INFO PROM_MEMORY ")"
 
 /* A domain, as the parts of the answer come in. */
@@ -34,7 +35,7 @@ struct fleet {
 
 static s64 small_count(const struct prom_series *series)
 {
-	return min(max(prom_count(series->value), 0LL), (s64)INT16_MAX);
+	return min(max(prom_count(series->value), 0LL), MAX_COUNT);
 }
 
 static void take_identity(struct tally *tally, const struct prom_series *series)
@@ -73,7 +74,8 @@ static void take_finding(struct tally *tally, const struct prom_series *series)
 {
 	int verdict = nvl_name_value(&nvl_verdicts, prom_label(series, "verdict"));
 
-	if (verdict < 0 || nvl_verdict_worse(tally->reason_verdict, verdict) == tally->reason_verdict)
+	if (verdict < 0 ||
+	    nvl_verdict_worse(tally->reason_verdict, verdict) == tally->reason_verdict)
 		return;
 	tally->reason_verdict = verdict;
 	nvl_text_setf(tally->summary.reason, "%s: %s", prom_label(series, "suspect"),
@@ -128,8 +130,8 @@ static const struct part {
 	{ "silent", "topk by (instance) (1, " PROM_SILENT_HOSTS ")", take_silent },
 	/* A target of which nothing is remembered has no known rack, so it stands alone. */
 	{ "unheard",
-	  "label_replace(max by (instance) ((up{job=\"nvlfabric\"} or (up == 0 and on (job) "
-	  KNOWN_HOSTS ")) unless on (instance) " KNOWN_HOSTS "), "
+	  "label_replace(max by (instance) ((up{job=\"nvlfabric\"} or (up == 0 and on (job) " KNOWN_HOSTS
+	  ")) unless on (instance) " KNOWN_HOSTS "), "
 	  "\"domain\", \"$1\", \"instance\", \"(.*)\")",
 	  take_silent },
 };
@@ -140,8 +142,8 @@ static char *fleet_query(void)
 	char *text = xstrdup("");
 
 	array_for_each(part, parts, ARRAY_SIZE(parts)) {
-		char *longer = xasprintf("%s%slabel_replace(%s, \"part\", \"%s\", \"\", \"\")", text,
-					 *text ? " or " : "", part->query, part->name);
+		char *longer = xasprintf("%s%slabel_replace(%s, \"part\", \"%s\", \"\", \"\")",
+					 text, *text ? " or " : "", part->query, part->name);
 
 		free(text);
 		text = longer;
@@ -194,8 +196,8 @@ static s64 add_absent_hosts(struct tally *tally)
 
 		if (strcmp(system->name, tally->summary.system))
 			continue;
-		totals->nodes = max(known, (s64)system->hosts);
-		gpus = min(totals->nodes - tally->answering, (s64)INT16_MAX) * system->gpus_per_host;
+		totals->nodes = max(known, system->hosts);
+		gpus = min(totals->nodes - tally->answering, MAX_COUNT) * system->gpus_per_host;
 		totals->gpus += gpus;
 		totals->links += gpus * system->links_per_gpu;
 	}
@@ -220,8 +222,8 @@ static void conclude(struct tally *tally)
 	}
 
 	if (tally->silent)
-		nvl_text_setf(gap, "%s: not scraped (%lld of %lld hosts silent)", tally->silent_name,
-			      tally->silent, summary->totals.nodes);
+		nvl_text_setf(gap, "%s: not scraped (%lld of %lld hosts silent)",
+			      tally->silent_name, tally->silent, summary->totals.nodes);
 	else if (missing)
 		nvl_text_setf(gap, "%lld of %lld hosts are not in Prometheus", missing,
 			      summary->totals.nodes);

@@ -11,7 +11,7 @@
 #define PROM_HOST_INFO NVL_METRIC_NODE_INFO "{bmc=\"\"}"
 
 /* The last word of each host that Prometheus still has as a target, but that is silent. */
-#define PROM_SILENT_HOSTS                                                              \
+#define PROM_SILENT_HOSTS                                                                       \
 	"((last_over_time(" PROM_HOST_INFO PROM_MEMORY ") unless on (instance) " PROM_HOST_INFO \
 	") and on (job, instance) up)"
 

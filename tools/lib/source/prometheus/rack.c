@@ -73,7 +73,8 @@ static char *host_query(const struct prom_host *host)
 		text = xasprintf("{__name__=~\"nvlfabric_.*\",job=%s,instance=%s}", job, instance);
 	else
 		text = xasprintf(
-			"last_over_time({__name__=~\"nvlfabric_(node|device|port)_info\",bmc=\"\",job=%s,instance=%s}" PROM_MEMORY ")",
+			"last_over_time({__name__=~\"nvlfabric_(node|device|port)_info\",bmc=\"\",job=%s,instance=%s}" PROM_MEMORY
+			")",
 			job, instance);
 	free(instance);
 	free(job);

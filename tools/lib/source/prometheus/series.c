@@ -12,7 +12,8 @@
 
 const struct nvl_metric *prom_metric_find(const char *name)
 {
-	nvl_for_each_metric(metric) {
+	nvl_for_each_metric(metric)
+	{
 		if (!strcmp(metric->name, name))
 			return metric;
 	}
@@ -99,8 +100,8 @@ static struct nvl_port *port_of(const struct prom_series *series, struct nvl_nod
 		struct nvl_port *port;
 		s64 index;
 
-		if (strncmp(name, word, strlen(word)) || !nvl_parse_s64(name + strlen(word), &index) ||
-		    index < 0 || index > INT16_MAX)
+		if (strncmp(name, word, strlen(word)) ||
+		    !nvl_parse_s64(name + strlen(word), &index) || index < 0 || index > INT16_MAX)
 			continue;
 		port = nvl_port_find(dev, kind, index);
 		if (!port && dev->nr_ports < NVL_MAX_PORTS)
@@ -207,10 +208,10 @@ int prom_series_add(const struct prom_series *series, void *snapshot, struct nvl
 		node->simulated |= *prom_label(series, "simulated") != '\0';
 		return 0;
 	}
-	return nvl_fail(err, EBADMSG,
-			"%s of %s names no device or port, or is past the limit of %d devices, %d ports or %d sensors",
-			name, prom_label(series, "instance"), NVL_MAX_DEVICES, NVL_MAX_PORTS,
-			MAX_SENSORS);
+	return nvl_fail(
+		err, EBADMSG,
+		"%s of %s names no device or port, or is past the limit of %d devices, %d ports or %d sensors",
+		name, prom_label(series, "instance"), NVL_MAX_DEVICES, NVL_MAX_PORTS, MAX_SENSORS);
 }
 
 static int compare_devices(const void *left, const void *right)
@@ -235,7 +236,8 @@ void prom_series_finish(struct nvl_snapshot *snap)
 			      compare_devices);
 		nvl_for_each_device(dev, node) {
 			if (dev->nr_ports)
-				qsort(dev->ports, dev->nr_ports, sizeof(*dev->ports), compare_ports);
+				qsort(dev->ports, dev->nr_ports, sizeof(*dev->ports),
+				      compare_ports);
 		}
 		nvl_events_sort(node);
 		if (node->state != NVL_NODE_LIVE)

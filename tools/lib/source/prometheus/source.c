@@ -40,8 +40,9 @@ static int prom_open(const struct nvl_source_config *config, struct nvl_source *
 	int ret;
 
 	if (!nvl_arg(config->args, "prometheus"))
-		return nvl_fail(err, EINVAL,
-				"--domain, --prometheus-login and --prometheus-ca need --prometheus URL");
+		return nvl_fail(
+			err, EINVAL,
+			"--domain, --prometheus-login and --prometheus-ca need --prometheus URL");
 	self = xzalloc(sizeof(*self));
 	self->only = nvl_arg(config->args, "domain");
 	ret = prom_api_open(&self->api, config->args, err);
@@ -68,8 +69,10 @@ static int keep_only(struct nvl_snapshot *snap, const char *start, struct nvl_er
 		}
 	}
 	if (matches != 1)
-		return nvl_fail(err, ENOENT, "%zu of its domains match --domain %s; list them with \"nvlctl show\"",
-				matches, start);
+		return nvl_fail(
+			err, ENOENT,
+			"%zu of its domains match --domain %s; list them with \"nvlctl show\"",
+			matches, start);
 	snap->summaries[0] = *found;
 	snap->nr_summaries = 1;
 	return 0;
