@@ -40,7 +40,7 @@ static void tidy_lines(char *text)
 int nvl_file_read(const char *path, char **text, struct nvl_error *err)
 {
 	FILE *file = fopen(path, "re");
-	size_t len = 0, got;
+	size_t len = 0, room = BUFSIZ;
 	char *data = NULL;
 	int ret = 0;
 
@@ -48,10 +48,10 @@ int nvl_file_read(const char *path, char **text, struct nvl_error *err)
 		return nvl_fail(err, errno, "cannot read %s: %s", path, strerror(errno));
 
 	do {
-		data = xrealloc(data, len + BUFSIZ + 1, 1);
-		got = fread(data + len, 1, BUFSIZ, file);
-		len += got;
-	} while (got == BUFSIZ && len <= NVL_FILE_MAX_BYTES);
+		room = min(2 * room, (size_t)NVL_FILE_MAX_BYTES + 1);
+		data = xrealloc(data, room + 1, 1);
+		len += fread(data + len, 1, room - len, file);
+	} while (len == room && len <= NVL_FILE_MAX_BYTES);
 	data[len] = '\0';
 
 	if (ferror(file))

@@ -11,11 +11,15 @@
 
 static size_t take_body(char *data, size_t size, size_t len, void *context)
 {
-	struct nvl_http_reply *reply = context;
+	struct nvl_transfer *transfer = context;
+	struct nvl_http_reply *reply = &transfer->reply;
 
 	if (reply->len + len > NVL_HTTP_MAX_REPLY)
 		return 0;
-	reply->body = xrealloc(reply->body, reply->len + len + 1, 1);
+	if (reply->len + len >= transfer->body_room) {
+		transfer->body_room = min(2 * (reply->len + len), (size_t)NVL_HTTP_MAX_REPLY) + 1;
+		reply->body = xrealloc(reply->body, transfer->body_room, 1);
+	}
 	memcpy(reply->body + reply->len, data, len);
 	reply->len += len;
 	reply->body[reply->len] = '\0';
@@ -144,7 +148,7 @@ struct nvl_transfer *nvl_transfer_new(const struct nvl_http_request *request)
 	curl_easy_setopt(easy, CURLOPT_DNS_CACHE_TIMEOUT, DNS_CACHE_SECONDS);
 	curl_easy_setopt(easy, CURLOPT_MAXFILESIZE, (long)NVL_HTTP_MAX_REPLY);
 	curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, take_body);
-	curl_easy_setopt(easy, CURLOPT_WRITEDATA, reply);
+	curl_easy_setopt(easy, CURLOPT_WRITEDATA, transfer);
 	curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, take_header);
 	curl_easy_setopt(easy, CURLOPT_HEADERDATA, transfer);
 	curl_easy_setopt(easy, CURLOPT_RESOLVER_START_FUNCTION, lookup_begins);

@@ -22,6 +22,7 @@ struct nvl_transfer {
 	char host[NVL_TEXT_SIZE];
 	bool looking_up;
 	size_t header_bytes;
+	size_t body_room;
 	struct nvl_http_reply reply;
 };
 

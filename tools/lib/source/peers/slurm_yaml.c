@@ -29,6 +29,7 @@ struct walk {
 	struct nvl_slurm_entries *blocks;
 	const char *path;
 	size_t listed_len; /* of the last block, whose hosts may come as a list */
+	size_t listed_room;
 };
 
 static bool on_way(const struct walk *walk, size_t depth)
@@ -49,7 +50,10 @@ static void gather(struct walk *walk, const char *hosts)
 	struct nvl_slurm_entry *block = &walk->blocks->list[walk->blocks->count - 1];
 	size_t size = strlen(hosts) + 2;
 
-	block->nodes = xrealloc(block->nodes, walk->listed_len + size, 1);
+	if (walk->listed_len + size > walk->listed_room) {
+		walk->listed_room = 2 * walk->listed_len + size;
+		block->nodes = xrealloc(block->nodes, walk->listed_room, 1);
+	}
 	walk->listed_len += snprintf(block->nodes + walk->listed_len, size, "%s%s",
 				     walk->listed_len ? "," : "", hosts);
 }
@@ -75,6 +79,7 @@ static const char *take_value(struct walk *walk, const yaml_event_t *event)
 	if (walk->depth == ARRAY_SIZE(way)) {
 		nvl_slurm_entry_add(walk->blocks, walk->path, event->start_mark.line + 1, "");
 		walk->listed_len = 0;
+		walk->listed_room = 0;
 	}
 	if (!list)
 		gather(walk, (const char *)event->data.scalar.value);
