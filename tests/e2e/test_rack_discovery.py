@@ -5,7 +5,7 @@ import socket
 
 import pytest
 
-from harness import devices, nvml, wait_for
+from harness import devices, nvml, run, wait_for
 from harness.daemon import Daemon, daemons, peers, sim_rack
 from harness.procs import free_port
 from harness.rack import FakePeer, Reader, live, node, reader_on, reply, states, write_config
@@ -167,3 +167,34 @@ def test_this_host_is_known_from_nvml_without_a_daemon(tmp_path):
         with Reader(*configure(tmp_path, None, f"peers = {peers(rack)}"), env=home.env) as reader:
             snapshot = reader.until_states(live(socket.gethostname(), "ours"))
     assert len(snapshot["domains"]) == 1 and not snapshot["simulated"]
+
+
+def test_nvlctl_peers_says_where_each_came_from(hosts, tmp_path):
+    imex(tmp_path, OURS, THEIRS, DEAD)
+    (tmp_path / "topology.conf").write_text("# ours\nBlockName=a Nodes=rack00-tray[00-01]\n")
+    (tmp_path / "slurm.conf").write_text(f"NodeName=rack00-tray[00-01] NodeAddr={DEAD_TOO},{OURS}")
+    options = ["peers", *configure(tmp_path, hosts[0], f"peers = {OURS_TOO}"), "--name", TRAY0]
+
+    def settled():
+        report = json.loads(run("nvlctl", *options, "--json", status=1).stdout)
+        answered = [peer["state"] for peer in report["peers"]].count("live")
+        return answered == 3 and "cluster_uuid" in report and report
+
+    report = wait_for(settled)
+    assert report["simulated"]
+    assert [(peer["address"], peer.get("node"), peer["state"], peer.get("left_out"),
+             [(origin["kind"], origin["line"]) for origin in peer["origins"]])
+            for peer in report["peers"]] == [
+        (f"http://{OURS_TOO}:{PORT}", TRAY2, "live", None, [("config", 9)]),
+        (f"http://{OURS}:{PORT}", TRAY1, "live", None, [("imex", 1), ("slurm", 2)]),
+        (f"http://{THEIRS}:{PORT}", "rack01-tray00", "live", "it has another cluster UUID",
+         [("imex", 2)]),
+        (f"http://{DEAD}:{PORT}", None, "down", None, [("imex", 3)]),
+        (f"http://{DEAD_TOO}:{PORT}", None, "down", "it is this host", [("slurm", 2)]),
+    ]
+    assert {"path": f"{tmp_path}/topology.yaml", "exists": False} in report["files"]
+
+    told = ["SIMULATED", "nodes_config.cfg:3", "connection refused", "config.cfg (absent)",
+            "left out: it has another cluster UUID"]
+    wait_for(lambda: all(map(run("nvlctl", *options, status=1).stdout.__contains__, told)))
+    wait_for(lambda: not run("nvlctl", "peers", "--peers", peers(hosts), status=None).returncode)
