@@ -53,7 +53,8 @@ def test_node_fails_for_its_own_fault_alone():
 @pytest.mark.parametrize("args, complaint", [
     (["--no-such"], "no-such"), (["--window", "soon"], "--window"), (["--sim", "nvl99"], "nvl99"),
     (["--threshold", "effective_ber"], "NAME=VALUE"), (["--threshold", "ber=1"], "no threshold"),
-    (["--threshold", "slow_percent=101"], "0 to 100"), (["--threshold", "errors_warn=-1"], "from 0"),
+    (["--threshold", "slow_percent=101"], "0 to 100"),
+    (["--threshold", "errors_warn=-1"], "from 0"),
     (["--kernel-log", "/no/such/log"], "/no/such/log"), (["extra"], "extra")])
 def test_a_mistake_is_unknown_not_fail(args, complaint):
     assert complaint in run("nvlctl", "check", *args, status=3).stderr
@@ -67,7 +68,8 @@ def test_thresholds_come_from_the_file_and_then_the_option(tmp_path):
                "--threshold", "odd_clique_trays=1")["verdict"] == "warn"
 
     config.write_text("[thresholds]\neffective_ber = low\n")
-    assert f"{config}:2: effective_ber" in run("nvlctl", "check", "--config", config, status=3).stderr
+    result = run("nvlctl", "check", "--config", config, status=3)
+    assert f"{config}:2: effective_ber" in result.stderr
 
 
 def test_the_list_of_thresholds_is_a_configuration_file(tmp_path):
@@ -75,11 +77,13 @@ def test_the_list_of_thresholds_is_a_configuration_file(tmp_path):
     assert "symbol_ber = off" in listed
     assert listed.count("# default ") == listed.count(" = ")
     (tmp_path / "conf").write_text(listed)
-    assert run("nvlctl", "check", "--list-thresholds", "--config", tmp_path / "conf").stdout == listed
+    again = run("nvlctl", "check", "--list-thresholds", "--config", tmp_path / "conf").stdout
+    assert again == listed
 
 
 def test_no_gpu_is_unknown(tmp_path):
-    assert check("--source", "nvml", env=nvml.Double(tmp_path, "no-gpu").env)["verdict"] == "unknown"
+    double = nvml.Double(tmp_path, "no-gpu")
+    assert check("--source", "nvml", env=double.env)["verdict"] == "unknown"
 
 
 @pytest.mark.parametrize("whole_library", [False, True])

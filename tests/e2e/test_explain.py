@@ -92,11 +92,12 @@ def test_zones_are_honoured():
     assert_one_suspect(explain(input=text(NAMED_FORMS["rsyslog"], entries)))
 
 
-def test_order_and_line_ends_do_not_matter(tmp_path):
+def test_order_line_ends_and_spaces_do_not_matter(tmp_path):
     lines = text(NAMED_FORMS["rsyslog"], incident()).splitlines()
     clean = explain(input="\n".join(lines))
     random.Random(1).shuffle(lines)
-    (tmp_path / "log").write_bytes(("\ufeff" + " \r\n\r\n\0\0  ".join(lines)).encode())
+    saved = "\ufeff" + " \r\n\r\n\0\0  ".join(lines).replace("Xid ", "Xid\u00a0")
+    (tmp_path / "log").write_bytes(saved.encode())
     assert explain(tmp_path / "log") == clean
 
 
@@ -198,7 +199,8 @@ def test_captured_peer_failure():
 
 def test_captured_unrelated_lines():
     findings = explain(sample("logs/gb200.xid145-149.lines.log"))["findings"]
-    assert [(f["severity"], f["pci"][:4], f.get("port"), f["xid"]["meaning"]) for f in findings] == [
+    assert [(f["severity"], f["pci"][:4], f.get("port"), f["xid"]["meaning"])
+            for f in findings] == [
         ("fail", "0008", "nvlink8", "signal"), ("fail", "0018", "nvlink9", "signal"),
         ("fail", "0019", None, "whole GPU"),
         ("warn", "0008", "nvlink1", "BER event"), ("warn", "0018", "nvlink3", "BER event")]

@@ -150,7 +150,8 @@ def test_health_masks(tmp_path, mask, health, verdict):
 
 
 @pytest.mark.parametrize("state, status, rule, verdict", [
-    (1, 0, "fabric-state", "fail"), (2, 0, "fabric-state", "warn"), (3, 10, "fabric-status", "fail")])
+    (1, 0, "fabric-state", "fail"), (2, 0, "fabric-state", "warn"),
+    (3, 10, "fabric-status", "fail")])
 def test_registration(tmp_path, state, status, rule, verdict):
     double = nvml.Double(tmp_path, "h100")
     with double.edit() as machine:

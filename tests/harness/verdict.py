@@ -62,4 +62,5 @@ def ber_event(pci, link):
 
 
 def echo(pci, link=3):
-    return nvlink5(pci, 145, "pid=4242, name=ray::Worker, RLW_SRC_TRACK", "Nonfatal", link, 0x40808e2)
+    unit = "pid=4242, name=ray::Worker, RLW_SRC_TRACK"
+    return nvlink5(pci, 145, unit, "Nonfatal", link, 0x040808e2)

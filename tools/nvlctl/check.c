@@ -140,7 +140,7 @@ static int check_run(const struct nvl_args *args, struct nvl_error *err)
 	struct nvl_thresholds limits;
 	struct nvl_snapshot *snap;
 	struct nvl_health health;
-	struct nvl_klog *klog;
+	struct nvl_klog *klog = NULL;
 	int ret = nvl_thresholds_load(&limits, args, err);
 
 	if (ret)

@@ -5,9 +5,9 @@
 
 #include "format/json.h"
 
-#define FEW_FINDINGS 20
-#define FEW_VICTIMS 4
-#define FEW_RISKS 3
+#define FEW_FINDINGS 20UL
+#define FEW_VICTIMS 4UL
+#define FEW_RISKS 3UL
 
 static const char *const shouts[] = { "PASS", "WARN", "FAIL", "UNKNOWN" };
 
@@ -77,7 +77,7 @@ static void print_position(FILE *out, const struct nvl_place *at)
 
 static void print_finding(FILE *out, const struct nvl_finding *finding, bool name_domain, bool all)
 {
-	size_t shown = all ? finding->nr_victims : min(finding->nr_victims, (size_t)FEW_VICTIMS);
+	size_t shown = all ? finding->nr_victims : min(finding->nr_victims, FEW_VICTIMS);
 
 	fprintf(out, "\n%s %s: %s %s\n", nvl_name(&nvl_verdicts, finding->severity), finding->rule,
 		finding->suspect, finding->summary);
@@ -106,9 +106,8 @@ static void print_finding(FILE *out, const struct nvl_finding *finding, bool nam
 
 void nvl_findings_print(FILE *out, const struct nvl_health *health, bool all)
 {
-	size_t findings = all ? health->nr_findings :
-				min(health->nr_findings, (size_t)FEW_FINDINGS);
-	size_t risks = all ? health->nr_risks : min(health->nr_risks, (size_t)FEW_RISKS);
+	size_t findings = all ? health->nr_findings : min(health->nr_findings, FEW_FINDINGS);
+	size_t risks = all ? health->nr_risks : min(health->nr_risks, FEW_RISKS);
 	char text[NVL_TEXT_SIZE];
 
 	nvl_findings_headline(text, health);
@@ -193,8 +192,7 @@ static void add_finding(struct json_object *object, const struct nvl_finding *fi
 			     json_from_xid(&finding->xid));
 
 	victims = add_array(object, "victims");
-	nvl_for_each_victim(victim, finding)
-	{
+	nvl_for_each_victim(victim, finding) {
 		struct json_object *element = add_element(victims);
 
 		add_place(element, &victim->at);

@@ -132,37 +132,35 @@ static bool faces_gpu(const struct exam *exam, const struct symptom *symptom,
 static void claim_facing_gpu(struct exam *exam, struct cause *cause, const struct host *host)
 {
 	for_each_host_unit(unit, host)
-		for_each_unit_symptom(symptom,
-				      unit) if (unclaimed(symptom, ONLY(DOWN) | ONLY(NOISE)) &&
-						faces_gpu(exam, symptom, cause->lead))
-			nvl_cause_claim(cause, symptom);
+		for_each_unit_symptom(symptom, unit)
+			if (unclaimed(symptom, ONLY(DOWN) | ONLY(NOISE)) &&
+			    faces_gpu(exam, symptom, cause->lead))
+				nvl_cause_claim(cause, symptom);
 }
 
 static void claim_far_ends(struct cause *cause, const struct host *host)
 {
 	/* Members join at the head of the list, so this visits the earlier ones alone. */
-	for_each_member(near, cause)
-	{
+	for_each_member(near, cause) {
 		const struct nvl_device *far = far_device(near);
 
 		if (!far)
 			continue;
-		for_each_host_unit(unit, host) for_each_unit_symptom(
-			symptom,
-			unit) if (symptom->dev == far && symptom->port &&
-				  unclaimed(symptom, ONLY(DOWN) | ONLY(NOISE)) &&
-				  (near->port->peer.port < 0 ?
-					   far_device(symptom) == near->dev :
-					   symptom->port->index == near->port->peer.port &&
-						   symptom->port->kind == near->port->kind))
-			nvl_cause_claim(cause, symptom);
+		for_each_host_unit(unit, host)
+			for_each_unit_symptom(symptom, unit)
+				if (symptom->dev == far && symptom->port &&
+				    unclaimed(symptom, ONLY(DOWN) | ONLY(NOISE)) &&
+				    (near->port->peer.port < 0 ?
+					     far_device(symptom) == near->dev :
+					     symptom->port->index == near->port->peer.port &&
+						     symptom->port->kind == near->port->kind))
+					nvl_cause_claim(cause, symptom);
 	}
 }
 
 static void blame_gpus(struct exam *exam, const struct host *host, unit_test test)
 {
-	for_each_host_unit(unit, host)
-	{
+	for_each_host_unit(unit, host) {
 		unsigned int links = nvl_unit_open_links(unit, ONLY(DOWN));
 		struct cause *cause;
 
@@ -181,8 +179,9 @@ static void blame_gpus(struct exam *exam, const struct host *host, unit_test tes
 /* Where the two ends of a link disagree, the one that blames itself comes first. */
 static bool blames_itself(const struct unit *unit)
 {
-	for_each_unit_symptom(symptom,
-			      unit) if (symptom->xid.class == NVL_XID_LINK_DOWN) return true;
+	for_each_unit_symptom(symptom, unit)
+		if (symptom->xid.class == NVL_XID_LINK_DOWN)
+			return true;
 	return false;
 }
 
@@ -206,10 +205,10 @@ static void blame_links(struct exam *exam, const struct host *host, const struct
 				      is_down ? "down" : "in trouble");
 			nvl_cause_claim_unit(cause, unit, any);
 		}
-		for_each_unit_symptom(symptom, unit) if (unclaimed(symptom, any) &&
-							 symptom->link == lead->link &&
-							 symptom->port == lead->port)
-			nvl_cause_claim(cause, symptom);
+		for_each_unit_symptom(symptom, unit)
+			if (unclaimed(symptom, any) && symptom->link == lead->link &&
+			    symptom->port == lead->port)
+				nvl_cause_claim(cause, symptom);
 		claim_far_ends(cause, host);
 	}
 }
@@ -219,15 +218,15 @@ static void claim_side_effects(const struct unit *unit)
 {
 	struct cause *cause = NULL;
 
-	for_each_unit_symptom(symptom, unit) cause = cause ?: symptom->cause;
+	for_each_unit_symptom(symptom, unit)
+		cause = cause ?: symptom->cause;
 	if (!cause)
 		return;
-	for_each_unit_symptom(symptom,
-			      unit) if (unclaimed(symptom, ONLY(GPU) | ONLY(FABRIC) | ONLY(ECHO)) &&
-					(symptom->severity != NVL_VERDICT_FAIL ||
-					 cause->lead->family == FAMILY_DOWN ||
-					 cause->lead->severity == NVL_VERDICT_FAIL))
-		nvl_cause_claim(cause, symptom);
+	for_each_unit_symptom(symptom, unit)
+		if (unclaimed(symptom, ONLY(GPU) | ONLY(FABRIC) | ONLY(ECHO)) &&
+		    (symptom->severity != NVL_VERDICT_FAIL || cause->lead->family == FAMILY_DOWN ||
+		     cause->lead->severity == NVL_VERDICT_FAIL))
+			nvl_cause_claim(cause, symptom);
 }
 
 static size_t count_alike(const struct unit *units, size_t count, const struct symptom *lead)
@@ -246,11 +245,10 @@ static void claim_alike(struct cause *cause, const struct unit *units, size_t co
 			const struct symptom *lead)
 {
 	array_for_each(unit, units, count)
-		for_each_unit_symptom(symptom, unit) if (symptom == lead ||
-							 (unclaimed(symptom, 1U << lead->family) &&
-							  symptom->dev &&
-							  !strcmp(symptom->rule, lead->rule)))
-			nvl_cause_claim_unit(cause, unit, 1U << lead->family);
+		for_each_unit_symptom(symptom, unit)
+			if (symptom == lead || (unclaimed(symptom, 1U << lead->family) &&
+						symptom->dev && !strcmp(symptom->rule, lead->rule)))
+				nvl_cause_claim_unit(cause, unit, 1U << lead->family);
 }
 
 static struct cause *failed_part(const struct exam *exam)
@@ -289,10 +287,8 @@ static void blame_alike(struct groups *groups, const struct host *host, const st
 
 static void blame_rest(struct groups *groups, unsigned int families)
 {
-	for_each_host(host, groups)
-	{
-		for_each_host_unit(unit, host)
-		{
+	for_each_host(host, groups) {
+		for_each_host_unit(unit, host) {
 			struct symptom *lead;
 
 			while ((lead = nvl_unit_open(unit, families))) {
@@ -326,24 +322,25 @@ void nvl_find_causes(struct exam *exam)
 	nvl_groups_build(&groups, exam);
 
 	blame_domain(&groups);
-	for_each_host(host, &groups)
-	{
+	for_each_host(host, &groups) {
 		blame_tray(&groups, host, lost, "gpu-lost", "has lost");
 		blame_gpus(exam, host, lost);
 		blame_tray(&groups, host, cut_off, "tray-down", "has no link up on");
 		blame_gpus(exam, host, cut_off);
 	}
 	nvl_blame_switches(&groups);
-	for_each_host(host, &groups)
-	{
+	for_each_host(host, &groups) {
 		if (host->gpus > 2 && !nvl_exam_single_host(exam))
 			blame_tray(&groups, host, link_down, "tray-links-down",
 				   "has links down on");
-		for_each_host_unit(unit, host) if (blames_itself(unit))
+		for_each_host_unit(unit, host)
+			if (blames_itself(unit))
+				blame_links(exam, host, unit);
+		for_each_host_unit(unit, host)
 			blame_links(exam, host, unit);
-		for_each_host_unit(unit, host) blame_links(exam, host, unit);
 	}
-	for_each_unit(unit, &groups) claim_side_effects(unit);
+	for_each_unit(unit, &groups)
+		claim_side_effects(unit);
 	blame_rest(&groups, ONLY(LOST) | ONLY(GPU));
 	blame_rest(&groups, ONLY(FABRIC));
 	blame_rest(&groups, ONLY(BLIND));

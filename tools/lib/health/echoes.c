@@ -60,18 +60,19 @@ static bool echoes_cleared(const struct exam *exam, const struct symptom *echo)
 {
 	if (echo->severity == NVL_VERDICT_FAIL || !echo->when.clock || !exam->domain)
 		return false;
-	for_each_symptom(symptom, exam) if (symptom->family == FAMILY_CLEARED &&
-					    symptom->xid.class != NVL_XID_ECHO &&
-					    nvl_symptoms_close(exam, symptom, echo)) return true;
+	for_each_symptom(symptom, exam)
+		if (symptom->family == FAMILY_CLEARED && symptom->xid.class != NVL_XID_ECHO &&
+		    nvl_symptoms_close(exam, symptom, echo))
+			return true;
 	return false;
 }
 
 /* A GPU can need a reset for reasons of its own, so that alone is no sign of the fabric. */
 static struct symptom *fabric_echo(const struct unit *unit)
 {
-	for_each_unit_symptom(symptom,
-			      unit) if (unclaimed(symptom, ONLY(ECHO)) &&
-					!strcmp(symptom->rule, "remote-errors")) return symptom;
+	for_each_unit_symptom(symptom, unit)
+		if (unclaimed(symptom, ONLY(ECHO)) && !strcmp(symptom->rule, "remote-errors"))
+			return symptom;
 	return NULL;
 }
 
@@ -80,10 +81,10 @@ static void blame_unseen(struct groups *groups)
 	struct cause *cause = NULL;
 	size_t count = 0;
 
-	for_each_unit(unit, groups) count += !!fabric_echo(unit);
-
 	for_each_unit(unit, groups)
-	{
+		count += !!fabric_echo(unit);
+
+	for_each_unit(unit, groups) {
 		struct symptom *lead = count >= 2 ? fabric_echo(unit) : NULL;
 
 		if (lead) {
@@ -121,8 +122,7 @@ void nvl_blame_echoes(struct groups *groups)
 	for (struct cause *cause = exam->causes; cause; cause = cause->next)
 		cause->witnesses = cause->members;
 
-	for_each_symptom(echo, exam)
-	{
+	for_each_symptom(echo, exam) {
 		struct cause *cause;
 
 		if (!unclaimed(echo, ONLY(ECHO)))

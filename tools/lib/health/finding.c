@@ -39,13 +39,11 @@ void nvl_place_set(struct nvl_place *place, const struct nvl_node *node,
 
 void nvl_place_name(char *name, size_t size, const struct nvl_place *place)
 {
-	const char *parts[] = { place->node, place->device[0] ? place->device : place->pci,
-				place->port };
+	const char *device = place->device[0] ? place->device : place->pci;
 
-	name[0] = '\0';
-	array_for_each(part, parts, ARRAY_SIZE(parts))
-		if (**part)
-			append_text(name, size, "%s%s", name[0] ? " " : "", *part);
+	nvl_text_format(name, size, "%s%s%s%s%s", place->node,
+			place->node[0] && device[0] ? " " : "", device, place->port[0] ? " " : "",
+			place->port);
 }
 
 static struct nvl_short_text link_name(const struct symptom *symptom)
@@ -108,10 +106,10 @@ static const struct symptom *find_xid(const struct symptom *lead)
 {
 	if (lead->xid.code)
 		return lead;
-	for_each_member(symptom,
-			lead->cause) if (symptom->xid.code && symptom->family == lead->family &&
-					 symptom->link == lead->link &&
-					 nvl_symptoms_same_device(symptom, lead)) return symptom;
+	for_each_member(symptom, lead->cause)
+		if (symptom->xid.code && symptom->family == lead->family &&
+		    symptom->link == lead->link && nvl_symptoms_same_device(symptom, lead))
+			return symptom;
 	return NULL;
 }
 
@@ -150,8 +148,7 @@ static void write_evidence(struct nvl_finding *finding, const struct cause *caus
 {
 	size_t shown = 0, hidden = 0;
 
-	for_each_member(symptom, cause)
-	{
+	for_each_member(symptom, cause) {
 		char item[2 * NVL_TEXT_SIZE] = "";
 
 		if (!is_own(cause, symptom))
@@ -194,10 +191,10 @@ static void write_onset(struct nvl_finding *finding, const struct exam *exam,
 {
 	const struct symptom *first = NULL;
 
-	for_each_member(symptom,
-			cause) if (timed(symptom) && symptom->family == cause->lead->family &&
-				   (!first || symptom->when.first_ms < first->when.first_ms))
-		first = symptom;
+	for_each_member(symptom, cause)
+		if (timed(symptom) && symptom->family == cause->lead->family &&
+		    (!first || symptom->when.first_ms < first->when.first_ms))
+			first = symptom;
 	if (!first)
 		return;
 	finding->age_ms = age_of(exam, first);
@@ -224,8 +221,7 @@ static void write_victims(struct nvl_finding *finding, const struct exam *exam,
 	const struct symptom *first = NULL;
 	struct nvl_victim *victim = NULL;
 
-	for_each_member(symptom, cause)
-	{
+	for_each_member(symptom, cause) {
 		char item[NVL_TEXT_SIZE] = "";
 
 		if (is_own(cause, symptom))
@@ -272,16 +268,18 @@ static void write_finding(struct nvl_health *health, const struct exam *exam,
 		nvl_finding_add(health, cause->rule ?: lead->rule, cause->scope, lead->severity);
 
 	/* Its victims do not turn a silent tray into a failed one: it may only be unreachable. */
-	for_each_member(symptom, cause) if (lead->family != FAMILY_BLIND)
-		finding->severity = nvl_verdict_worse(finding->severity, symptom->severity);
+	for_each_member(symptom, cause)
+		if (lead->family != FAMILY_BLIND)
+			finding->severity = nvl_verdict_worse(finding->severity, symptom->severity);
 	finding->inferred = cause->inferred;
 	place_cause(finding, cause);
 	write_summary(finding, cause);
 	write_evidence(finding, cause);
 	write_onset(finding, exam, cause);
 	write_victims(finding, exam, cause);
-	finding->weight = 1000.0 * lead->family + lead->weight +
-			  (double)min(finding->nr_victims, (size_t)800);
+	/* By family, and within one the more victims the graver. */
+	finding->weight =
+		1000.0 * lead->family + lead->weight + fmin((double)finding->nr_victims, 800);
 }
 
 void nvl_exam_conclude(struct exam *exam, struct nvl_health *health)

@@ -41,8 +41,7 @@ void nvl_groups_build(struct groups *groups, struct exam *exam)
 	};
 	qsort(exam->symptoms, exam->nr_symptoms, sizeof(*exam->symptoms), compare_symptoms);
 
-	for_each_symptom(symptom, exam)
-	{
+	for_each_symptom(symptom, exam) {
 		if (!host || symptom->node != host->node ||
 		    strcmp(symptom->host, host->units->symptoms->host)) {
 			host = &groups->hosts[groups->nr_hosts++];
@@ -75,7 +74,9 @@ void nvl_groups_free(struct groups *groups)
 
 struct symptom *nvl_unit_open(const struct unit *unit, unsigned int families)
 {
-	for_each_unit_symptom(symptom, unit) if (unclaimed(symptom, families)) return symptom;
+	for_each_unit_symptom(symptom, unit)
+		if (unclaimed(symptom, families))
+			return symptom;
 	return NULL;
 }
 
@@ -84,8 +85,7 @@ unsigned int nvl_unit_open_links(const struct unit *unit, unsigned int families)
 	bool seen[NVL_MAX_PORTS] = {};
 	unsigned int count = 0;
 
-	for_each_unit_symptom(symptom, unit)
-	{
+	for_each_unit_symptom(symptom, unit) {
 		if (!unclaimed(symptom, families) || symptom->link < 0 ||
 		    symptom->link >= NVL_MAX_PORTS)
 			continue;
@@ -118,8 +118,9 @@ void nvl_cause_claim(struct cause *cause, struct symptom *symptom)
 
 void nvl_cause_claim_unit(struct cause *cause, const struct unit *unit, unsigned int families)
 {
-	for_each_unit_symptom(symptom, unit) if (unclaimed(symptom, families))
-		nvl_cause_claim(cause, symptom);
+	for_each_unit_symptom(symptom, unit)
+		if (unclaimed(symptom, families))
+			nvl_cause_claim(cause, symptom);
 }
 
 bool nvl_exam_single_host(const struct exam *exam)

@@ -109,7 +109,7 @@ static void rank_links(struct nvl_health *health, const struct nvl_node *node,
 			place--;
 		if (place == NVL_MAX_RISKS)
 			continue;
-		health->nr_risks = min(health->nr_risks + 1, (size_t)NVL_MAX_RISKS);
+		health->nr_risks += health->nr_risks < NVL_MAX_RISKS;
 		risk = &health->risks[place];
 		memmove(risk + 1, risk, (health->nr_risks - place - 1) * sizeof(*risk));
 		nvl_place_set(&risk->at, node, dev, port);

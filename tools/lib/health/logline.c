@@ -146,7 +146,7 @@ static void read_prefix(struct nvl_log_line *line, const char *at, const char *m
 
 	for (bool first = true; (at += strspn(at, BLANKS)) < message; first = false) {
 		size_t len = strcspn(at, BLANKS ":");
-		const char *end;
+		const char *end = read_record(line, at) ?: read_time(line, at, clock);
 
 		if (*at == '[') {
 			at += 1 + strspn(at + 1, BLANKS);
@@ -156,7 +156,7 @@ static void read_prefix(struct nvl_log_line *line, const char *at, const char *m
 		} else if (*at == '<') {
 			at += 1 + strspn(at + 1, DIGITS);
 			at += *at == '>';
-		} else if ((end = read_record(line, at) ?: read_time(line, at, clock))) {
+		} else if (end) {
 			after_time = true;
 			at = end;
 		} else {

@@ -164,8 +164,11 @@ static bool list_items(const struct nvl_logs *logs, struct item **items, size_t 
 	array_for_each(kind, logs->kinds, logs->nr_kinds) {
 		for (size_t i = 0; i < (*kind)->nr_bursts; i++) {
 			const struct burst *burst = &(*kind)->bursts[i];
-			const char *clocks[] = { NULL, (*kind)->host, CLOCK_COMMON };
-			struct span when = { clocks[burst->time], burst->first_ms, burst->last_ms };
+			struct span when = { NULL, burst->first_ms, burst->last_ms };
+
+			if (burst->time != NVL_LOG_NO_TIME)
+				when.clock = burst->time == NVL_LOG_WALL ? CLOCK_COMMON :
+									   (*kind)->host;
 
 			*array_add(*items, *count) = (struct item){ *kind, burst, when };
 			one_clock = one_clock && when.clock &&

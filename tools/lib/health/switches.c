@@ -59,12 +59,9 @@ static struct column *column_of(struct columns *columns, const struct exam *exam
 
 static void count_columns(struct columns *columns, const struct groups *groups, enum family family)
 {
-	for_each_host(host, groups)
-	{
-		for_each_host_unit(unit, host)
-		{
-			for_each_unit_symptom(symptom, unit)
-			{
+	for_each_host(host, groups) {
+		for_each_host_unit(unit, host) {
+			for_each_unit_symptom(symptom, unit) {
 				struct column *column;
 
 				if (!unclaimed(symptom, 1U << family))
@@ -148,8 +145,7 @@ static void blame_columns(struct groups *groups, enum family family)
 		goto out;
 
 	qsort(columns.list, columns.count, sizeof(*columns.list), compare_columns);
-	for_each_symptom(symptom, groups->exam)
-	{
+	for_each_symptom(symptom, groups->exam) {
 		const struct column *column;
 
 		if (!unclaimed(symptom, 1U << family | ONLY(NOISE)))
@@ -189,8 +185,7 @@ static void blame_sxid(struct exam *exam, const struct host *host, const struct 
 
 	if (!sxid)
 		return;
-	for_each_host_unit(unit, host)
-	{
+	for_each_host_unit(unit, host) {
 		bool faces = false;
 
 		for_each_unit_symptom(symptom, unit)
@@ -198,8 +193,9 @@ static void blame_sxid(struct exam *exam, const struct host *host, const struct 
 		gpus += faces;
 	}
 	if (gpus == 1) {
-		for_each_unit_symptom(symptom, chip) if (symptom->family == FAMILY_SWITCH)
-			symptom->family = FAMILY_ECHO;
+		for_each_unit_symptom(symptom, chip)
+			if (symptom->family == FAMILY_SWITCH)
+				symptom->family = FAMILY_ECHO;
 		return;
 	}
 
@@ -208,18 +204,17 @@ static void blame_sxid(struct exam *exam, const struct host *host, const struct 
 	if (sxid->severity != NVL_VERDICT_FAIL)
 		return;
 	for_each_host_unit(unit, host)
-		for_each_unit_symptom(symptom, unit) if (faces_switch(exam, symptom, sxid))
-			nvl_cause_claim(cause, symptom);
+		for_each_unit_symptom(symptom, unit)
+			if (faces_switch(exam, symptom, sxid))
+				nvl_cause_claim(cause, symptom);
 }
 
 static struct symptom *peer_down(const struct unit *unit)
 {
-	for_each_unit_symptom(symptom,
-			      unit) if (unclaimed(symptom, ONLY(DOWN)) &&
-					symptom->xid.class == NVL_XID_PEER_DOWN &&
-					(!symptom->port ||
-					 symptom->port->peer.type !=
-						 NVLFABRIC_DEVICE_TYPE_GPU)) return symptom;
+	for_each_unit_symptom(symptom, unit)
+		if (unclaimed(symptom, ONLY(DOWN)) && symptom->xid.class == NVL_XID_PEER_DOWN &&
+		    (!symptom->port || symptom->port->peer.type != NVLFABRIC_DEVICE_TYPE_GPU))
+			return symptom;
 	return NULL;
 }
 
@@ -232,8 +227,7 @@ static void blame_unnamed_switch(struct groups *groups)
 	struct cause *cause = NULL;
 	size_t down = 0, blaming = 0;
 
-	for_each_unit(unit, groups)
-	{
+	for_each_unit(unit, groups) {
 		const struct symptom *symptom = peer_down(unit);
 
 		first = first ?: symptom;
@@ -244,8 +238,7 @@ static void blame_unnamed_switch(struct groups *groups)
 	if (!board && blaming < 2)
 		return;
 
-	for_each_unit(unit, groups)
-	{
+	for_each_unit(unit, groups) {
 		struct symptom *lead = board ? nvl_unit_open(unit, ONLY(DOWN)) : peer_down(unit);
 
 		if (!lead || (!board && !nvl_symptoms_close(groups->exam, lead, first)))
@@ -267,8 +260,9 @@ static void blame_unnamed_switch(struct groups *groups)
 
 void nvl_blame_switches(struct groups *groups)
 {
-	for_each_host(host, groups) for_each_host_unit(unit, host)
-		blame_sxid(groups->exam, host, unit);
+	for_each_host(host, groups)
+		for_each_host_unit(unit, host)
+			blame_sxid(groups->exam, host, unit);
 	blame_columns(groups, FAMILY_DOWN);
 	blame_unnamed_switch(groups);
 	blame_columns(groups, FAMILY_NOISE);

@@ -33,11 +33,23 @@
 	X(incident_seconds, 60, 86400, "symptoms this close in time may share a cause", "ours") \
 	X(xid_hold_seconds, 3600, 3600, "an Xid counts this long, unless a reset clears it", "ours")
 
-#define NVL_THRESHOLD_MEMBER(name, ...) double name;
-
 /* INFINITY ("off") turns a limit off. */
 struct nvl_thresholds {
-	NVL_THRESHOLDS(NVL_THRESHOLD_MEMBER)
+	double effective_ber;
+	double symbol_ber;
+	double recoveries_warn;
+	double recoveries_fail;
+	double errors_warn;
+	double errors_fail_per_sec;
+	double downs_warn;
+	double downs_fail;
+	double slow_percent;
+	double link_lag_percent;
+	double gpu_lag_percent;
+	double busy_percent;
+	double odd_clique_trays;
+	double incident_seconds;
+	double xid_hold_seconds;
 };
 
 struct nvl_threshold_info {

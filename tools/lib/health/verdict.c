@@ -49,10 +49,9 @@ static enum nvl_verdict bearing(const struct nvl_finding *finding, const char *n
 {
 	if (finding->at.node[0] && !strcmp(finding->at.node, node))
 		return finding->severity;
-	nvl_for_each_victim(victim, finding) if (!strcmp(victim->at.node,
-							 node)) return finding->at.node[0] ?
-		NVL_VERDICT_WARN :
-		finding->severity;
+	nvl_for_each_victim(victim, finding)
+		if (!strcmp(victim->at.node, node))
+			return finding->at.node[0] ? NVL_VERDICT_WARN : finding->severity;
 	return NVL_VERDICT_PASS;
 }
 

@@ -145,7 +145,7 @@ static void read_messages(struct nvl_klog *klog, s64 now_ms)
 	const char *text;
 	ssize_t len;
 
-	for (ssize_t total = 0; total <= MAX_READ; total += max(len, (ssize_t)1)) {
+	for (ssize_t total = 0; total <= MAX_READ; total += max(len, 1L)) {
 		len = nvl_lines_fill(&klog->lines);
 		/* EPIPE: the kernel overwrote records before we read them. The rest follow. */
 		if (len <= 0 && len != -EPIPE)

@@ -9,6 +9,7 @@
 #include "base/clock.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define NO_BREAK_SPACE "\xc2\xa0"
 
 ssize_t nvl_lines_fill(struct nvl_lines *lines)
 {
@@ -26,6 +27,22 @@ ssize_t nvl_lines_fill(struct nvl_lines *lines)
 	return len;
 }
 
+/* A log that was pasted from a ticket or a chat has these for some of its spaces. */
+static void mend_spaces(char *line)
+{
+	char *to = strstr(line, NO_BREAK_SPACE);
+
+	if (!to)
+		return;
+	for (const char *from = to; *from; to++) {
+		bool space = !strncmp(from, NO_BREAK_SPACE, strlen(NO_BREAK_SPACE));
+
+		*to = (char)(space ? ' ' : *from);
+		from += space ? strlen(NO_BREAK_SPACE) : 1;
+	}
+	*to = '\0';
+}
+
 char *nvl_lines_next(struct nvl_lines *lines, bool at_end)
 {
 	while (lines->start < lines->end) {
@@ -40,6 +57,7 @@ char *nvl_lines_next(struct nvl_lines *lines, bool at_end)
 		lines->start += len + whole;
 		if (!strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
 			line += strlen(BYTE_ORDER_MARK);
+		mend_spaces(line);
 		line += strspn(line, " \t");
 		if (*line)
 			return line;

@@ -1,0 +1,91 @@
+# SPDX-License-Identifier: GPL-2.0
+"""How long nvlctl check takes on a rack of daemons, and what nvlctl explain needs for long logs."""
+import os
+import resource
+import statistics
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+from harness import command
+from harness.daemon import keygen, peers, sim_rack
+from harness.nvml_machines import TRAY_PCI
+from harness.verdict import echo, link_down, settled
+
+RUNS = 21
+SMALL_LOG_MB = 100
+
+
+class Run(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    status: int
+
+
+def timed(program: str, *args: object) -> Run:
+    began, before = time.monotonic(), resource.getrusage(resource.RUSAGE_CHILDREN)
+    status = subprocess.run(command(program, args), stdout=subprocess.PIPE).returncode
+    took, after = time.monotonic() - began, resource.getrusage(resource.RUSAGE_CHILDREN)
+    return Run(took, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime, status)
+
+
+def bench_rack(folder: Path) -> None:
+    credentials = keygen(folder)
+    print(f"18 simulated trays on this machine, over TLS; {RUNS} runs; the target is 250 ms")
+    print("scenario      verb     median    longest  median CPU  right exit code")
+    for scenario, status in (("all-reduce", 0), ("switch-failed", 2)):
+        with sim_rack(sim=f"gb200-nvl72:{scenario}", credentials=credentials) as rack:
+            source = ("--peers", peers(rack), "--credentials", credentials)
+            settled(*source, until=lambda report: report["covers"]["window_ms"] > 1000)
+            for verb, expected in (("show", 0), ("check", status)):
+                times, cpu, codes = zip(*(timed("nvlctl", verb, *source) for _ in range(RUNS)))
+                print(f"{scenario:<14}{verb:<6}{statistics.median(times) * 1e3:>6.0f} ms"
+                      f"{max(times) * 1e3:>8.0f} ms{statistics.median(cpu) * 1e3:>9.0f} ms"
+                      f"{codes.count(expected):>11} of {RUNS}")
+
+
+def write_log(path: Path, megabytes: int) -> None:
+    """A rack's syslog, in which one line in twenty is an Xid."""
+    with path.open("w") as log:
+        minute = 0
+        while log.tell() < megabytes * 1e6:
+            stamp = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(1.7e9 + 60 * minute))
+            minute += 2
+            log.write(f"{stamp} tray03 kernel: {link_down(TRAY_PCI[1], 5)}\n")
+            for tray in range(18):
+                for pci in TRAY_PCI:
+                    start = f"{stamp} tray{tray:02} kernel: "
+                    log.write(f"{start}{echo(pci)}\n")
+                    log.write(f"{start}mlx5_core 0000:03:00.0 eth0: Link up, 400 Gb/s\n" * 19)
+
+
+def peak_kib(path: Path) -> int:
+    """By GNU time, since a child of this process would count Python's memory as its own."""
+    result = subprocess.run(["time", "-q", "-f", "%M", *command("nvlctl", ["explain", path])],
+                            capture_output=True, text=True)
+    return int(result.stderr)
+
+
+def bench_logs(folder: Path) -> None:
+    path = folder / "syslog"
+    print("log size   grep -c Xid, CPU  explain, CPU   peak memory")
+    for megabytes in (SMALL_LOG_MB, 10 * SMALL_LOG_MB):
+        write_log(path, megabytes)
+        grep, explain = timed("grep", "-c", "Xid", path), timed("nvlctl", "explain", path)
+        assert (grep.status, explain.status) == (0, 2)
+        print(f"{megabytes:>5} MB{grep.cpu_seconds:>17.2f} s{explain.cpu_seconds:>12.2f} s"
+              f"{peak_kib(path) / 1024:>10.1f} MiB")
+
+
+def main() -> None:
+    os.environ["NVLFABRIC_CONFIG"] = os.devnull
+    print(f"{os.cpu_count()} CPUs, at a load average of {os.getloadavg()[0]:.1f}")
+    with tempfile.TemporaryDirectory() as folder:
+        bench_rack(Path(folder))
+        bench_logs(Path(folder))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,45 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0
+# Slurm Prolog and HealthCheckProgram: drain this node if its own NVLink hardware is at fault.
+
+# shellcheck source=tools/packaging/slurm/common.sh
+. "${0%/*}/common.sh" || exit 0
+
+# shellcheck disable=SC2086
+report=$(limited nvlctl check --node "$HOST" $NVLCTL_OPTIONS $CHECK_OPTIONS 2>&1)
+status=$?
+reason=$(printf '%s\n' "$report" | grep -E -m 1 '^(PASS|WARN|FAIL|UNKNOWN) ')
+
+# A crash, a timeout or a missing program has an exit code too, which is no verdict.
+case $status:$reason in
+0:PASS*) verdict=pass ;;
+1:WARN*) verdict=warn ;;
+2:FAIL*) verdict=fail ;;
+3:UNKNOWN*) verdict=unknown ;;
+*)
+	verdict=unknown
+	reason="UNKNOWN nvlctl check ended with status $status"
+	report="$reason: $report"
+	;;
+esac
+
+if [ "$verdict" != pass ]; then
+	printf '%s\n' "$report" | log
+fi
+
+if ! listed "$verdict" "$DRAIN_ON"; then
+	if [ "$SLURM_SCRIPT_CONTEXT" = prolog_slurmd ]; then
+		snapshot "$BASELINE"
+	fi
+	exit 0
+fi
+
+# Slurm holds one reason for a node, and an earlier one may be an administrator's.
+if limited scontrol show node "$NODE" | grep -q -E '^ *State=(DOWN|[^ ]*DRAIN)'; then
+	echo "$NODE is already drained or down; its reason stays" | log
+elif ! limited scontrol update NodeName="$NODE" State=DRAIN Reason="nvlfabric: $reason"; then
+	echo "could not drain $NODE" | log
+fi
+
+# A prolog that fails makes Slurm requeue the job. A health check's status is ignored.
+[ "$SLURM_SCRIPT_CONTEXT" != prolog_slurmd ]
