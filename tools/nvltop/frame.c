@@ -9,13 +9,16 @@
 
 /* The bottom row gives way to the replay bar in a terminal that a rack just fills. */
 #define RACK_SCREEN_HEIGHT 24
+#define LEAST_REPLAY_BAR 24
+#define TOTALS_WIDTH 65
+#define MOST_TITLE_WIDTH 48
 
 static const struct hint last_hints[] = { { "?", "help", '?' }, { "q", "quit", 'q' }, {} };
 static const struct hint replay_hints[] = {
 	{ "[]", "seek", ']' },
 	{ ",.", "step", '.' },
 	{ "<>", "speed", '>' },
-	{ "F", "finding", 'F' },
+	{ "F", "fault", 'F' },
 	{},
 };
 
@@ -96,7 +99,7 @@ static void draw_totals(const struct top *top, struct area line)
 	struct area title;
 
 	cut_left(&line, 1);
-	title = cut_left(&line, max(line.width - 65, 0));
+	title = cut_left(&line, clamp(line.width - TOTALS_WIDTH, 0, MOST_TITLE_WIDTH));
 	line.x = title.x;
 	line.width += title.width;
 	if (all)
@@ -140,7 +143,9 @@ static void draw_status(const struct top *top, struct area line)
 	if (health->nr_findings > 1)
 		draw_right(&line, STYLE_STRONG, " +%zu more ", health->nr_findings - 1);
 	draw_finding(&line, worst);
-	if (*worst->action && line.width > 10)
+	if (scene_lacks_links(&top->scene, worst))
+		draw_text(&line, STYLE_PLAIN, ": f opens it");
+	else if (*worst->action && line.width > 10)
 		draw_text(&line, STYLE_PLAIN, ": %s", worst->action);
 }
 
@@ -190,7 +195,8 @@ static void draw_keys(const struct top *top, struct area line, bool with_replay_
 	end = cut_right(&line, hints_width(last_hints));
 	draw_hints(&end, last_hints);
 	if (with_replay_bar)
-		replay_draw(top, cut_left(&line, max(line.width - hints_width(replay_hints), 30)));
+		replay_draw(top, cut_left(&line, max(line.width - hints_width(replay_hints),
+						     LEAST_REPLAY_BAR)));
 	if (top->scene.snap->replayed)
 		draw_hints(&line, replay_hints);
 	draw_hints(&line, top->view->hints);

@@ -27,17 +27,17 @@ static void add_node(struct grid *grid, const struct nvl_domain *domain,
 		     const struct nvl_node *node)
 {
 	const struct nvl_device *gpus[NVL_MAX_DEVICES], *position = nvl_node_position(node);
-	size_t count = nvl_node_gpus(node, gpus), places = 0, placed = 0;
+	size_t count = host_gpus(node, gpus), places = 0, placed = 0;
 
 	/* The BMC of a switch tray or a power shelf. The Sensors and Switches views have it. */
 	if (!nvl_node_is_host(node) && domain->totals.gpus)
 		return;
 
-	if (count) {
+	if (position)
 		places = place_by_module(gpus, count,
 					 domain->system ? domain->system->gpus_per_host : count);
+	if (count)
 		grid->by_module &= places && places <= (size_t)grid->columns;
-	}
 	places = places ?: count;
 	do {
 		struct grid_row *row = array_add(grid->rows, grid->nr_rows);

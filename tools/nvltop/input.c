@@ -52,7 +52,7 @@ static void find(struct top *top, int nth)
 	if (!count)
 		return;
 
-	/* Only the views that have a parent in the rack show a selection. */
+	/* The match must be in sight: lists do not show the selection. */
 	if (!top->scene.at.node)
 		top_show(top, &domains_view);
 	else if (top->view == &tray_view || top->view == &gpu_view || top->view == &link_view)
@@ -223,10 +223,6 @@ void input_handle(struct top *top, int key)
 
 	if (key == KEY_RESIZE)
 		return;
-	if (key == KEY_CONTROL('l')) {
-		clearok(curscr, true);
-		return;
-	}
 	*top->notice = '\0';
 	if (key == KEY_MOUSE) {
 		while (getmouse(&event) == OK)

@@ -9,6 +9,7 @@
 #define RATE_WIDTH 9 /* "41.2 GB/s" */
 #define BARE_RATE_WIDTH 4
 #define LEAST_BAR_WIDTH 4
+#define VENDOR "NVIDIA "
 
 const struct sign_info signs[NR_SIGNS] = {
 	[SIGN_DOWN] = { { "X", STYLE_BADGE_FAIL }, "down", "down" },
@@ -119,11 +120,12 @@ double link_errors(struct part link)
 			sum += (double)growth->values[info->id];
 		counted |= nvl_counter_known(&link.port->counters, info->id);
 	}
-	/* A host fetched in brief has no counters, but NVLinks that NVML reads always count errors. */
-	if (!link.port->counters.present)
+	/* A host fetched in brief has no counters, but NVML counts errors on every NVLink. */
+	if (!link.port->counters.present && (link.dev->source == NVLFABRIC_SOURCE_NVML ||
+					     link.dev->source == NVLFABRIC_SOURCE_SIMULATED))
 		counted = link.port->kind == NVLFABRIC_PORT_KIND_NVLINK &&
 			  link.port->state != NVLFABRIC_PORT_STATE_UNUSED;
-	return counted || sum > 0 ? sum : NAN;
+	return sum > 0 || (counted && nvl_device_reporting(link.dev)) ? sum : NAN;
 }
 
 double link_ber(const struct nvl_port *port)
@@ -159,7 +161,9 @@ const char *domain_title(const struct nvl_domain *domain)
 	array_for_each(node, domain->nodes, domain->nr_nodes)
 		nvl_for_each_device(dev, *node)
 			if (dev->type == NVLFABRIC_DEVICE_TYPE_GPU && *dev->model)
-				return dev->model;
+				return dev->model + (strncmp(dev->model, VENDOR, strlen(VENDOR)) ?
+							     0 :
+							     strlen(VENDOR));
 	return name;
 }
 

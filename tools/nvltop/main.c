@@ -92,7 +92,8 @@ static int loop(struct top *top, struct nvl_error *err)
 		eventfd_t reads;
 
 		frame_draw(top);
-		for (nr_keys = 0; nr_keys < KEYS_PER_FRAME && (key = getch()) != ERR; nr_keys++) {
+		for (nr_keys = 0; nr_keys < KEYS_PER_FRAME && (key = terminal_key()) != ERR;
+		     nr_keys++) {
 			input_handle(top, key);
 			if (top->quit)
 				return 0;
@@ -141,18 +142,18 @@ static int run(const struct nvl_args *args, struct nvl_error *err)
 	struct nvl_source_config config;
 	int ret;
 
-	ret = nvl_source_configure(&config, args, err)		       ?:
-		      nvl_thresholds_load(&top.feed.limits, args, err) ?:
-		      nvl_sampler_open(&config, &top.feed.sampler, err);
+	ret = nvl_source_configure(&config, args, err);
+	config.interactive = !nvl_arg(args, "once") && terminal_interactive();
+	if (!ret)
+		ret = nvl_thresholds_load(&top.feed.limits, args, err);
+	if (!ret)
+		ret = nvl_sampler_open(&config, &top.feed.sampler, err);
 	if (ret)
 		return ret == -EINVAL ? NVL_EXIT_USAGE : NVL_EXIT_ERROR;
 	top.feed.interval_ms = config.interval_ms;
 	top.feed.window_ms = config.window_ms;
 
-	if (nvl_arg(args, "once") || !terminal_interactive())
-		ret = report(&top.feed, err);
-	else
-		ret = watch(&top, args, err);
+	ret = config.interactive ? watch(&top, args, err) : report(&top.feed, err);
 	nvl_sampler_stop(top.feed.sampler);
 	return ret ? NVL_EXIT_ERROR : 0;
 }

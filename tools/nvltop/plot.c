@@ -58,7 +58,7 @@ void plot_direction(struct area area, const struct series *series, enum directio
 		cut_left(&second, 3);
 		draw_fact(&second, "mean", "%s", nvl_rate_text(sum / known).text);
 		draw_right(&title, STYLE_DIM, "%s", nvl_duration_text(span_ms).text);
-		if (scale != capacity)
+		if (scale < capacity)
 			draw_right(&second, STYLE_DIM, "zoomed");
 	}
 	for (int i = 0; i < shown; i++)

@@ -5,9 +5,11 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "terminal.h"
 
 #define SHORT_SEEK_MS (10 * MSEC_PER_SEC)
 #define LONG_SEEK_MS (300 * MSEC_PER_SEC)
+#define ROOMY_WIDTH 40
 #define NORMAL_SPEED 100
 #define LEAST_SPEED 25
 #define MOST_SPEED 25600
@@ -110,12 +112,15 @@ static void seek(struct top *top, s64 by_ms)
 
 bool replay_key(struct top *top, int key)
 {
-	if (key > 0 && key < 0x80 && strchr("p [{]},.<>", key))
+	if (key == KEY_ESCAPE && search.running) {
+		search.running = false;
+		return true;
+	}
+	if (key > 0 && key < 0x80 && strchr("p[{]},.<>", key))
 		search.running = false;
 
 	switch (key) {
 	case 'p':
-	case ' ':
 		set_paused(&top->feed, !top->feed.paused);
 		return true;
 	case '[':
@@ -152,14 +157,16 @@ void replay_draw(const struct top *top, struct area line)
 	const struct nvl_snapshot *snap = top->scene.snap;
 	s64 length_ms = snap->replay_end_ms - snap->replay_start_ms;
 
-	draw_text(&line, STYLE_STRONG, " %s ", nvl_time_text(snap->time_ms).text);
+	draw_text(&line, STYLE_STRONG, " %s ",
+		  nvl_time_text(snap->time_ms).text +
+			  (line.width < ROOMY_WIDTH ? strlen("2026-") : 0));
 	if (search.running)
 		draw_text(&line, STYLE_ACCENT, "searching ");
 	else if (snap->time_ms >= snap->replay_end_ms)
 		draw_text(&line, STYLE_ACCENT, "end ");
 	else
 		draw_text(&line, STYLE_ACCENT, "%gx ", (double)speed / NORMAL_SPEED);
-	if (line.width > 30)
+	if (line.width >= ROOMY_WIDTH)
 		draw_right(&line, STYLE_DIM, " %s ", nvl_duration_text(length_ms).text);
 	draw_bar(line, STYLE_ACCENT,
 		 length_ms > 0 ?

@@ -10,6 +10,21 @@ struct blame {
 	const struct nvl_finding *finding;
 };
 
+static int compare_names(const void *a, const void *b)
+{
+	return strverscmp((*(const struct nvl_device *const *)a)->name,
+			  (*(const struct nvl_device *const *)b)->name);
+}
+
+size_t host_gpus(const struct nvl_node *node, const struct nvl_device **gpus)
+{
+	size_t count = nvl_node_gpus(node, gpus);
+
+	if (!nvl_node_position(node))
+		qsort(gpus, count, sizeof(const struct nvl_device *), compare_names);
+	return count;
+}
+
 struct part scene_locate(const struct scene *scene, const char *node, const char *device,
 			 const char *port)
 {
@@ -92,6 +107,14 @@ const struct nvl_finding *scene_finding(const struct scene *scene, struct part p
 	return worst;
 }
 
+bool scene_lacks_links(const struct scene *scene, const struct nvl_finding *finding)
+{
+	nvl_for_each_domain(domain, &scene->domains)
+		if (!strcmp(domain->id, finding->domain))
+			return domain->summary;
+	return false;
+}
+
 static const struct nvl_domain *resolve_domain(const struct scene *scene,
 					       const struct nvl_node *node)
 {
@@ -116,7 +139,7 @@ static void resolve(struct scene *scene)
 	scene->domain = resolve_domain(scene, at->node);
 	if (!at->node && scene->domain && scene->domain->nr_nodes)
 		at->node = scene->domain->nodes[0];
-	if (!at->dev && at->node && nvl_node_gpus(at->node, gpus))
+	if (!at->dev && at->node && host_gpus(at->node, gpus))
 		at->dev = gpus[0];
 	at->port = nvl_port_find(at->dev, scene->wanted.kind, scene->wanted.index);
 	if (!at->port && at->dev && at->dev->nr_ports)
@@ -189,7 +212,7 @@ void scene_step_gpu(struct scene *scene, int steps)
 	if (!scene->domain)
 		return;
 	array_for_each(node, scene->domain->nodes, scene->domain->nr_nodes) {
-		size_t nr_gpus = nvl_node_gpus(*node, gpus);
+		size_t nr_gpus = host_gpus(*node, gpus);
 
 		if (*node == scene->at.node)
 			place = (s64)count;

@@ -47,8 +47,13 @@ void scene_select_finding(struct scene *scene, const struct nvl_finding *finding
 /* The GPU so many places along the domain, from host to host. */
 void scene_step_gpu(struct scene *scene, int steps);
 
+/* As nvl_node_gpus() in a rack, where people go by module. Elsewhere they go by name. */
+size_t host_gpus(const struct nvl_node *node, const struct nvl_device **gpus);
+
 struct part scene_locate(const struct scene *scene, const char *node, const char *device,
 			 const char *port);
+/* Whether the finding is about a domain of which only the sums have been fetched. */
+bool scene_lacks_links(const struct scene *scene, const struct nvl_finding *finding);
 /* The worst finding that blames this part or one that holds it, or NULL. */
 const struct nvl_finding *scene_finding(const struct scene *scene, struct part part);
 

@@ -192,3 +192,35 @@ enum terminal_event terminal_wait(int fd, s64 timeout_ms)
 		return TERMINAL_END;
 	return fds[1].revents ? TERMINAL_DATA : TERMINAL_IDLE;
 }
+
+/* A frame sent just as the terminal grew can leave it a scrolling region of the old height. */
+static void repaint(void)
+{
+	if (*capability("csr")) {
+		putp(tiparm(capability("csr"), 0, LINES - 1));
+		fflush(stdout);
+	}
+	clearok(curscr, true);
+}
+
+int terminal_key(void)
+{
+	int key, next;
+
+	/* The sequence of a key that terminfo lacks must not pass for Esc and a few commands. */
+	while ((key = getch()) == KEY_ESCAPE) {
+		next = getch();
+		if (next != '[' && next != 'O') {
+			if (next != ERR)
+				ungetch(next);
+			break;
+		}
+		do
+			next = getch();
+		while (next >= ' ' && next < '@');
+	}
+	if (key != KEY_RESIZE && key != KEY_CONTROL('l'))
+		return key;
+	repaint();
+	return KEY_RESIZE;
+}

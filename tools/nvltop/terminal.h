@@ -25,5 +25,7 @@ void terminal_close(void);
 void terminal_pass_signal(void);
 
 enum terminal_event terminal_wait(int fd, s64 timeout_ms);
+/* The next key as from getch(), or ERR if none is waiting. A resize or Ctrl-L is KEY_RESIZE. */
+int terminal_key(void);
 
 #endif

@@ -73,6 +73,10 @@ void top_open_finding(struct top *top, const struct nvl_finding *finding)
 	if (view == &tray_view && !nvl_node_find(top->scene.snap, finding->at.node))
 		view = &rack_view;
 	scene_select_finding(&top->scene, finding);
+	if (scene_lacks_links(&top->scene, finding)) {
+		top->steered = false;
+		top->domain_chosen = true;
+	}
 	top_open(top, view);
 }
 
@@ -110,12 +114,13 @@ void top_follow(struct top *top)
 void top_load(struct top *top, struct nvl_snapshot *snap)
 {
 	struct scene *scene = &top->scene;
-	bool first = !scene->snap;
+	/* Until every source has answered, it is too soon to say what machine this is. */
+	bool first = !scene->snap || scene->snap->pending;
 
 	scene_load(scene, snap, &top->feed.limits);
 	/* A read that a key brought forward would crowd the plots; a recording's frames all count. */
 	trend_record(&top->trend, scene, snap->replayed ? 1 : top->feed.interval_ms / 2);
 	top_follow(top);
-	if (first && !top->steered)
+	if (first && !top->steered && !top->nr_trail)
 		top_show(top, first_view(scene));
 }

@@ -25,15 +25,15 @@ enum {
 
 static const struct column columns[] = {
 	[VERDICT] = { "verdict", 9 },
-	[NAME] = { "domain", 14, 3 },
-	[SYSTEM] = { "system", 13 },
+	[NAME] = { "domain", 26, 3 },
+	[SYSTEM] = { "system", 13, 0, false, 100 },
 	[TRAYS] = { "usable", 7, 0, true },
 	[GPUS] = { "GPUs", 7, 0, true },
-	[LINKS] = { "links up", 9, 0, true },
+	[LINKS] = { "links up", 10, 0, true },
 	[LOAD] = { " load", 13, 1 },
-	[SENT] = { "TX", 10, 0, true, 110 },
-	[RECEIVED] = { "RX", 10, 0, true, 110 },
-	[FINDING] = { "worst finding", 30, 4, false, 150 },
+	[SENT] = { "TX", 10, 0, true, 120 },
+	[RECEIVED] = { "RX", 10, 0, true, 120 },
+	[FINDING] = { "worst finding", 30, 4, false, 160 },
 };
 
 struct entry {
@@ -127,6 +127,19 @@ static void draw_count(struct area *cell, s64 part, s64 whole)
 	draw_right(cell, part < whole ? STYLE_FAIL : STYLE_PLAIN, "%lld/%lld", part, whole);
 }
 
+/* Nobody knows a rack by its UUID, so its first host stands beside the start of that. */
+static void draw_name(const struct nvl_domain *domain, struct area cell)
+{
+	if (!*domain->cluster_uuid || !domain->nr_nodes) {
+		draw_text(&cell, STYLE_STRONG, "%s", domain->id);
+		return;
+	}
+	draw_text(&cell, STYLE_STRONG, "%.8s", domain->id);
+	draw_text(&cell, STYLE_PLAIN, " %s", domain->nodes[0]->name);
+	if (domain->nr_nodes > 1)
+		draw_text(&cell, STYLE_DIM, " +%zu", domain->nr_nodes - 1);
+}
+
 static void draw_entry(const struct scene *scene, const struct entry *entry, struct area *cells)
 {
 	const struct nvl_totals *totals = &entry->totals;
@@ -137,8 +150,9 @@ static void draw_entry(const struct scene *scene, const struct entry *entry, str
 	draw_look(&cells[VERDICT], verdict_look(entry->verdict));
 	if (entry->clique >= 0) {
 		draw_text(&cells[NAME], STYLE_PLAIN, " clique %lld", entry->clique);
+		draw_text(&cells[NAME], STYLE_DIM, " %s", entry->first->name);
 	} else {
-		draw_text(&cells[NAME], STYLE_STRONG, "%s", entry->domain->id);
+		draw_name(entry->domain, cells[NAME]);
 		draw_text(&cells[SYSTEM], STYLE_PLAIN, "%s", domain_title(entry->domain));
 	}
 	/* Sums tell which hosts are live, but not which of those are fit. */

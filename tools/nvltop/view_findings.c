@@ -17,9 +17,9 @@ enum {
 
 static const struct column columns[] = {
 	[KIND] = { "kind", 9 },
-	[AGE] = { "age", 6, 0, true },
+	[AGE] = { "age", 7, 0, true },
 	[PART] = { "part", 21, 1 },
-	[WHAT] = { "what", 38, 6 },
+	[WHAT] = { "what", 37, 6 },
 };
 
 static struct table table = TABLE(columns);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "events.h"
 #include "plot.h"
 #include "top.h"
@@ -17,15 +18,26 @@
 #define NR_FEC_BINS (NVLFABRIC_A_COUNTER_FEC_BIN15 - NVLFABRIC_A_COUNTER_FEC_BIN0 + 1)
 #define WIDE_TOTAL_WIDTH 22
 #define GROWTH_WIDTH 9
+#define LEAST_SECONDS 0.5 /* for a rate: ages of one sample differ a little from read to read */
+#define MOST_EVENTS ((size_t)6)
 #define THREE_COLUMNS 150
 
 /* History keeps the growth of errors alone. That of the rest is taken from the first sight. */
 static struct {
 	char link[2 * NVL_TEXT_SIZE + 64];
-	s64 sample_ns;
-	s64 clock_ms;
+	double sampled;
 	struct nvl_counters counters;
 } baseline;
+
+/* In seconds, on the clock of the host that sampled if the source gives it. */
+static double sample_time(const struct scene *scene)
+{
+	const struct nvl_device *dev = scene->at.dev;
+
+	if (dev->sample_ns >= 0)
+		return (double)dev->sample_ns / NSEC_PER_SEC;
+	return dev->age_ms < 0 ? NAN : (double)(scene->snap->clock_ms - dev->age_ms) / MSEC_PER_SEC;
+}
 
 static void keep_baseline(const struct scene *scene)
 {
@@ -35,11 +47,10 @@ static void keep_baseline(const struct scene *scene)
 	nvl_text_setf(link, "%s %s %s %lld", at.node->name, at.dev->name,
 		      nvl_port_name(at.port).text, at.dev->epoch);
 	if (!strcmp(link, baseline.link) && baseline.counters.present &&
-	    baseline.clock_ms <= scene->snap->clock_ms)
+	    baseline.sampled <= sample_time(scene))
 		return;
 	nvl_text_set(baseline.link, link);
-	baseline.clock_ms = scene->snap->clock_ms;
-	baseline.sample_ns = at.dev->sample_ns;
+	baseline.sampled = sample_time(scene);
 	baseline.counters = at.port->counters;
 }
 
@@ -47,10 +58,10 @@ static double growth_per_sec(const struct scene *scene, unsigned int id)
 {
 	const struct nvl_device *dev = scene->at.dev;
 	u64 now = scene->at.port->counters.values[id], then = baseline.counters.values[id];
-	double seconds = (double)(dev->sample_ns - baseline.sample_ns) / 1e9;
+	double seconds = sample_time(scene) - baseline.sampled;
 
 	if (!nvl_device_reporting(dev) || !nvl_counter_known(&baseline.counters, id) ||
-	    now < then || baseline.sample_ns < 0 || seconds <= 0)
+	    now < then || seconds < LEAST_SECONDS)
 		return NAN;
 	return (double)(now - then) / seconds;
 }
@@ -75,7 +86,7 @@ static void draw_counter(const struct scene *scene, const struct nvl_counter_inf
 	if (error && nvl_counter_known(recent, info->id))
 		draw_errors(growth, (double)recent->values[info->id]);
 	else if (error)
-		draw_errors(growth, scene->at.dev->window_ms < 0 ? NAN : 0);
+		draw_errors(growth, isnan(link_errors(scene->at)) ? NAN : 0);
 	else
 		draw_right(&growth, STYLE_DIM, "%s%s", count_text(rate).text,
 			   isnan(rate) ? "" : "/s");
@@ -164,18 +175,18 @@ static void draw_signal(const struct nvl_port *port, struct area *area)
 		draw_row(area, STYLE_DIM, "not reported");
 }
 
-static void draw_events(const struct scene *scene, struct area area)
+static void draw_events(const struct scene *scene, struct area *area)
 {
 	size_t count;
 	struct moment *moments = events_gather(scene, scene->at, &count);
 
-	draw_heading(&area, "Events");
+	draw_heading(area, count > MOST_EVENTS ? "Latest events; Findings has all" : "Events");
 	if (!count)
-		draw_row(&area, STYLE_DIM, "none");
-	array_for_each(moment, moments, count) {
-		struct area line = cut_top(&area, 1);
+		draw_row(area, STYLE_DIM, "none");
+	array_for_each(moment, moments, min(count, MOST_EVENTS)) {
+		struct area line = cut_top(area, 1);
 
-		draw_text(&line, STYLE_DIM, "%6s ago ",
+		draw_text(&line, STYLE_DIM, "%s ago ",
 			  nvl_duration_text(moment->event->age_ms).text);
 		draw_event(&line, moment->event);
 	}
@@ -229,7 +240,7 @@ static int lower_height(const struct scene *scene, int width)
 		if (nvl_counter_known(&scene->at.port->counters, info->id))
 			++*(width >= THREE_COLUMNS && is_fec_bin(info->id) ? &bins : &counters);
 	counters = 1 + max(counters, bins);
-	return max(counters, SIGNAL_HEIGHT + 2 + (int)nr_events);
+	return max(counters, SIGNAL_HEIGHT + 2 + (int)min(nr_events, MOST_EVENTS));
 }
 
 static int link_height(const struct top *top, int width)
@@ -273,8 +284,8 @@ static void link_draw(struct top *top, struct area area)
 	bins = cut_left(&area, three ? column - 2 : 0);
 	cut_left(&area, three ? 2 : 0);
 	draw_counters(scene, counters, bins);
+	draw_events(scene, &area);
 	draw_signal(scene->at.port, &area);
-	draw_events(scene, area);
 }
 
 static bool link_key(struct top *top, int key)

@@ -250,7 +250,8 @@ static void draw_extras(const struct top *top, struct area area)
 	const struct nvl_health *health = &top->scene.health;
 	const struct nvl_domain *domain = top->scene.domain;
 	int room = min(area.height - 2 * LEAST_PLOT_HEIGHT - 2, MOST_FINDINGS);
-	int nr_findings = clamp((int)health->nr_findings, 0, room);
+	/* The frame already shows the first. */
+	int nr_findings = health->nr_findings > 1 ? clamp((int)health->nr_findings, 0, room) : 0;
 	struct series series;
 
 	cut_left(&area, 1);
@@ -263,7 +264,7 @@ static void draw_extras(const struct top *top, struct area area)
 			struct area line = cut_top(&list, 1);
 
 			draw_finding(&line, finding);
-			draw_text(&line, STYLE_DIM, "  %s", finding->message);
+			draw_text(&line, STYLE_DIM, "  %s", finding->action);
 		}
 	}
 	if (area.height < LEAST_PLOT_HEIGHT)

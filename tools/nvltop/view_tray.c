@@ -28,7 +28,7 @@ static void survey(struct tray *tray, const struct scene *scene)
 {
 	*tray = (struct tray){};
 	if (scene->at.node)
-		tray->nr_gpus = (int)nvl_node_gpus(scene->at.node, tray->gpus);
+		tray->nr_gpus = (int)host_gpus(scene->at.node, tray->gpus);
 	tray->across = clamp(tray->nr_gpus, 1, CARDS_ACROSS);
 	tray->nr_bands = (tray->nr_gpus + tray->across - 1) / tray->across;
 	for (int i = 0; i < tray->nr_gpus; i++) {
@@ -82,7 +82,7 @@ static void draw_cpu(const struct nvl_node *node, const char *name, struct area 
 	cut_left(&title, 1);
 	cut_right(&title, 1);
 	draw_text(&title, STYLE_STRONG, " %s ", *name ? name : "CPU");
-	if (cpu && *cpu->model)
+	if (cpu && *cpu->model && text_width(cpu->model) < title.width)
 		draw_text(&title, STYLE_PLAIN, "%s ", cpu->model);
 	if (!cpu) {
 		draw_row(&inside, STYLE_DIM, " no CPU counters");
@@ -225,7 +225,7 @@ static void draw_head(const struct top *top, struct area area)
 	cut_left(&area, 1);
 	if (finding) {
 		draw_finding(&area, finding);
-		return;
+		cut_left(&area, 2);
 	}
 	draw_fact(&area, "", "%s", gpu ? gpu->model : "");
 	draw_fact(&area, "driver", "%s", node->driver_version);
