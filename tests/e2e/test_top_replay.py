@@ -1,0 +1,75 @@
+# SPDX-License-Identifier: GPL-2.0
+"""nvltop's controls for a recording."""
+import json
+import subprocess
+import time
+
+import pytest
+
+from harness import devices, show
+from harness.tmux import Terminal
+
+START = 1_800_000_000
+FRAMES = [*range(40), *range(390, 401)]  # seconds
+FAULT_AT = 25
+
+
+@pytest.fixture(scope="module")
+def recording(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("replay")
+    snapshot = show("--sim", "dgx-b200")
+    for second in FRAMES:
+        snapshot["time_ms"] = snapshot["nodes"][0]["time_ms"] = (START + second) * 1000
+        if second == FAULT_AT:
+            devices(snapshot)[3]["ports"][7]["state"] = "down"
+        line = {"time_ms": snapshot["time_ms"], "version": 1, "format": "nvlfabric-recording",
+                "snapshot": snapshot}
+        (folder / str(second)).write_text(json.dumps(line, separators=(",", ":")) + "\n")
+    with open(folder / "host.nvlrec", "wb") as out:
+        subprocess.run(["zstd", "-qc", *map(str, FRAMES)], cwd=folder, stdout=out, check=True)
+    return folder / "host.nvlrec"
+
+
+def clock(second):
+    return time.strftime("%H:%M:%SZ", time.gmtime(START + second))
+
+
+@pytest.fixture
+def top(recording):
+    """Paused at the start."""
+    with Terminal("nvltop", "--replay", recording, "--interval", 0.1) as terminal:
+        terminal.expect("REPLAY .* SIMULATED")
+        terminal.type("p{{")
+        terminal.expect("PAUSED", clock(0), "F fault")
+        yield terminal
+        terminal.quit()
+
+
+def test_seek_and_step(top):
+    for keys, second in [("]]", 20), ("[", 10), ("...", 13), (",", 12), ("}}", 400), ("{{", 0)]:
+        top.type(keys)
+        top.expect(clock(second))
+
+
+def test_speed(top):
+    top.type("<")
+    top.expect(r"0\.5x", "PAUSED")
+    top.type(">" * 9 + "p")
+    top.expect(f"{clock(400)} end", without="PAUSED")
+
+
+def test_jump_to_the_next_finding(top):
+    top.expect("PASS")
+    top.type("F")
+    top.expect(clock(FAULT_AT), "◆ host00 gpu3 nvlink7 down", "PAUSED", without="searching")
+    top.type("}}F")
+    top.expect(clock(400), without="searching")
+    top.type("F")
+    top.expect("No new finding before the end")
+
+
+def test_every_view_is_labelled(top):
+    for key, text in zip("23456789", ["module", "Processes", "Counters", "faults", "worst first",
+                                      "No findings", "usable", "No sensors"]):
+        top.type(key)
+        top.expect(text, "REPLAY .* SIMULATED", clock(0))
