@@ -27,17 +27,23 @@ struct verb {
 	int (*run)(const struct nvl_args *args, struct nvl_error *err);
 };
 
-#define VERB(definition)                                 \
+#define VERB(definition)                                   \
 	static const struct verb *const definition##_entry \
 		__attribute__((used, section("nvlctl_verbs"))) = &(definition)
 
 /* One snapshot, with rates, from the source that @args choose. */
 int verb_snapshot(const struct nvl_args *args, struct nvl_snapshot **snap, struct nvl_error *err);
 
+/* A daemon follows its own host's log; this adds it for a host that we read ourselves. */
+struct nvl_klog;
+void verb_add_kernel_log(struct nvl_klog *klog, struct nvl_snapshot *snap, const char *host);
+
 /* Rows for the table of a verb that writes a file. */
-#define VERB_OUTPUT_OPTIONS                                        \
+#define VERB_OUTPUT_OPTIONS                                               \
 	{ "output", "FILE", "write to FILE; - is standard output", 'o' }, \
-	{ "force", NULL, "overwrite FILE if it exists", 'f' }
+	{                                                                 \
+		"force", NULL, "overwrite FILE if it exists", 'f'         \
+	}
 
 /* Open what --output names, or standard output if nothing. Returns the descriptor. */
 int verb_open_output(const struct nvl_args *args, struct nvl_error *err);

@@ -30,7 +30,7 @@ static struct nvl_short_text count_text(s64 value)
 	return number_text(value == NVL_UNKNOWN ? NAN : value, "");
 }
 
-static void print_totals(FILE *out, const struct nvl_totals *totals)
+void nvl_report_totals(FILE *out, const struct nvl_totals *totals)
 {
 	fprintf(out, "  %s/%lld hosts  %s/%lld GPUs  %s/%lld links up",
 		count_text(totals->nodes_live).text, totals->nodes,
@@ -78,7 +78,8 @@ static void print_port(FILE *out, const struct nvl_port *port)
 		fprintf(out, "  went down %lld times", port->recent.downs);
 	nvl_for_each_counter(info) {
 		if (info->class != NVL_COUNTER_ERROR ||
-		    !nvl_counter_known(&port->counters, info->id) || !port->counters.values[info->id])
+		    !nvl_counter_known(&port->counters, info->id) ||
+		    !port->counters.values[info->id])
 			continue;
 		fprintf(out, "  %s %llu", info->name, port->counters.values[info->id]);
 		if (nvl_counter_known(&port->recent.growth, info->id))
@@ -189,7 +190,7 @@ static void print_domain(FILE *out, const struct nvl_domain *domain, bool all_li
 		fprintf(out, "  %s", nvl_name(&nvl_verdicts, domain->summary->verdict));
 	fputc('\n', out);
 	if (domain->totals.nodes)
-		print_totals(out, &domain->totals);
+		nvl_report_totals(out, &domain->totals);
 	array_for_each(vacancy, domain->vacancies, domain->nr_vacancies) {
 		if (vacancy == domain->vacancies ||
 		    strcmp(vacancy->chassis_serial, vacancy[-1].chassis_serial))
@@ -215,7 +216,7 @@ void nvl_report(FILE *out, const struct nvl_snapshot *snap, bool all_links)
 	nvl_domains_build(&domains, snap);
 	if (domains.count > 1) {
 		fprintf(out, "%zu domains\n", domains.count);
-		print_totals(out, &domains.totals);
+		nvl_report_totals(out, &domains.totals);
 	}
 	nvl_for_each_domain(domain, &domains) {
 		if (domains.count > 1)

@@ -10,6 +10,9 @@
 /* The lines that say that data is simulated or replayed; nothing for live data. */
 void nvl_report_labels(FILE *out, const struct nvl_snapshot *snap);
 
+/* One indented line. */
+void nvl_report_totals(FILE *out, const struct nvl_totals *totals);
+
 /* Labels, totals, a row for each device, and one for each link in trouble or, if asked, all. */
 void nvl_report(FILE *out, const struct nvl_snapshot *snap, bool all_links);
 

@@ -57,7 +57,8 @@ int nvl_archive_configure(struct nvl_archive_settings *settings, const struct nv
 		ret = nvl_config_duration(config, "history", "max_age", MSEC_PER_SEC,
 					  3650 * 24 * HOUR_MS, &settings->max_age_ms, err);
 	settings->max_bytes = mib * MIB;
-	if (!ret && named && strcasecmp(named, "none"))
+	settings->turned_off = named && !strcasecmp(named, "none");
+	if (!ret && named && !settings->turned_off)
 		settings->dir = option ? xstrdup(option) :
 					 nvl_config_file(config, "history", "directory", named);
 	return ret;
@@ -89,10 +90,10 @@ static size_t list_segments(struct nvl_archive *archive, struct segment **segmen
 	while ((entry = readdir(archive->dir)))
 		if (nvl_segments_same_host(own, entry->d_name) &&
 		    !fstatat(dirfd(archive->dir), entry->d_name, &info, AT_SYMLINK_NOFOLLOW))
-			*array_add(*segments, count) = (struct segment){
-				xstrdup(entry->d_name), info.st_size,
-				info.st_mtim.tv_sec * MSEC_PER_SEC + info.st_mtim.tv_nsec / NSEC_PER_MSEC
-			};
+			*array_add(*segments, count) =
+				(struct segment){ xstrdup(entry->d_name), info.st_size,
+						  info.st_mtim.tv_sec * MSEC_PER_SEC +
+							  info.st_mtim.tv_nsec / NSEC_PER_MSEC };
 	free(own);
 	if (count)
 		qsort(*segments, count, sizeof(**segments), compare_segments);
@@ -144,9 +145,9 @@ static int store(struct nvl_archive *archive, const struct nvl_snapshot *snap,
 	struct nvl_writer *writer = &archive->writer;
 	int ret = 0;
 
-	if (writer->path &&
-	    (writer->size >= settings->max_bytes / SEGMENTS ||
-	     nvl_monotonic_ms() - archive->opened_ms >= min(settings->max_age_ms / SEGMENTS, HOUR_MS)))
+	if (writer->path && (writer->size >= settings->max_bytes / SEGMENTS ||
+			     nvl_monotonic_ms() - archive->opened_ms >=
+				     min(settings->max_age_ms / SEGMENTS, HOUR_MS)))
 		nvl_writer_close(writer);
 	if (!writer->path)
 		ret = open_segment(archive, snap->time_ms, err);
@@ -200,9 +201,10 @@ int nvl_archive_open(const struct nvl_archive_settings *settings, const char *ho
 
 	*archive = NULL;
 	if (!dir)
-		return nvl_fail(err, EIO,
-				"cannot keep the history in %s: %m; choose another folder with --history, or none",
-				settings->dir);
+		return nvl_fail(
+			err, EIO,
+			"cannot keep the history in %s: %m; choose another folder with --history, or none",
+			settings->dir);
 	*archive = xzalloc(sizeof(**archive));
 	(*archive)->settings = *settings;
 	(*archive)->settings.dir = xstrdup(settings->dir);

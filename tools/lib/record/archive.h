@@ -9,10 +9,14 @@
 #define NVL_HISTORY_DIR "/var/lib/nvlfabric"
 
 /* A row for a program's table of options. */
-#define NVL_OPTION_HISTORY { "history", "DIR", "the folder of nvld's history on disk, or \"none\"", 0 }
+#define NVL_OPTION_HISTORY                                                               \
+	{                                                                                \
+		"history", "DIR", "the folder of nvld's history on disk, or \"none\"", 0 \
+	}
 
 struct nvl_archive_settings {
 	char *dir; /* NULL if no history is kept; free it */
+	bool turned_off; /* by "none", as against never named */
 	s64 max_bytes;
 	s64 max_age_ms;
 };

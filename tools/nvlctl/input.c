@@ -1,0 +1,29 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The snapshot that a verb works on. */
+#include "source/klog/klog.h"
+#include "source/sampler.h"
+#include "source/select.h"
+#include "verb.h"
+
+int verb_snapshot(const struct nvl_args *args, struct nvl_snapshot **snap, struct nvl_error *err)
+{
+	struct nvl_source_config config;
+	struct nvl_sampler *sampler;
+	int ret = nvl_source_configure(&config, args, err);
+
+	if (!ret)
+		ret = nvl_sampler_open(&config, &sampler, err);
+	if (ret)
+		return ret;
+	ret = nvl_sampler_report(sampler, config.window_ms, snap, err);
+	nvl_sampler_stop(sampler);
+	return ret;
+}
+
+void verb_add_kernel_log(struct nvl_klog *klog, struct nvl_snapshot *snap, const char *host)
+{
+	struct nvl_node *node = nvl_node_find(snap, host);
+
+	if (node && !node->instance[0] && !node->simulated && !snap->replayed)
+		nvl_klog_annotate(klog, node);
+}

@@ -1,0 +1,255 @@
+// SPDX-License-Identifier: GPL-2.0
+/* nvlctl report: one plain file with all that a support ticket needs. */
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "config/thresholds.h"
+#include "format/changes.h"
+#include "format/findings.h"
+#include "format/json.h"
+#include "format/report.h"
+#include "model/domain.h"
+#include "record/archive.h"
+#include "source/klog/klog.h"
+#include "source/replay/timeline.h"
+#include "source/select.h"
+#include "verb.h"
+
+#define HISTORY_ROWS 60
+
+static void heading(FILE *out, const char *title)
+{
+	fprintf(out, "\n== %s ==\n", title);
+}
+
+static void print_fact(FILE *out, const char *name, const char *value)
+{
+	if (*value)
+		fprintf(out, "  %s %s", name, value);
+}
+
+static void print_place(FILE *out, const char *name, s64 value)
+{
+	if (value != NVL_UNKNOWN)
+		fprintf(out, "  %s %lld", name, value);
+}
+
+static void print_versions(FILE *out, const struct nvl_snapshot *snap)
+{
+	struct utsname host;
+	char line[3 * NVL_TEXT_SIZE];
+
+	heading(out, "Versions");
+	uname(&host);
+	nvl_text_setf(line, "%s, Linux %s %s", host.nodename, host.release, host.machine);
+	fprintf(out, "written by nvlctl %s on %s\n", NVL_VERSION, line);
+	nvl_for_each_node(node, snap) {
+		fputs(node->name, out);
+		print_fact(out, "driver",
+			   node->driver_version[0] ? node->driver_version : "unknown");
+		print_fact(out, "nvld", node->version);
+		fputc('\n', out);
+	}
+}
+
+static void print_identities(FILE *out, const struct nvl_snapshot *snap)
+{
+	heading(out, "Identity and position");
+	nvl_for_each_node(node, snap) {
+		nvl_for_each_device(dev, node) {
+			fprintf(out, "%s %s", node->name, dev->name);
+			print_fact(out, "model", dev->model);
+			print_fact(out, "chassis", dev->chassis_serial);
+			print_place(out, "slot", dev->slot);
+			print_place(out, "tray", dev->tray);
+			print_place(out, "module", dev->module_id);
+			print_fact(out, "pci", dev->pci);
+			print_fact(out, "serial", dev->serial);
+			print_fact(out, "uuid", dev->uuid);
+			fputc('\n', out);
+		}
+	}
+}
+
+static void print_event(FILE *out, const struct nvl_node *node, const struct nvl_event *event)
+{
+	fprintf(out, "%s %s %s", nvl_time_text(event->time_ms).text, node->name,
+		event->device[0] ? event->device : "-");
+	if (event->kind == NVL_EVENT_XID || event->kind == NVL_EVENT_SXID)
+		fprintf(out, " %s (PCI:%s): %lld, %s\n",
+			event->kind == NVL_EVENT_XID ? "Xid" : "SXid", event->pci, event->code,
+			event->text[0] ? event->text : "(NVML gives no text)");
+	else
+		fprintf(out, "%s%s %s %s%s%s\n", event->port[0] ? " " : "", event->port,
+			nvl_name(&nvl_event_kinds, event->kind), event->from,
+			event->to[0] ? " -> " : "", event->to);
+}
+
+static void print_events(FILE *out, const struct nvl_snapshot *snap)
+{
+	size_t count = 0;
+
+	heading(out, "Log lines and events, by each host's own clock");
+	nvl_for_each_node(node, snap) {
+		nvl_for_each_event(event, node)
+			print_event(out, node, event);
+		count += node->nr_events;
+	}
+	if (!count)
+		fputs("none was seen\n", out);
+}
+
+static void print_history_row(FILE *out, const struct nvl_snapshot *before,
+			      const struct nvl_snapshot *now)
+{
+	struct nvl_domains domains;
+
+	nvl_domains_build(&domains, now);
+	fputs(nvl_time_text(now->time_ms).text, out);
+	nvl_report_totals(out, &domains.totals);
+	nvl_domains_free(&domains);
+	if (before) {
+		struct json_object *changes = nvl_changes(before, now);
+
+		nvl_changes_print(out, changes, "    ");
+		json_object_put(changes);
+	}
+}
+
+static void print_timeline(FILE *out, struct nvl_timeline *timeline, s64 end_ms, s64 window_ms)
+{
+	s64 start_ms = max(end_ms - window_ms, timeline->start_ms);
+	s64 rows = min((end_ms - start_ms + MSEC_PER_SEC - 1) / MSEC_PER_SEC, (s64)HISTORY_ROWS);
+	struct nvl_snapshot *before = NULL;
+
+	for (s64 row = 0; row <= rows; row++) {
+		struct nvl_snapshot *now = nvl_snapshot_new();
+
+		nvl_timeline_read(timeline,
+				  rows ? start_ms + (end_ms - start_ms) * row / rows : end_ms, now);
+		if (!before && nvl_snapshot_simulated(now))
+			fputs("SIMULATED data\n", out);
+		print_history_row(out, before, now);
+		nvl_snapshot_free(before);
+		before = now;
+	}
+	nvl_snapshot_free(before);
+	nvl_timeline_report_damage(timeline, NULL);
+}
+
+static int open_history(struct nvl_timeline *timeline, const struct nvl_args *args,
+			struct nvl_error *err)
+{
+	struct nvl_archive_settings settings = {};
+	struct nvl_config config;
+	const char *path;
+	int ret = 0;
+
+	for (size_t i = 0; !ret && (path = nvl_arg_nth(args, "replay", i)); i++)
+		ret = nvl_timeline_add(timeline, path, err);
+	if (ret || timeline->nr_tracks)
+		return ret;
+
+	ret = nvl_config_load(&config, nvl_config_path(args), err);
+	if (ret)
+		return ret;
+	ret = nvl_archive_configure(&settings, args, &config, err);
+	nvl_config_free(&config);
+	if (!ret && settings.turned_off)
+		ret = nvl_fail(err, ENOENT, "the history is turned off");
+	if (!ret)
+		ret = nvl_timeline_add(timeline, settings.dir ?: NVL_HISTORY_DIR, err);
+	free(settings.dir);
+	return ret;
+}
+
+static void print_history(FILE *out, const struct nvl_source_config *config,
+			  const struct nvl_snapshot *snap)
+{
+	struct nvl_timeline timeline = {};
+	struct nvl_error why;
+
+	heading(out, "Recent history");
+	if (open_history(&timeline, config->args, &why))
+		fprintf(out, "none on disk: %s\n", why.text);
+	else
+		print_timeline(out, &timeline, min(snap->time_ms, timeline.end_ms),
+			       config->window_ms);
+	nvl_timeline_close(&timeline);
+}
+
+static void print_report(FILE *out, const struct nvl_source_config *config,
+			 const struct nvl_snapshot *snap, const struct nvl_thresholds *limits)
+{
+	struct json_object *json = nvl_json_from_snapshot(snap, NVL_JSON_FULL);
+	struct nvl_health health;
+
+	fprintf(out, "nvlfabric report of %s\n", nvl_time_text(snap->time_ms).text);
+	nvl_report_labels(out, snap);
+	heading(out, "Findings");
+	nvl_health_judge(&health, snap, limits);
+	nvl_findings_print(out, &health, true);
+	nvl_health_free(&health);
+
+	print_identities(out, snap);
+	print_versions(out, snap);
+	print_events(out, snap);
+	print_history(out, config, snap);
+	heading(out, "Every link");
+	nvl_report(out, snap, true);
+	heading(out, "Snapshot: save the last line, and nvltop --replay opens it");
+	fprintf(out, "%s\n", nvl_json_text(json));
+	json_object_put(json);
+}
+
+static int report_run(const struct nvl_args *args, struct nvl_error *err)
+{
+	struct nvl_source_config config;
+	struct nvl_thresholds limits;
+	struct nvl_snapshot *snap;
+	struct nvl_klog *klog;
+	FILE *out;
+	int ret = nvl_thresholds_load(&limits, args, err) ?:
+							    nvl_source_configure(&config, args, err);
+
+	if (!ret)
+		ret = nvl_klog_open(args, &klog, err);
+	if (ret < 0)
+		return ret;
+	ret = verb_snapshot(args, &snap, err);
+	if (!ret)
+		verb_add_kernel_log(klog, snap, config.host_name);
+	nvl_klog_close(klog);
+	if (ret)
+		return ret;
+
+	ret = verb_open_stream(args, &out, err);
+	if (!ret) {
+		print_report(out, &config, snap, &limits);
+		ret = verb_close_stream(args, out, err);
+	}
+	nvl_snapshot_free(snap);
+	return ret;
+}
+
+static const struct nvl_option report_options[] = {
+	VERB_OUTPUT_OPTIONS,
+	{ "window", "SECONDS", "how far back to look (1h, which is also the most)" },
+	NVL_OPTION_HISTORY,
+	NVL_KLOG_OPTION,
+	NVL_OPTION_CONFIG,
+	{},
+};
+
+static const struct verb report_verb = {
+	.name = "report",
+	.summary = "Write one file for a support ticket: findings, identity, logs, history",
+	.options = report_options,
+	.reads_source = true,
+	.run = report_run,
+};
+
+VERB(report_verb);
