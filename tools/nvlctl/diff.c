@@ -32,10 +32,11 @@ static int load_sides(const struct nvl_args *args, struct nvl_snapshot **before,
 	int ret = nvl_timeline_add(&first, args->operands[0], err);
 
 	if (!ret)
-		ret = pick(&first, args, "from", two_files ? first.end_ms : first.start_ms, before, err);
+		ret = pick(&first, args, "from", two_files ? first.end_ms : first.start_ms, before,
+			   err);
 	if (!ret && two_files)
 		ret = nvl_timeline_add(&second, args->operands[1], err) ?:
-		      pick(&second, args, "to", second.end_ms, after, err);
+			      pick(&second, args, "to", second.end_ms, after, err);
 	else if (!ret && (first.start_ms < first.end_ms || nvl_arg(args, "to")))
 		ret = pick(&first, args, "to", first.end_ms, after, err);
 	else if (!ret)

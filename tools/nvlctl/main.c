@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "source/sampler.h"
 #include "source/select.h"
 #include "verb.h"
 
@@ -12,21 +11,6 @@ extern const struct verb *const __start_nvlctl_verbs[];
 extern const struct verb *const __stop_nvlctl_verbs[];
 
 #define NR_VERBS ((size_t)(__stop_nvlctl_verbs - __start_nvlctl_verbs))
-
-int verb_snapshot(const struct nvl_args *args, struct nvl_snapshot **snap, struct nvl_error *err)
-{
-	struct nvl_source_config config;
-	struct nvl_sampler *sampler;
-	int ret = nvl_source_configure(&config, args, err);
-
-	if (!ret)
-		ret = nvl_sampler_open(&config, &sampler, err);
-	if (ret)
-		return ret;
-	ret = nvl_sampler_report(sampler, config.window_ms, snap, err);
-	nvl_sampler_stop(sampler);
-	return ret;
-}
 
 static const struct verb *find_verb(const char *name)
 {

@@ -17,7 +17,8 @@ int verb_open_output(const struct nvl_args *args, struct nvl_error *err)
 	if (fd >= 0)
 		return fd;
 	if (errno == EEXIST)
-		return nvl_fail(err, EEXIST, "%s exists: choose another name, or add --force", path);
+		return nvl_fail(err, EEXIST, "%s exists: choose another name, or add --force",
+				path);
 	return nvl_fail(err, EIO, "cannot create %s: %m", path);
 }
 
@@ -36,6 +37,7 @@ int verb_close_stream(const struct nvl_args *args, FILE *out, struct nvl_error *
 	bool failed = ferror(out);
 
 	if (fclose(out) || failed)
-		return nvl_fail(err, EIO, "cannot write %s: %m", nvl_arg(args, "output") ?: "the output");
+		return nvl_fail(err, EIO, "cannot write %s: %m",
+				nvl_arg(args, "output") ?: "the output");
 	return 0;
 }

@@ -68,7 +68,8 @@ static int follow(struct session *session, struct nvl_sampler *sampler, s64 wind
 
 		poll(fds, ARRAY_SIZE(fds), min(left_ms, 60 * MSEC_PER_SEC));
 		if (!eventfd_read(fds[1].fd, &reads))
-			ret = nvl_sampler_get(sampler, window_ms, &snap, err) ?: store(session, snap, err);
+			ret = nvl_sampler_get(sampler, window_ms, &snap, err) ?:
+				      store(session, snap, err);
 	}
 	close(fds[0].fd);
 	return ret;
@@ -98,7 +99,7 @@ static int record_from(const struct nvl_source_config *config, struct nvl_sample
 	if (!nvl_arg(config->args, "duration"))
 		nvl_log("recording to %s; Ctrl-C ends it", path);
 	ret = store(&session, first, err) ?:
-	      follow(&session, sampler, config->window_ms, duration_ms, err);
+		      follow(&session, sampler, config->window_ms, duration_ms, err);
 	if (!ret)
 		nvl_log("%llu %ssamples, %s, in %s", session.written,
 			session.simulated ? "SIMULATED " : "",
@@ -120,7 +121,8 @@ static int record_run(const struct nvl_args *args, struct nvl_error *err)
 	if (!path)
 		return nvl_fail(err, EINVAL, "name the recording: -o FILE" NVL_RECORDING_SUFFIX);
 	if (!strcmp(path, "-") && isatty(STDOUT_FILENO))
-		return nvl_fail(err, EINVAL, "a recording is compressed: send it to a file or a pipe");
+		return nvl_fail(err, EINVAL,
+				"a recording is compressed: send it to a file or a pipe");
 	ret = nvl_arg_duration(args, "duration", 0, LONGEST_DURATION_MS, &duration_ms, err);
 	if (!ret)
 		ret = nvl_source_configure(&config, args, err);

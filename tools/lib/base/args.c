@@ -199,8 +199,9 @@ int nvl_arg_integer(const struct nvl_args *args, const char *name, s64 least, s6
 	if (!text)
 		return 0;
 	if (!nvl_parse_s64(text, &parsed) || parsed < least || parsed > most)
-		return nvl_fail(err, EINVAL, "--%s takes a whole number from %lld to %lld, not '%s'",
-				name, least, most, text);
+		return nvl_fail(err, EINVAL,
+				"--%s takes a whole number from %lld to %lld, not '%s'", name,
+				least, most, text);
 	*value = parsed;
 	return 0;
 }
@@ -214,10 +215,11 @@ int nvl_arg_duration(const struct nvl_args *args, const char *name, s64 least_ms
 	if (!text)
 		return 0;
 	if (!nvl_parse_duration(text, &parsed) || parsed < least_ms || parsed > most_ms)
-		return nvl_fail(err, EINVAL,
-				"--%s takes seconds, or a number with ms, s, m, h or d, from %s to %s, not '%s'",
-				name, nvl_duration_text(least_ms).text,
-				nvl_duration_text(most_ms).text, text);
+		return nvl_fail(
+			err, EINVAL,
+			"--%s takes seconds, or a number with ms, s, m, h or d, from %s to %s, not '%s'",
+			name, nvl_duration_text(least_ms).text, nvl_duration_text(most_ms).text,
+			text);
 	*value_ms = parsed;
 	return 0;
 }

@@ -14,7 +14,7 @@ typedef unsigned long long u64;
 typedef long long s64;
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
-#define container_of(ptr, type, member) ((type *)((char *)(ptr) - offsetof(type, member)))
+#define container_of(ptr, type, member) ((type *)((char *)(ptr)-offsetof(type, member)))
 #define __printf(fmt, first) __attribute__((format(printf, fmt, first)))
 
 #define min(a, b)                      \
@@ -49,8 +49,8 @@ void *__array_dup(const void *array, size_t count, size_t size);
 #define array_dup(array, count) __array_dup(array, count, sizeof(*(array)))
 
 /* Walk a pointer-and-count array. Safe for NULL with a count of 0. */
-#define array_for_each(item, array, count)                                         \
-	for (__typeof__(*(array)) *item = (array);                                 \
+#define array_for_each(item, array, count)         \
+	for (__typeof__(*(array)) *item = (array); \
 	     item && (size_t)(item - (array)) < (size_t)(count); item++)
 
 #endif

@@ -55,8 +55,8 @@ static bool on_both_sides(const struct cursor *at, const void *before, const voi
 }
 
 /* Only what both sides know: another source or driver knows other things. */
-static void compare_field(const struct cursor *at, const char *parent, const struct nvl_field *field,
-			  const void *before, const void *after)
+static void compare_field(const struct cursor *at, const char *parent,
+			  const struct nvl_field *field, const void *before, const void *after)
 {
 	struct json_object *old, *new;
 	char what[64];
@@ -96,7 +96,8 @@ static void compare_counts(const struct cursor *at, const char *what, u64 before
 	restarted |= after < before;
 	if (restarted ? !before && !after : before == after)
 		return;
-	change = add_change(at, what, json_object_new_uint64(before), json_object_new_uint64(after));
+	change =
+		add_change(at, what, json_object_new_uint64(before), json_object_new_uint64(after));
 	if (restarted)
 		nvl_json_add(change, "reset", json_object_new_boolean(true));
 	else
@@ -268,8 +269,8 @@ void nvl_changes_print(FILE *out, struct json_object *changes, const char *prefi
 		if (!strcmp(member(change, "what"), "present"))
 			fputs(strcmp(member(change, "after"), "true") ? ": gone" : ": new", out);
 		else
-			fprintf(out, ": %s %s -> %s", member(change, "what"), member(change, "before"),
-				member(change, "after"));
+			fprintf(out, ": %s %s -> %s", member(change, "what"),
+				member(change, "before"), member(change, "after"));
 		if (member(change, "growth"))
 			fprintf(out, " (+%s)", member(change, "growth"));
 		fputs(member(change, "reset") ? " (counted afresh)\n" : "\n", out);

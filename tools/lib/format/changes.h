@@ -12,7 +12,8 @@
  * A list of {"node", "device", "port", "what", "before", "after"}, with "growth" or "reset" for a
  * counter. Traffic, power and the like always differ, and are left out.
  */
-struct json_object *nvl_changes(const struct nvl_snapshot *before, const struct nvl_snapshot *after);
+struct json_object *nvl_changes(const struct nvl_snapshot *before,
+				const struct nvl_snapshot *after);
 
 /* A line for each, after @prefix. */
 void nvl_changes_print(FILE *out, struct json_object *changes, const char *prefix);

@@ -61,7 +61,8 @@ static void gather_keys(struct json_object *names, struct json_object *object)
 static struct json_object *diff_objects(const struct pairs *objects,
 					bool (*is_held)(const char *key))
 {
-	struct pairs column = { xrealloc(NULL, objects->count, sizeof(struct pair)), objects->count };
+	struct pairs column = { xrealloc(NULL, objects->count, sizeof(struct pair)),
+				objects->count };
 	struct json_object *names = json_object_new_object(), *keys = NULL;
 	struct json_object_iter name;
 
@@ -69,12 +70,15 @@ static struct json_object *diff_objects(const struct pairs *objects,
 		gather_keys(names, pair->before);
 		gather_keys(names, pair->after);
 	}
-	json_object_object_foreachC(names, name) {
+	json_object_object_foreachC(names, name)
+	{
 		struct json_object *delta;
 
 		for (size_t i = 0; i < column.count; i++) {
-			column.list[i].before = json_object_object_get(objects->list[i].before, name.key);
-			column.list[i].after = json_object_object_get(objects->list[i].after, name.key);
+			column.list[i].before =
+				json_object_object_get(objects->list[i].before, name.key);
+			column.list[i].after =
+				json_object_object_get(objects->list[i].after, name.key);
 		}
 		delta = diff_column(&column, is_held(name.key), is_held);
 		if (delta)
@@ -116,7 +120,8 @@ static struct json_object *diff_column(const struct pairs *column, bool held,
 			   json_object_array_length(pair->before) ==
 				   json_object_array_length(pair->after)) {
 			add_elements(&elements, pair);
-		} else if (is_count(pair->before) || !json_object_equal(pair->before, pair->after)) {
+		} else if (is_count(pair->before) ||
+			   !json_object_equal(pair->before, pair->after)) {
 			nvl_text_setf(place, "%td", pair - column->list);
 			attach(&put, place, json_object_get(pair->after));
 		}
@@ -147,7 +152,8 @@ struct json_object *nvl_delta_make(struct json_object *before, struct json_objec
 {
 	struct pair whole = { before, after };
 
-	return diff_column(&(struct pairs){ &whole, 1 }, false, is_held) ?: json_object_new_object();
+	return diff_column(&(struct pairs){ &whole, 1 }, false, is_held) ?:
+									   json_object_new_object();
 }
 
 /* One place in a column of the document that is being changed. */
@@ -178,7 +184,8 @@ static bool apply_put(const struct cells *column, struct json_object *put)
 		if (!cell->parent || (!column->key && !value))
 			return false;
 		if (!column->key)
-			json_object_array_put_idx(cell->parent, cell->index, json_object_get(value));
+			json_object_array_put_idx(cell->parent, cell->index,
+						  json_object_get(value));
 		else if (value)
 			json_object_object_add(cell->parent, column->key, json_object_get(value));
 		else
@@ -217,9 +224,9 @@ static bool apply_keys(const struct cells *column, struct json_object *keys)
 		members.key = key;
 		array_for_each(cell, column->list, column->count)
 			if (is_object(cell->value))
-				members.list[members.count++] = (struct cell){
-					cell->value, 0, json_object_object_get(cell->value, key)
-				};
+				members.list[members.count++] =
+					(struct cell){ cell->value, 0,
+						       json_object_object_get(cell->value, key) };
 		fits = apply_column(&members, delta);
 	}
 	free(members.list);
@@ -232,11 +239,11 @@ static bool apply_items(const struct cells *column, struct json_object *delta)
 	bool fits;
 
 	array_for_each(cell, column->list, column->count)
-		for (size_t i = 0; is_array(cell->value) && i < json_object_array_length(cell->value);
-		     i++)
-			*array_add(elements.list, elements.count) = (struct cell){
-				cell->value, i, json_object_array_get_idx(cell->value, i)
-			};
+		for (size_t i = 0;
+		     is_array(cell->value) && i < json_object_array_length(cell->value); i++)
+			*array_add(elements.list, elements.count) =
+				(struct cell){ cell->value, i,
+					       json_object_array_get_idx(cell->value, i) };
 	fits = apply_column(&elements, delta);
 	free(elements.list);
 	return fits;

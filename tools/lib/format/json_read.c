@@ -306,9 +306,10 @@ int nvl_json_to_snapshot(struct json_object *root, struct nvl_snapshot **snap,
 
 	*snap = NULL;
 	if (is_count(schema) && json_object_get_int64(schema) > NVL_JSON_SCHEMA)
-		return nvl_fail(err, EPROTO,
-				"snapshot schema %s is newer than this program's %d: upgrade nvlfabric here",
-				json_object_get_string(schema), NVL_JSON_SCHEMA);
+		return nvl_fail(
+			err, EPROTO,
+			"snapshot schema %s is newer than this program's %d: upgrade nvlfabric here",
+			json_object_get_string(schema), NVL_JSON_SCHEMA);
 	if (!is_count(schema) || !json_object_object_get(root, "nodes"))
 		return nvl_fail(err, EBADMSG, "not a snapshot: it lacks \"schema\" or \"nodes\"");
 

@@ -97,10 +97,12 @@ static void thin_out(const struct nvl_snapshot *before, const struct nvl_snapsho
 			nvl_for_each_port(port, dev) {
 				struct nvl_recent *recent = &port->recent;
 
-				port->tx_bytes_per_sec =
-					isnan(port->tx_bytes_per_sec) ? given->tx_bytes_per_sec : NAN;
-				port->rx_bytes_per_sec =
-					isnan(port->rx_bytes_per_sec) ? given->rx_bytes_per_sec : NAN;
+				port->tx_bytes_per_sec = isnan(port->tx_bytes_per_sec) ?
+								 given->tx_bytes_per_sec :
+								 NAN;
+				port->rx_bytes_per_sec = isnan(port->rx_bytes_per_sec) ?
+								 given->rx_bytes_per_sec :
+								 NAN;
 				recent->tx_bytes_per_sec = three_digits(recent->tx_bytes_per_sec);
 				recent->rx_bytes_per_sec = three_digits(recent->rx_bytes_per_sec);
 				given++;
@@ -182,7 +184,8 @@ struct nvl_frame nvl_encode(struct nvl_encoder *encoder, const struct nvl_snapsh
 		nvl_json_add_s64(line, "after_ms", encoder->time_ms);
 		if (nvl_snapshot_simulated(snap))
 			nvl_json_add(line, "simulated", json_object_new_boolean(true));
-		nvl_json_add(line, "diff", nvl_delta_make(encoder->document, document, held_until_key));
+		nvl_json_add(line, "diff",
+			     nvl_delta_make(encoder->document, document, held_until_key));
 	}
 	frame = compress_line(encoder, line);
 
@@ -263,9 +266,10 @@ int nvl_decoder_peek(struct nvl_decoder *decoder, struct nvl_frame frame,
 	if (!take_number(&text, ",\"version\":", &version))
 		return nvl_fail(err, EBADMSG, "not a line of a recording");
 	if (version > NVL_RECORDING_VERSION)
-		return nvl_fail(err, EPROTO,
-				"recording format %lld is newer than this program's %d: upgrade nvlfabric",
-				version, NVL_RECORDING_VERSION);
+		return nvl_fail(
+			err, EPROTO,
+			"recording format %lld is newer than this program's %d: upgrade nvlfabric",
+			version, NVL_RECORDING_VERSION);
 	return 0;
 }
 
@@ -286,8 +290,8 @@ static int take_line(struct nvl_decoder *decoder, struct json_object *line, stru
 	return 0;
 }
 
-int nvl_decode(struct nvl_decoder *decoder, struct nvl_frame frame, const struct nvl_snapshot **snap,
-	       struct nvl_error *err)
+int nvl_decode(struct nvl_decoder *decoder, struct nvl_frame frame,
+	       const struct nvl_snapshot **snap, struct nvl_error *err)
 {
 	struct nvl_snapshot *next = NULL;
 	struct json_object *line = NULL;

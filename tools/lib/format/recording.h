@@ -45,7 +45,7 @@ int nvl_decoder_peek(struct nvl_decoder *decoder, struct nvl_frame frame,
  * Move on by one frame. With @snap, also yield its sample, which the decoder keeps until the next
  * call. A difference line's sample has rates only if the line before it yielded a sample too.
  */
-int nvl_decode(struct nvl_decoder *decoder, struct nvl_frame frame, const struct nvl_snapshot **snap,
-	       struct nvl_error *err);
+int nvl_decode(struct nvl_decoder *decoder, struct nvl_frame frame,
+	       const struct nvl_snapshot **snap, struct nvl_error *err);
 
 #endif

@@ -87,8 +87,8 @@ static int compare_nodes(const void *left, const void *right)
 
 	if (at_a && at_b)
 		order = strcmp(at_a->chassis_serial, at_b->chassis_serial) ?:
-			compare_numbers(at_a->slot, at_b->slot) ?:
-			compare_numbers(at_a->tray, at_b->tray);
+				compare_numbers(at_a->slot, at_b->slot)	   ?:
+				compare_numbers(at_a->tray, at_b->tray);
 	return order ?: has_gpu(b) - has_gpu(a) ?: strverscmp(a->name, b->name);
 }
 
@@ -155,7 +155,8 @@ static void group_nodes(struct grouping *grouping, const struct nvl_snapshot *sn
 
 		if (*nvl_node_cluster_uuid(node))
 			continue;
-		domain = has_gpu(node) ? nvl_map_get(&grouping->by_chassis, chassis_of(node)) : only;
+		domain = has_gpu(node) ? nvl_map_get(&grouping->by_chassis, chassis_of(node)) :
+					 only;
 		if (!domain || domain == &grouping->contested)
 			domain = new_domain(domains, node->name, "");
 		*array_add(domain->nodes, domain->nr_nodes) = node;
@@ -167,7 +168,8 @@ static bool tray_is_filled(const struct nvl_domain *domain, const char *chassis,
 	array_for_each(node, domain->nodes, domain->nr_nodes) {
 		const struct nvl_device *position = nvl_node_position(*node);
 
-		if (position && position->tray == tray && !strcmp(position->chassis_serial, chassis))
+		if (position && position->tray == tray &&
+		    !strcmp(position->chassis_serial, chassis))
 			return true;
 	}
 	return false;

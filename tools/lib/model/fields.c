@@ -121,18 +121,12 @@ const struct nvl_field nvl_event_fields[] = {
 };
 
 const struct nvl_field nvl_node_fields[] = {
-	FIELD(node, name, TEXT),
-	FIELD(node, state, STATE, &nvl_node_states),
-	FIELD(node, reason, TEXT),
-	FIELD(node, simulated, BOOL),
-	FIELD(node, age_ms, S64),
-	FIELD(node, time_ms, S64),
-	FIELD(node, interval_ms, S64),
-	FIELD(node, instance, TEXT),
-	FIELD(node, address, TEXT),
-	FIELD(node, version, TEXT),
-	FIELD(node, driver_version, TEXT),
-	{},
+	FIELD(node, name, TEXT),	   FIELD(node, state, STATE, &nvl_node_states),
+	FIELD(node, reason, TEXT),	   FIELD(node, simulated, BOOL),
+	FIELD(node, age_ms, S64),	   FIELD(node, time_ms, S64),
+	FIELD(node, interval_ms, S64),	   FIELD(node, instance, TEXT),
+	FIELD(node, address, TEXT),	   FIELD(node, version, TEXT),
+	FIELD(node, driver_version, TEXT), {},
 };
 
 const struct nvl_field nvl_totals_fields[] = {

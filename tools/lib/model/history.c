@@ -132,7 +132,8 @@ static void track_errors(struct port_history *past, const struct nvl_port *port,
 	nvl_for_each_counter(info) {
 		u64 value = port->counters.values[info->id];
 
-		if (info->class != NVL_COUNTER_ERROR || !nvl_counter_known(&port->counters, info->id))
+		if (info->class != NVL_COUNTER_ERROR ||
+		    !nvl_counter_known(&port->counters, info->id))
 			continue;
 		if (nvl_counter_known(&past->counters, info->id) &&
 		    value > past->counters.values[info->id])
@@ -280,7 +281,8 @@ static void annotate_port(const struct port_history *past, struct nvl_port *port
 static void annotate_device(const struct device_history *past, struct nvl_node *node,
 			    struct nvl_device *dev, s64 now_ms, s64 window_ms)
 {
-	dev->window_ms = past->first_ms == NVL_UNKNOWN ? 0 : min(now_ms - past->first_ms, window_ms);
+	dev->window_ms = past->first_ms == NVL_UNKNOWN ? 0 :
+							 min(now_ms - past->first_ms, window_ms);
 	nvl_for_each_port(port, dev) {
 		const struct port_history *known = find_port(past, port);
 

@@ -79,12 +79,14 @@ static void fill_rates(const struct nvl_device *before, struct nvl_device *now, 
 			continue;
 		if (isnan(port->tx_bytes_per_sec))
 			port->tx_bytes_per_sec =
-				repeated ? old->tx_bytes_per_sec :
-					   rate_of(old, port, NVLFABRIC_A_COUNTER_TX_BYTES, span_ns);
+				repeated ?
+					old->tx_bytes_per_sec :
+					rate_of(old, port, NVLFABRIC_A_COUNTER_TX_BYTES, span_ns);
 		if (isnan(port->rx_bytes_per_sec))
 			port->rx_bytes_per_sec =
-				repeated ? old->rx_bytes_per_sec :
-					   rate_of(old, port, NVLFABRIC_A_COUNTER_RX_BYTES, span_ns);
+				repeated ?
+					old->rx_bytes_per_sec :
+					rate_of(old, port, NVLFABRIC_A_COUNTER_RX_BYTES, span_ns);
 	}
 }
 

@@ -6,7 +6,8 @@
 #include "model/snapshot.h"
 
 /* The counters that rates come from, as a mask for struct nvl_counters. */
-#define NVL_BYTE_COUNTERS (1ULL << NVLFABRIC_A_COUNTER_TX_BYTES | 1ULL << NVLFABRIC_A_COUNTER_RX_BYTES)
+#define NVL_BYTE_COUNTERS \
+	(1ULL << NVLFABRIC_A_COUNTER_TX_BYTES | 1ULL << NVLFABRIC_A_COUNTER_RX_BYTES)
 
 struct nvl_rates;
 

@@ -236,7 +236,8 @@ void nvl_events_sort(struct nvl_node *node)
 		if (place == i)
 			continue;
 		event = node->events[i];
-		memmove(&node->events[place + 1], &node->events[place], (i - place) * sizeof(event));
+		memmove(&node->events[place + 1], &node->events[place],
+			(i - place) * sizeof(event));
 		node->events[place] = event;
 	}
 }

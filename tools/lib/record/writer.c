@@ -12,7 +12,9 @@
 
 void nvl_writer_start(struct nvl_writer *writer, int fd, const char *path)
 {
-	*writer = (struct nvl_writer){ .path = xstrdup(path), .fd = fd, .encoder = nvl_encoder_new() };
+	*writer = (struct nvl_writer){ .path = xstrdup(path),
+				       .fd = fd,
+				       .encoder = nvl_encoder_new() };
 }
 
 static int write_all(int fd, const char *data, size_t size)

@@ -127,7 +127,8 @@ static void *sampler_run(void *arg)
 			bool early;
 
 			read_source(sampler);
-			early = sampler->reads == 1 || (sampler->latest && sampler->latest->pending);
+			early = sampler->reads == 1 ||
+				(sampler->latest && sampler->latest->pending);
 			/* Keep the beat, but after a slow read skip beats rather than catch up. */
 			due_ms += early ? min(sampler->interval_ms, SECOND_READ_MS) :
 					  sampler->interval_ms;
@@ -280,7 +281,8 @@ static bool lacks_rates(const struct nvl_snapshot *snap)
 		nvl_for_each_device(dev, node)
 			nvl_for_each_port(port, dev)
 				if (nvl_device_reporting(dev) && isnan(port->tx_bytes_per_sec) &&
-				    nvl_counter_known(&port->counters, NVLFABRIC_A_COUNTER_TX_BYTES))
+				    nvl_counter_known(&port->counters,
+						      NVLFABRIC_A_COUNTER_TX_BYTES))
 					return true;
 	return false;
 }
@@ -302,7 +304,8 @@ int nvl_sampler_report(struct nvl_sampler *sampler, s64 window_ms, struct nvl_sn
 		ret = nvl_sampler_get(sampler, window_ms, snap, err);
 		if (ret)
 			return ret;
-		wanting = (*snap)->pending || (reads == 1 && !(*snap)->replayed && lacks_rates(*snap));
+		wanting = (*snap)->pending ||
+			  (reads == 1 && !(*snap)->replayed && lacks_rates(*snap));
 		if (!wanting || nvl_monotonic_ms() >= deadline_ms)
 			return 0;
 		nvl_snapshot_free(*snap);
@@ -313,7 +316,8 @@ static void submit(struct nvl_sampler *sampler, const struct nvl_request *reques
 		   struct answer *answer)
 {
 	pthread_mutex_lock(&sampler->lock);
-	*array_add(sampler->queue, sampler->nr_queued) = (struct queued_request){ *request, answer };
+	*array_add(sampler->queue, sampler->nr_queued) =
+		(struct queued_request){ *request, answer };
 	pthread_cond_broadcast(&sampler->changed);
 	while (answer && !answer->done)
 		pthread_cond_wait(&sampler->changed, &sampler->lock);

@@ -44,9 +44,9 @@ const struct nvl_option *nvl_source_options(void)
 		return options;
 	nvl_text_setf(source_help, "this host only, from one of: %s", local_source_names());
 	*array_add(options, count) = (struct nvl_option){ "source", "NAME", source_help };
-	*array_add(options, count) = (struct nvl_option){
-		"interval", "SECONDS", "time between samples (default 1, at least 0.1)"
-	};
+	*array_add(options, count) =
+		(struct nvl_option){ "interval", "SECONDS",
+				     "time between samples (default 1, at least 0.1)" };
 	nvl_for_each_source_type(type)
 		for (const struct nvl_option *row = (*type)->options; row && row->name; row++)
 			*array_add(options, count) = *row;
@@ -147,9 +147,10 @@ static int add_best_local(struct nvl_join *join, const struct nvl_source_config 
 			nvl_source_close(source);
 	}
 	if (!best)
-		return nvl_fail(err, ENODEV,
-				"no GPU found on this host (%s). Name a rack with --peers, or try --sim gb200-nvl72",
-				why_not_nvml.text);
+		return nvl_fail(
+			err, ENODEV,
+			"no GPU found on this host (%s). Name a rack with --peers, or try --sim gb200-nvl72",
+			why_not_nvml.text);
 	nvl_join_add(join, best);
 	/* The GPUs are there but their links cannot be read, and the user needs to know why. */
 	if (best_worth == WORTH_DEVICES && why_not_nvml.text[0])
@@ -234,8 +235,8 @@ static int check_choice(const struct nvl_args *args, struct nvl_error *err)
 			other = option;
 	}
 	if (alone && other)
-		return nvl_fail(err, EINVAL, "--%s cannot be mixed with --%s: give one of them", alone,
-				other);
+		return nvl_fail(err, EINVAL, "--%s cannot be mixed with --%s: give one of them",
+				alone, other);
 	return 0;
 }
 
@@ -253,8 +254,8 @@ static int add_chosen(struct nvl_join *join, const struct nvl_source_config *con
 		/* A daemon is its host's first: a BMC adds to that, and peers are for --mirror. */
 		bool wanted = config->daemon && !has_host && !strcmp((*type)->name, "nvml");
 
-		if (!wanted && (!chosen_by(*type, config->args) ||
-				(config->daemon && (*type)->discovers)))
+		if (!wanted &&
+		    (!chosen_by(*type, config->args) || (config->daemon && (*type)->discovers)))
 			continue;
 		ret = nvl_source_open(*type, config, &source, err);
 		if (ret)

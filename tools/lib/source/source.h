@@ -93,7 +93,7 @@ struct nvl_source_type {
 };
 
 /* The linker gathers these, as it does the kernel's initcalls: there is no table to edit. */
-#define NVL_SOURCE(type)                                         \
+#define NVL_SOURCE(type)                                        \
 	static const struct nvl_source_type *const type##_entry \
 		__attribute__((used, section("nvl_source_types"))) = &(type)
 

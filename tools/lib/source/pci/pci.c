@@ -124,8 +124,7 @@ static int pci_read(struct nvl_source *source, struct nvl_snapshot *snap, struct
 	if (ret)
 		return ret;
 	if (!pci->nr_found)
-		return nvl_fail(err, ENODEV,
-				"no NVLink GPU or NVSwitch on this host's PCI bus: name a rack with --peers, or try --sim gb200-nvl72");
+		return nvl_fail(err, ENODEV, "no NVLink GPU or NVSwitch on this host's PCI bus");
 	qsort(pci->found, pci->nr_found, sizeof(*pci->found), compare_addresses);
 
 	node = nvl_node_add(snap, pci->host_name);

@@ -28,7 +28,8 @@ struct scan {
 static struct nvl_frame read_at(struct nvl_index *index, s64 offset, size_t size)
 {
 	index->buffer = xrealloc(index->buffer, size, 1);
-	return (struct nvl_frame){ index->buffer, max(pread(index->fd, index->buffer, size, offset), 0) };
+	return (struct nvl_frame){ index->buffer,
+				   max(pread(index->fd, index->buffer, size, offset), 0) };
 }
 
 static int read_frame(struct nvl_index *index, s64 offset, struct nvl_frame *frame,
@@ -54,7 +55,8 @@ static s64 find_frame(struct scan *scan, s64 offset)
 {
 	for (; offset < scan->end; offset += CHUNK_SIZE - sizeof(frame_magic)) {
 		struct nvl_frame chunk = read_at(scan->index, offset, CHUNK_SIZE);
-		const char *found = memmem(chunk.data, chunk.size, frame_magic, sizeof(frame_magic));
+		const char *found =
+			memmem(chunk.data, chunk.size, frame_magic, sizeof(frame_magic));
 
 		if (found)
 			return offset + (found - (const char *)chunk.data);

@@ -27,7 +27,8 @@ static void move_to(struct replay *replay, s64 time_ms)
 
 static void play(struct replay *replay)
 {
-	s64 elapsed_ms = replay->moved_ms == NVL_UNKNOWN ? 0 : nvl_monotonic_ms() - replay->moved_ms;
+	s64 elapsed_ms = replay->moved_ms == NVL_UNKNOWN ? 0 :
+							   nvl_monotonic_ms() - replay->moved_ms;
 
 	move_to(replay, replay->position_ms + elapsed_ms * replay->speed_percent / 100);
 }
@@ -126,7 +127,8 @@ static int replay_open(const struct nvl_source_config *config, struct nvl_source
 }
 
 static const struct nvl_option replay_options[] = {
-	{ "replay", "FILE", "read a recording, a saved snapshot or a history folder; repeat to join" },
+	{ "replay", "FILE",
+	  "read a recording, a saved snapshot or a history folder; repeat to join" },
 	{ "at", "TIME", "in the replay: 14:05, 2026-03-01T14:05Z, start, end, +90s or -5m" },
 	{},
 };

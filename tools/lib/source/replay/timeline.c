@@ -48,7 +48,7 @@ static bool is_recording(const char *name)
 static int compare_names(const struct dirent **a, const struct dirent **b)
 {
 	return (int)nvl_segment_host_len((*a)->d_name) - (int)nvl_segment_host_len((*b)->d_name) ?:
-	       strcmp((*a)->d_name, (*b)->d_name);
+		       strcmp((*a)->d_name, (*b)->d_name);
 }
 
 static int is_visible(const struct dirent *entry)

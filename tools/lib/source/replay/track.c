@@ -108,7 +108,8 @@ static bool decode_to(struct nvl_track *track, size_t target)
 		struct nvl_error err;
 
 		/* Rates come from the last two samples, and the earlier ones need not be built. */
-		if (nvl_decode(track->decoder, frame, next + 1 >= target ? &track->snap : NULL, &err)) {
+		if (nvl_decode(track->decoder, frame, next + 1 >= target ? &track->snap : NULL,
+			       &err)) {
 			nvl_error_set(&err, "%s: skipped frames from byte %lld: %s",
 				      track->open_file->path, track->index.entries[next].offset,
 				      err.text);

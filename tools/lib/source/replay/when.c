@@ -28,7 +28,8 @@ static bool finish_time(const char *rest, struct tm *fields, s64 *time_ms)
 	} else {
 		s64 offset;
 
-		rest = strptime(strcasecmp(rest, "UTC") && strcmp(rest, "z") ? rest : "Z", "%z", fields);
+		rest = strptime(strcasecmp(rest, "UTC") && strcmp(rest, "z") ? rest : "Z", "%z",
+				fields);
 		if (!rest || *rest)
 			return false;
 		offset = fields->tm_gmtoff;
@@ -108,12 +109,13 @@ int nvl_timeline_arg(const struct nvl_timeline *timeline, const struct nvl_args 
 		found = parse_time_of_day(timeline, text, &parsed_ms);
 	if (found > 1)
 		return nvl_fail(err, EINVAL,
-				"--%s %s comes more than once between %s and %s: add the date", name,
-				text, start.text, end.text);
+				"--%s %s comes more than once between %s and %s: add the date",
+				name, text, start.text, end.text);
 	if (!found)
-		return nvl_fail(err, EINVAL,
-				"--%s takes a time from %s to %s, such as that, start, end, +90s or -5m, not '%s'",
-				name, start.text, end.text, text);
+		return nvl_fail(
+			err, EINVAL,
+			"--%s takes a time from %s to %s, such as that, start, end, +90s or -5m, not '%s'",
+			name, start.text, end.text, text);
 	/* The start is shown in whole seconds, and typing it back must work. */
 	if (parsed_ms <= timeline->start_ms - MSEC_PER_SEC || parsed_ms > timeline->end_ms)
 		return nvl_fail(err, EINVAL, "--%s %s is %s, outside the recording: %s to %s", name,
