@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # pytest drives every suite; tests/conftest.py counts the cases inside the C ones.
 
-TEST_PACKAGES += libcmocka-dev python3-pytest python3-pytest-xdist
+TEST_PACKAGES += jq zstd libcmocka-dev python3-pytest python3-pytest-xdist
 
 # Files in tests/unit that are no test of their own are linked into every test.
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(O)/tests/unit/%,$(wildcard tests/unit/test_*.c))

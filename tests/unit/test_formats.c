@@ -1,0 +1,296 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Snapshots through JSON, differences and recordings. */
+#include <errno.h>
+
+#include "format/delta.h"
+#include "format/recording.h"
+#include "model/rates.h"
+#include "support.h"
+
+static int parse(const char *text, struct nvl_snapshot **snap, struct nvl_error *err)
+{
+	return nvl_json_parse_snapshot(text, strlen(text), snap, err);
+}
+
+static char *text_of(const struct nvl_snapshot *snap)
+{
+	struct json_object *json = nvl_json_from_snapshot(snap, NVL_JSON_FULL);
+	char *text = xstrdup(nvl_json_text(json));
+
+	json_object_put(json);
+	return text;
+}
+
+static void json_round_trips(void **state)
+{
+	static const char *const scenarios[] = {
+		"gb200-nvl72:link-down+tray-silent+gpu-lost",
+		"dgx-h100:idle+link-flapping",
+		"gh200-quad:offload",
+		"dgx-a100:link-degrading",
+	};
+
+	array_for_each(scenario, scenarios, ARRAY_SIZE(scenarios)) {
+		struct nvl_snapshot *snap = sim_snapshot(*scenario, 3, SOME_TIME_MS), *back;
+		char *text = text_of(snap), *again;
+		struct nvl_error err;
+
+		assert_int_equal(parse(text, &back, &err), 0);
+		again = text_of(back);
+		assert_true(!strcmp(again, text));
+		free(text);
+		free(again);
+		nvl_snapshot_free(snap);
+		nvl_snapshot_free(back);
+	}
+}
+
+#define WITH_PORTS(ports)                                                                         \
+	"{\"schema\":1,\"nodes\":[{\"name\":\"n\",\"devices\":[{\"name\":\"d\",\"ports\":[" ports \
+	"]}]}]}"
+
+static void later_keys_and_words_are_ignored_and_absent_stays_unknown(void **state)
+{
+	struct nvl_snapshot *snap;
+	struct nvl_error err;
+	struct nvl_port *port;
+
+	assert_int_equal(
+		parse(WITH_PORTS("{\"kind\":\"optical\",\"index\":0},"
+				 "{\"new\":[],\"index\":3,\"kind\":\"nvlink\",\"state\":\"odd\","
+				 "\"counters\":{\"new\":1,\"tx_bytes\":18446744073709551615}}"),
+		      &snap, &err),
+		0);
+	assert_int_equal(snap->nodes->state, NVL_NODE_STALE);
+	assert_int_equal(snap->nodes->devices->nr_ports, 1);
+	port = snap->nodes->devices->ports;
+	assert_int_equal(port->state, NVLFABRIC_PORT_STATE_UNKNOWN);
+	assert_int_equal(port->generation, NVL_UNKNOWN);
+	assert_true(isnan(port->tx_bytes_per_sec));
+	assert_int_equal(port->counters.present, 1ULL << NVLFABRIC_A_COUNTER_TX_BYTES);
+	assert_true(port->counters.values[NVLFABRIC_A_COUNTER_TX_BYTES] == UINT64_MAX);
+	nvl_snapshot_free(snap);
+}
+
+static void bad_json_is_refused_with_its_cause(void **state)
+{
+	static const char *const rows[][2] = {
+		{ "", "cut short" },
+		{ "<html>", "not JSON" },
+		{ "{\"schema\":1,\"nodes\":[]} x", "not JSON" },
+		{ "[]", "not a snapshot" },
+		{ "{\"schema\":2,\"nodes\":[]}", "newer" },
+		{ "{\"schema\":1,\"nodes\":{}}", "\"nodes\" is not a list" },
+		{ "{\"schema\":1,\"nodes\":[{}]}", "no name" },
+		{ WITH_PORTS("{\"kind\":\"c2c\",\"index\":128}"), "below 128" },
+		{ WITH_PORTS("{\"kind\":\"c2c\",\"index\":1},{\"kind\":\"c2c\",\"index\":1}"),
+		  "twice" },
+		{ WITH_PORTS("{\"kind\":\"c2c\",\"index\":1,\"tx_bytes_per_sec\":-1}"),
+		  "in range" },
+		{ WITH_PORTS("{\"kind\":\"c2c\",\"index\":1,\"raw_ber\":1e999}"), "in range" },
+		{ WITH_PORTS("{\"kind\":\"c2c\",\"counters\":{\"rx_bytes\":-1}}"), "rx_bytes" },
+	};
+
+	array_for_each(row, rows, ARRAY_SIZE(rows)) {
+		struct nvl_snapshot *snap;
+		struct nvl_error err;
+
+		assert_true(parse((*row)[0], &snap, &err) < 0);
+		assert_null(snap);
+		assert_contains(err.text, (*row)[1]);
+	}
+}
+
+static int parse_nested(size_t depth)
+{
+	struct json_object *root = NULL;
+	char *text = xzalloc(2 * depth);
+	struct nvl_error err;
+	int ret;
+
+	memset(text, '[', depth);
+	memset(text + depth, ']', depth);
+	ret = nvl_json_parse(text, 2 * depth, &root, &err);
+	json_object_put(root);
+	free(text);
+	return ret;
+}
+
+static void nesting_is_limited_to_32(void **state)
+{
+	assert_int_equal(parse_nested(32), 0);
+	assert_int_equal(parse_nested(34), -EBADMSG);
+	assert_int_equal(parse_nested(1000000), -EBADMSG);
+}
+
+/* Drawn from so few shapes and values that two documents have much in common. */
+static struct json_object *random_value(unsigned int *seed, int depth)
+{
+	static const char *const keys[] = { "a", "b", "c" };
+	int kind = rand_r(seed) % (depth ? 12 : 4);
+	struct json_object *value;
+
+	if (kind == 0)
+		return json_object_new_int64(rand_r(seed) % 5 - 1);
+	if (kind == 1)
+		return json_object_new_uint64(UINT64_MAX - rand_r(seed) % 3);
+	if (kind == 2)
+		return json_object_new_string(keys[rand_r(seed) % 2]);
+	if (kind == 3)
+		return json_object_new_double(rand_r(seed) % 2 + 0.5);
+	value = depth % 2 ? json_object_new_array() : json_object_new_object();
+	array_for_each(key, keys, ARRAY_SIZE(keys)) {
+		if (rand_r(seed) % 8 == 0)
+			continue;
+		if (depth % 2)
+			json_object_array_add(value, random_value(seed, depth - 1));
+		else
+			json_object_object_add(value, *key, random_value(seed, depth - 1));
+	}
+	return value;
+}
+
+static bool nothing_held(const char *key)
+{
+	return false;
+}
+
+static void any_document_follows_from_its_delta(void **state)
+{
+	struct json_object *before = json_object_new_object(), *copy = json_object_new_object();
+	unsigned int seed = 7;
+
+	for (int round = 0; round < 3000; round++) {
+		struct json_object *after = json_object_new_object(), *delta, *sent;
+
+		json_object_object_add(after, "a", random_value(&seed, 4));
+		delta = nvl_delta_make(before, after, nothing_held);
+		sent = json_tokener_parse(nvl_json_text(delta));
+		assert_true(nvl_delta_apply(copy, sent));
+		assert_true(json_object_equal(copy, after));
+		json_object_put(sent);
+		json_object_put(delta);
+		json_object_put(before);
+		before = after;
+	}
+	json_object_put(before);
+	json_object_put(copy);
+}
+
+static void delta_that_does_not_fit_is_refused(void **state)
+{
+	static const char *const deltas[] = {
+		"[]",
+		"{\"put\":{\"0\":1}}",
+		"{\"keys\":{\"n\":{\"add\":[1,2]}}}",
+		"{\"keys\":{\"n\":{\"add\":[]}}}",
+		"{\"keys\":{\"n\":{\"put\":{\"1\":5}}}}",
+		"{\"keys\":{\"list\":{\"items\":{\"put\":{\"0\":null}}}}}",
+	};
+
+	array_for_each(text, deltas, ARRAY_SIZE(deltas)) {
+		struct json_object *document = json_tokener_parse("{\"n\":1,\"list\":[1]}");
+		struct json_object *delta = json_tokener_parse(*text);
+
+		assert_false(nvl_delta_apply(document, delta));
+		json_object_put(document);
+		json_object_put(delta);
+	}
+}
+
+/* Forget the counters that a recording holds back between key frames. */
+static void keep_exact_counters(struct nvl_snapshot *snap)
+{
+	u64 exact = NVL_BYTE_COUNTERS;
+
+	nvl_for_each_counter(info)
+		exact |= (u64)(info->class == NVL_COUNTER_ERROR) << info->id;
+	nvl_for_each_node(node, snap)
+		nvl_for_each_device(dev, node)
+			nvl_for_each_port(port, dev)
+				port->counters.present &= exact;
+}
+
+static void recording_round_trips_through_faults(void **state)
+{
+	struct nvl_sim_config config = { .onset_ms = SOME_TIME_MS + 10500 };
+	struct nvl_encoder *encoder = nvl_encoder_new();
+	struct nvl_decoder *decoder = nvl_decoder_new();
+	struct nvl_rates *rates = nvl_rates_new();
+	unsigned int keys = 0;
+	struct nvl_error err;
+	struct nvl_sim *sim;
+
+	assert_int_equal(
+		nvl_sim_parse(&config, "dgx-b200:link-flapping+gpu-lost+counter-reset", &err), 0);
+	assert_int_equal(nvl_sim_new(&config, &sim, &err), 0);
+	for (s64 second = 0; second < 40; second++) {
+		struct nvl_snapshot *snap = nvl_sim_snapshot(sim, SOME_TIME_MS + 1000 * second),
+				    *back;
+		const struct nvl_snapshot *decoded;
+		struct nvl_frame_head head;
+		struct nvl_frame frame;
+		char *expected, *got;
+
+		nvl_rates_apply(rates, snap);
+		frame = nvl_encode(encoder, snap);
+		assert_int_equal(nvl_decoder_peek(decoder, frame, &head, &err), 0);
+		assert_int_equal(head.time_ms, snap->time_ms);
+		assert_int_equal(nvl_decode(decoder, frame, &decoded, &err), 0);
+		back = nvl_snapshot_copy(decoded);
+		if (head.after_ms == NVL_UNKNOWN) {
+			keys++;
+		} else {
+			keep_exact_counters(snap);
+			keep_exact_counters(back);
+		}
+		/* The totals are summed from rates that JSON has rounded. */
+		expected = text_of(snap);
+		got = text_of(back);
+		assert_true(!strcmp(strstr(got, "\"nodes\":[{"), strstr(expected, "\"nodes\":[{")));
+		free(expected);
+		free(got);
+		nvl_snapshot_free(snap);
+		nvl_snapshot_free(back);
+	}
+	assert_int_equal(keys, 2);
+	nvl_sim_free(sim);
+	nvl_rates_free(rates);
+	nvl_decoder_free(decoder);
+	nvl_encoder_free(encoder);
+}
+
+static void recorded_time_rises_when_the_clock_is_set_back(void **state)
+{
+	struct nvl_encoder *encoder = nvl_encoder_new();
+	struct nvl_decoder *decoder = nvl_decoder_new();
+	struct nvl_snapshot *snap = nvl_snapshot_new();
+	struct nvl_frame_head head;
+	struct nvl_error err;
+
+	snap->time_ms = SOME_TIME_MS;
+	nvl_encode(encoder, snap);
+	snap->time_ms -= 3600000;
+	snap->clock_ms += 1000;
+	assert_int_equal(nvl_decoder_peek(decoder, nvl_encode(encoder, snap), &head, &err), 0);
+	assert_int_equal(head.time_ms, SOME_TIME_MS + 1000);
+	nvl_snapshot_free(snap);
+	nvl_decoder_free(decoder);
+	nvl_encoder_free(encoder);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(json_round_trips),
+		cmocka_unit_test(later_keys_and_words_are_ignored_and_absent_stays_unknown),
+		cmocka_unit_test(bad_json_is_refused_with_its_cause),
+		cmocka_unit_test(nesting_is_limited_to_32),
+		cmocka_unit_test(any_document_follows_from_its_delta),
+		cmocka_unit_test(delta_that_does_not_fit_is_refused),
+		cmocka_unit_test(recording_round_trips_through_faults),
+		cmocka_unit_test(recorded_time_rises_when_the_clock_is_set_back),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
