@@ -2,11 +2,12 @@
 """--prometheus and the dashboard, against a real Prometheus that scrapes real daemons."""
 import json
 import re
+import socket
 
 import pytest
 
 from harness import ROOT, devices, run, show, wait_for
-from harness.prometheus import TRAYS, scraped
+from harness.prometheus import TRAYS, program, scraped
 from harness.rack import Reader
 
 ODD_NAME = 'odd "host" \\ é'
@@ -38,7 +39,7 @@ def summaries(fleet):
 
 def wait_for_summary(fleet, domain, words):
     def found():
-        summary = summaries(fleet)[domain]
+        summary = summaries(fleet).get(domain, {})
         return words in summary.get("reason", "") and summary
     return wait_for(found, f"{words} in {domain}")
 
@@ -165,3 +166,37 @@ def test_silent_hosts_stay_listed_and_never_pass(fleet):
         for daemon in stopped:
             daemon.start()
     wait_for(lambda: summaries(fleet)["well"]["verdict"] == "pass", "the host to come back")
+
+
+def test_a_tray_left_out_and_a_target_never_heard_from_are_no_pass(fleet):
+    ports = [daemon.port for daemon in fleet.daemons]
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        target = f"127.0.0.1:{deaf.getsockname()[1]}"
+        fleet.set_targets([*ports[1:], deaf.getsockname()[1]])
+        try:
+            rack = wait_for_summary(fleet, fleet.rack, "1 of 18 hosts are not in Prometheus")
+            unheard = wait_for(lambda: summaries(fleet).get(target), "the new target")
+            assert rack["verdict"] == unheard["verdict"] == "unknown"
+            assert check(fleet, "--domain", target)[0] == 3
+        finally:
+            fleet.set_targets(ports)
+
+
+def test_a_bmcs_sensors_travel_in_base_units_and_a_leak_fails(tmp_path):
+    sensors = [{"name": "coolant", "kind": "pressure", "state": "ok", "value": 250, "unit": "kPa"},
+               {"name": "drip", "kind": "leak", "state": "critical"},
+               {"name": "supply", "kind": "flow", "state": "ok", "value": 120, "unit": "L/min"}]
+    snapshot = show("--sim", "dgx-h100")
+    snapshot["nodes"].append({"name": "cdu", "state": "live", "devices": [], "sensors": sensors})
+    (tmp_path / "rack.json").write_text(json.dumps(snapshot))
+
+    with scraped(1, lambda _: ["--replay", tmp_path / "rack.json"], interval=1) as server:
+        run(program("promtool"), "check", "metrics", input=server.daemons[0].request("/metrics")[1])
+        assert server.value('nvlfabric_sensor_pressure_pascals{bmc="cdu"}') == 250e3
+        assert server.value("nvlfabric_sensor_flow_cubic_meters_per_second") == pytest.approx(2e-3)
+        opened = show("--prometheus", server.url)
+        (cdu,) = [node for node in opened["nodes"] if node["name"] == "cdu"]
+        assert sorted(cdu["sensors"], key=lambda sensor: sensor["name"]) == \
+            [pytest.approx(sensor) for sensor in sensors]
+        assert opened["replayed"] and check(server)[0] == 2

@@ -33,13 +33,18 @@ class Prometheus:
         for name in ("prometheus.yml", "nvlfabric.rules.yml"):
             text = (SHIPPED / name).read_text().replace("/etc/nvlfabric", str(credentials))
             (folder / name).write_text(text.replace("interval: 15s", f"interval: {interval}s"))
-        targets = [{"targets": [f"127.0.0.1:{port}" for port in ports]}]
-        (folder / "nvlfabric.targets.yml").write_text(json.dumps(targets))
+        self.folder = folder
+        self.set_targets(ports)
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.process = Process(program("prometheus"), "--config.file", folder / "prometheus.yml",
                                "--storage.tsdb.path", folder / "data",
                                "--web.listen-address", f"127.0.0.1:{self.port}", *args)
+
+    def set_targets(self, ports):
+        new = self.folder / "targets.new"
+        new.write_text(json.dumps([{"targets": [f"127.0.0.1:{port}" for port in ports]}]))
+        new.replace(self.folder / "nvlfabric.targets.yml")
 
     def wait_ready(self):
         def ready():

@@ -31,8 +31,6 @@ struct nvl_metric {
 extern const struct nvl_metric nvl_metric_table[];
 extern const size_t nvl_nr_metrics;
 
-#define nvl_for_each_metric(metric) array_for_each(metric, nvl_metric_table, nvl_nr_metrics)
-
 #define NVL_METRIC_NODE_INFO "nvlfabric_node_info"
 #define NVL_METRIC_VERDICT "nvlfabric_node_verdict"
 #define NVL_METRIC_FINDING "nvlfabric_finding_info"

@@ -356,8 +356,7 @@ void nvl_metrics_write(FILE *out, const struct nvl_snapshot *snap, const struct 
 		writer.system = NULL;
 
 	write_health(&writer, health);
-	nvl_for_each_metric(metric)
-	{
+	array_for_each(metric, nvl_metric_table, nvl_nr_metrics) {
 		if (strcmp(metric->name, writer.name))
 			begin_metric(&writer, metric->name, metric->help);
 		nvl_for_each_node(node, snap)

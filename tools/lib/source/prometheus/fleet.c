@@ -211,8 +211,7 @@ static void conclude(struct tally *tally)
 	char gap[NVL_TEXT_SIZE];
 
 	if (tally->findings > 1)
-		nvl_text_setf(summary->reason, "%s (1 of %lld findings)", summary->reason,
-			      tally->findings);
+		nvl_text_setf(summary->reason, "%s, +%lld", summary->reason, tally->findings - 1);
 
 	/* No daemon can see this by itself. Larger partitions are taken to be meant. */
 	if (summary->verdict == NVL_VERDICT_PASS && tally->in_largest_clique >= 3 &&

@@ -12,8 +12,7 @@
 
 const struct nvl_metric *prom_metric_find(const char *name)
 {
-	nvl_for_each_metric(metric)
-	{
+	array_for_each(metric, nvl_metric_table, nvl_nr_metrics) {
 		if (!strcmp(metric->name, name))
 			return metric;
 	}

@@ -88,26 +88,27 @@ static struct nvl_summary *in_view(const struct prom_source *self, struct nvl_sn
 	return NULL;
 }
 
-static int read_all(struct prom_source *self, struct nvl_snapshot *snap, struct nvl_error *err)
+static void name_the_server(const struct prom_source *self, struct nvl_error *err)
 {
-	struct nvl_summary *rack;
-	int ret = prom_fleet_read(&self->api, snap, err);
+	nvl_error_set(err, "Prometheus at %s: %s", nvl_address_text(&self->api.address).text,
+		      err->text);
+}
 
-	if (!ret && self->only)
-		ret = keep_only(snap, self->only, err);
-	if (ret)
-		return ret;
+/* If this fails, the sums of every rack still stand. */
+static void open_rack_in_view(struct prom_source *self, struct nvl_snapshot *snap)
+{
+	struct nvl_summary *rack = in_view(self, snap);
+	struct nvl_error err;
 
-	rack = in_view(self, snap);
 	if (!rack) {
 		prom_rack_clear(&self->rack);
-		return 0;
-	}
-	ret = prom_rack_read(&self->rack, &self->api, rack->id, snap, err);
-	/* Its hosts now speak for it. */
-	if (snap->nr_nodes)
+	} else if (prom_rack_read(&self->rack, &self->api, rack->id, snap, &err)) {
+		name_the_server(self, &err);
+		nvl_problem_add(snap, self->source.type->name, err.text);
+	} else if (snap->nr_nodes) {
+		/* Its hosts now speak for it. */
 		*rack = snap->summaries[--snap->nr_summaries];
-	return ret;
+	}
 }
 
 static int prom_read(struct nvl_source *source, struct nvl_snapshot *snap, struct nvl_error *err)
@@ -116,10 +117,15 @@ static int prom_read(struct nvl_source *source, struct nvl_snapshot *snap, struc
 	int ret;
 
 	self->api.warning.text[0] = '\0';
-	ret = read_all(self, snap, err);
-	if (ret)
-		return nvl_fail(err, -ret, "Prometheus at %s: %s",
-				nvl_address_text(&self->api.address).text, err->text);
+	ret = prom_fleet_read(&self->api, snap, err);
+	if (!ret && self->only)
+		ret = keep_only(snap, self->only, err);
+	if (ret) {
+		name_the_server(self, err);
+		return ret;
+	}
+
+	open_rack_in_view(self, snap);
 	if (self->api.warning.text[0])
 		nvl_problem_add(snap, source->type->name, self->api.warning.text);
 	snap->whole_domains = true;
