@@ -10,7 +10,8 @@ endif
 TEST_GEN_PROGS := $(basename $(wildcard *_test.c))
 TEST_FILES := settings
 
-CFLAGS += -O1 -g -Wall -Wextra -Wno-unused-parameter -Wno-sign-compare -I. -I../.. -isystem $(KSFT)
+CFLAGS += -O1 -g -Wall
+CFLAGS += -I. -I../.. -isystem $(KSFT)
 # Static, so that they run in a bare guest and on a host that lacks the builder's libraries.
 LDFLAGS += -static
 LOCAL_HDRS += $(wildcard lib/*.h ../../uapi/*.h) ../fakes/kmod/traffic.h

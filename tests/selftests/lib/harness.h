@@ -3,6 +3,7 @@
 #ifndef SELFTESTS_HARNESS_H
 #define SELFTESTS_HARNESS_H
 
+#include <fcntl.h>
 #include <kselftest_harness.h>
 
 #include "feed.h"
@@ -50,13 +51,18 @@
 #define EXPECT_FILE(text, path) EXPECT_STREQ(text, cat(path))
 #define AWAIT_FILE(text, path) ASSERT_STREQ(text, await(path, text))
 
-#define EXPECT_REFUSED(error, words, genl, call)                       \
-	do {                                                           \
-		EXPECT_EQ(-(error), call);                             \
-		EXPECT_NE(NULL, strstr((genl)->extack, words))         \
-		{                                                      \
-			TH_LOG("the kernel said: %s", (genl)->extack); \
-		}                                                      \
+/* So that a failure shows the whole text. */
+static inline const char *part_or_whole(const char *part, const char *text)
+{
+	return strstr(text, part) ? part : text;
+}
+
+#define EXPECT_CONTAINS(part, text) EXPECT_STREQ(part, part_or_whole(part, text))
+
+#define EXPECT_REFUSED(error, words, genl, call) \
+	do { \
+		EXPECT_EQ(-(error), call); \
+		EXPECT_CONTAINS(words, (genl)->extack); \
 	} while (0)
 
 #endif /* SELFTESTS_HARNESS_H */
