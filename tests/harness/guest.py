@@ -20,8 +20,8 @@ DOUBLE = "/run/machine.json"
 PATIENCE = 180
 
 REPLY = re.compile(rb"@@stdout@@(.*)@@stderr@@(.*)@@status (\d+)@@\n", re.DOTALL)
-KERNEL_REPORT = ("WARNING:|BUG:|UBSAN:|Oops|Call [Tt]race|ODEBUG:|kmemleak: [0-9]+ new|"
-                 "INFO: (task|trying|possible)|refcount_t:")
+KERNEL_REPORT = ("WARNING:|BUG:|UBSAN:|Oops|ODEBUG:|INFO: (task|trying|possible)|"
+                 "cannot create duplicate")
 
 
 def base_image():
@@ -145,15 +145,19 @@ class Guest:
         print(logs[-10000:])
         assert not re.search("Sanitizer|runtime error", logs), logs[-10000:]
 
-    def check_kernel_log(self):
-        """Fail on any report from the kernel since the last check."""
+    def check_kernel_log(self, stacks=True):
+        """Fail on any report from the kernel since the last check, or any stack that it printed."""
+        pattern = KERNEL_REPORT + ("|Call [Tt]race" if stacks else "")
         log = self.out("dmesg -c >/run/dmesg; grep -E -m 3 -B 5 -A 90 "
-                       f"{shlex.quote(KERNEL_REPORT)} /run/dmesg", status=None)
+                       f"{shlex.quote(pattern)} /run/dmesg", status=None)
         assert not log, log
 
 
-def main(script):
-    with Guest(base_image()) as guest:
+def main(script, *programs):
+    image = base_image()
+    for program in map(Path, programs):
+        image.add_program(f"/{program.name}", program)
+    with Guest(image) as guest:
         result = guest.run(script, status=None, timeout=3600)
         print(result.stdout + result.stderr, end="")
         guest.check_kernel_log()
@@ -161,4 +165,4 @@ def main(script):
 
 
 if __name__ == "__main__":
-    raise SystemExit(main(sys.argv[1]))
+    raise SystemExit(main(*sys.argv[1:]))

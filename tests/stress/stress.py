@@ -1,0 +1,34 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Long runs that must draw no report from the debug kernel: "make test-stress"."""
+import pytest
+
+from harness import BUILD
+from harness.guest import Guest, base_image
+
+HOURS = 3600
+RUNS = {
+    "reload": "1000",
+    "races": "50",
+    "allocations": "",
+    "mutations": "100000 1",
+}
+
+
+@pytest.mark.parametrize("program", RUNS)
+def test_stress(program):
+    image = base_image()
+    image.add_program(f"/{program}", BUILD / "tests/stress" / program)
+    with Guest(image) as guest:
+        assert guest.out("grep -m 1 KernelPageSize /proc/self/smaps").split()[1] == "64"
+        result = guest.run(f"/{program} {RUNS[program]} 2>&1", status=None, timeout=4 * HOURS)
+        print(result.stdout)
+        # The kernel's own vmalloc() prints a stack when it is refused memory.
+        guest.check_kernel_log(stacks=program != "allocations")
+        assert result.returncode == 0
+        guest.reset()
+
+        # kmemleak reports only what two scans agree on, once it is five seconds old.
+        leaks = guest.out("for scan in 1 2; do sleep 6; echo scan >/sys/kernel/debug/kmemleak; "
+                          "done && head -n 200 /sys/kernel/debug/kmemleak", timeout=HOURS)
+        assert not leaks, leaks
+        assert guest.out("grep debug_locks: /proc/lockdep_stats").split() == ["debug_locks:", "1"]
