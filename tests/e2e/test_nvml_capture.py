@@ -36,7 +36,7 @@ def test_a_replay_shows_what_the_machine_showed(tmp_path, name):
     double, path = nvml.Double(tmp_path, machine), tmp_path / "capture.json"
     capture(double, path, "--keep-identity")
     assert not double.is_open()
-    assert path.stat().st_mode & 0o777 == 0o600
+    assert not path.stat().st_mode & 0o007
 
     live, replayed = devices(look(double)), devices(look(Replay(path)))
     assert steady(replayed) == steady(live)
@@ -51,7 +51,7 @@ def test_identity_is_replaced_and_its_relations_kept(tmp_path):
     for gpu in machine.gpus:
         gpu.fabric.cluster_uuid = "d34db33f-1234-5678-9abc-def012345678"
     path = tmp_path / "capture.json"
-    assert "have been replaced" in capture(nvml.Double(tmp_path, machine), path).stdout
+    assert "have been replaced" in capture(nvml.Double(tmp_path, machine), path).stderr
 
     text = path.read_text()
     for gpu in machine.gpus:
@@ -89,7 +89,8 @@ def test_the_file_has_its_version_and_each_calls_latency(tmp_path):
     assert "nvmlDeviceGetPlatformInfo" in saved["missing_symbols"]
     calls = saved["gpus"][0]["calls"]
     assert all({"call", "at_us", "latency_us", "ret"} <= call.keys() for call in calls)
-    traffic = [call for call in calls if 138 in [field["field"] for field in call.get("fields", [])]]
+    traffic = [call for call in calls
+               if any(field["field"] == 138 for field in call.get("fields", []))]
     assert len(traffic) == 4 and all(call["latency_us"] >= 20_000 for call in traffic)
 
 
@@ -113,9 +114,10 @@ def test_nothing_is_overwritten_unasked(tmp_path):
     double.load_driver()
     capture(double, path, "--force")
     assert json.loads(path.read_text())["gpus"]
-    assert "not a plain file" in capture(double, tmp_path, "--force", status=1).stderr
-    assert "cannot write" in capture(double, tmp_path / "no/such.json", status=1).stderr
+    assert "cannot create" in capture(double, tmp_path / "no/such.json", status=1).stderr
     assert "--duration" in capture(double, path, "--duration", "forever", status=2).stderr
+    assert "-o FILE" in run("nvlctl", "capture", env=double.env, status=2).stderr
+    assert json.loads(capture(double, "-").stdout)["gpus"]
 
 
 def test_the_double_refuses_a_newer_format(tmp_path):

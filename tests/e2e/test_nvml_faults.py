@@ -221,7 +221,8 @@ def test_memory_is_flat_over_a_million_samples(tmp_path):
     assert 0 < last_bytes < warm_bytes + 256 * 1024
 
 
-@pytest.mark.parametrize("verb", [["show", "--source", "nvml"], ["capture"]])
+@pytest.mark.parametrize("verb", [["show", "--source", "nvml"],
+                                  ["capture", "-o", "capture.json"]])
 @pytest.mark.parametrize("name, error, words", [
     ("gb200", nvml.DRIVER_NOT_LOADED, "driver is not loaded: run 'modprobe nvidia'"),
     ("gb200", nvml.NO_PERMISSION, "no permission to use the GPUs: run as root"),

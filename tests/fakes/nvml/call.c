@@ -38,11 +38,11 @@ static bool exported(const char *symbol)
 }
 
 /* Indirect functions let dlsym() find nothing where the scripted driver lacks a symbol. */
-#define EXPORT(name, symbol, ...)                              \
-	static typeof(fake_##name) *resolve_##name(void)       \
-	{                                                      \
-		return exported(#symbol) ? fake_##name : NULL; \
-	}                                                      \
+#define EXPORT(name, symbol, ...)                                              \
+	__attribute__((used)) static typeof(fake_##name) *resolve_##name(void) \
+	{                                                                      \
+		return exported(#symbol) ? fake_##name : NULL;                 \
+	}                                                                      \
 	typeof(fake_##name) symbol __attribute__((ifunc("resolve_" #name), visibility("default")));
 NVML_FUNCTIONS(EXPORT)
 

@@ -28,3 +28,8 @@ nvml-header: ## Fetch NVIDIA's nvml.h with micromamba, to check our declarations
 			exit 1; }; \
 		micromamba create -y -q --no-deps -p $(NVML_HEADER_DIR) --override-channels \
 			-c conda-forge 'cuda-nvml-dev=13.2'; }
+
+BENCH_TARGETS += bench-nvml
+.PHONY: bench-nvml
+bench-nvml: tools $(NVML_DOUBLE) ## Time readers on the NVML double, with and without a hung GPU
+	@NVL_BUILD=$(abspath $(O)) PYTHONPATH=tests $(PYTHON) -B tests/bench/hung_gpu.py

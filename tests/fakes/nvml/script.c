@@ -72,7 +72,7 @@ static void interpolate(struct script_field *before, struct script_field *after)
 	if (before->ret || after->ret || after->value < before->value ||
 	    after->at_us <= before->at_us)
 		return;
-	before->rate = (after->value - before->value) * 1e6L / (after->at_us - before->at_us);
+	before->rate = (after->value - before->value) * 1e6 / (after->at_us - before->at_us);
 	after->rate = before->rate;
 }
 
@@ -99,7 +99,7 @@ static void add_field(struct script_gpu *gpu, struct json_object *batch, struct 
 	field->rate = json_object_get_double(json_object_object_get(entry, "rate"));
 	field->clears = script_int(entry, "clears");
 	/* As if it had flowed since boot, so that separate processes read the same counter. */
-	field->grown = field->rate * now_us / 1e6L;
+	field->grown = field->rate * now_us / 1e6;
 
 	if (!gpu->fields[id])
 		gpu->fields[id] = zalloc(SCRIPT_SCOPES * sizeof(struct script_field *));
@@ -157,13 +157,16 @@ static struct script *load(const char *path)
 	return script;
 }
 
-/* Hands a field's growth to its successor, so that a new rate makes no step in the counter. */
-static void retire_field(struct script_field *old, struct script_field *new)
+static double growth(const struct script_field *field, int64_t now_us)
 {
-	if (old && new && old->clears == new->clears)
-		new->grown = old->grown + old->rate *(new->at_us - old->at_us) / 1e6L;
-	else if (old && new)
-		new->grown = 0;
+	return field->grown + field->rate * (double)(now_us - field->at_us) / 1e6;
+}
+
+/* Hands a field's growth to its successor, so that a new rate makes no step in the counter. */
+static void retire_field(struct script_field *old, struct script_field *next)
+{
+	if (old && next)
+		next->grown = old->clears == next->clears ? growth(old, next->at_us) : 0;
 
 	while (old) {
 		struct script_field *later = old->later;
@@ -258,10 +261,7 @@ const struct script_field *script_field(const struct script_gpu *gpu, unsigned i
 
 uint64_t script_field_value(const struct script_field *field, int64_t now_us)
 {
-	long double growth;
+	int64_t grown = (int64_t)growth(field, now_us);
 
-	if (!field->rate && !field->grown)
-		return field->value;
-	growth = field->grown + field->rate * (now_us - field->at_us) / 1e6L;
-	return field->value + growth > 0 ? (uint64_t)(field->value + growth) : 0;
+	return grown < 0 && (uint64_t)-grown > field->value ? 0 : field->value + grown;
 }

@@ -36,8 +36,8 @@ struct script_field {
 	unsigned int type;
 	uint64_t value;
 	double real;
-	long double rate;
-	long double grown; /* by @at_us */
+	double rate;
+	double grown; /* by @at_us */
 	int64_t clears;
 };
 

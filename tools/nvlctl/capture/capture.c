@@ -3,17 +3,13 @@
 #include "capture.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
 #include "../verb.h"
 #include "base/clock.h"
 
-#define DEFAULT_FILE "nvml-capture.json"
 #define DEFAULT_DURATION_MS 3000
 #define LEAST_DURATION_MS 500
 #define MOST_DURATION_MS 600000
@@ -137,68 +133,34 @@ static int take(struct json_object **root, bool identifying, struct nvl_error *e
 	return 0;
 }
 
-static int write_new(const char *path, struct json_object *root, mode_t mode)
+static int save(const struct nvl_args *args, struct json_object *root, struct nvl_error *err)
 {
-	int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode), ret = 0;
+	FILE *out;
+	int ret = verb_open_stream(args, &out, err);
 
-	if (fd < 0)
-		return -errno;
-	errno = ENOMEM;
-	if (json_object_to_fd(fd, root, JSON_C_TO_STRING_PLAIN) || fsync(fd))
-		ret = -errno;
-	if (close(fd) && !ret)
-		ret = -errno;
 	if (ret)
-		unlink(path);
-	return ret;
+		return ret;
+	fprintf(out, "%s\n", json_object_to_json_string_ext(root, JSON_C_TO_STRING_PLAIN));
+	return verb_close_stream(args, out, err);
 }
 
-/* An old file gives way only to a whole new one. */
-static int replace(const char *path, struct json_object *root, mode_t mode)
-{
-	char *beside = xasprintf("%s.%d", path, getpid());
-	int ret = write_new(beside, root, mode);
-
-	if (!ret && rename(beside, path)) {
-		ret = -errno;
-		unlink(beside);
-	}
-	free(beside);
-	return ret;
-}
-
-static int cannot_write(const char *path, int error, struct nvl_error *err)
-{
-	if (error == EEXIST)
-		return nvl_fail(err, EEXIST, "%s exists: name another file with -o, or add --force",
-				path);
-	return nvl_fail(err, EIO, "cannot write %s: %s; name another file with -o", path,
-			strerror(error));
-}
-
-static int check_path(const char *path, bool force, struct nvl_error *err)
-{
-	struct stat st;
-
-	if (lstat(path, &st))
-		return errno == ENOENT ? 0 : cannot_write(path, errno, err);
-	if (!S_ISREG(st.st_mode))
-		return nvl_fail(err, EEXIST, "%s is not a plain file: name another with -o", path);
-	return force ? 0 : cannot_write(path, EEXIST, err);
-}
-
+/* The file is opened last, so that a capture that fails leaves an older one as it was. */
 static int run_capture(const struct nvl_args *args, struct nvl_error *err)
 {
-	const char *path = nvl_arg(args, "output") ?: DEFAULT_FILE;
-	bool identifying = nvl_arg(args, "keep-identity"), force = nvl_arg(args, "force");
+	const char *path = nvl_arg(args, "output");
+	bool identifying = nvl_arg(args, "keep-identity");
 	struct json_object *root = NULL;
 	int ret;
+
+	if (!path)
+		return nvl_fail(err, EINVAL, "say where to save the capture, with -o FILE");
+	if (!nvl_arg(args, "force") && strcmp(path, "-") != 0 && !access(path, F_OK))
+		return nvl_fail(err, EEXIST, "%s exists: choose another name, or add --force",
+				path);
 
 	capture.duration_ms = DEFAULT_DURATION_MS;
 	ret = nvl_arg_duration(args, "duration", LEAST_DURATION_MS, MOST_DURATION_MS,
 			       &capture.duration_ms, err);
-	if (!ret)
-		ret = check_path(path, force, err);
 	if (!ret)
 		ret = take(&root, identifying, err);
 	if (ret)
@@ -206,22 +168,19 @@ static int run_capture(const struct nvl_args *args, struct nvl_error *err)
 
 	if (!identifying)
 		capture_disguise(root);
-	ret = (force ? replace : write_new)(path, root, identifying ? 0600 : 0666);
+	ret = save(args, root, err);
 	json_object_put(root);
-	if (ret)
-		return cannot_write(path, -ret, err);
-
-	printf("Saved the answers of %u GPU%s in %s.\n%s\n", nr_gpus, nr_gpus == 1 ? "" : "s", path,
-	       identifying ? "It holds real serial numbers, UUIDs and process names." :
-			     "Serial numbers, UUIDs and process names have been replaced.");
-	return 0;
+	if (!ret)
+		nvl_log("saved the answers of %u GPU%s; serial numbers, UUIDs and process names %s",
+			nr_gpus, nr_gpus == 1 ? "" : "s",
+			identifying ? "are the real ones" : "have been replaced");
+	return ret;
 }
 
 static const struct nvl_option options[] = {
-	{ "output", "FILE", "where to save it (" DEFAULT_FILE ")", 'o' },
+	VERB_OUTPUT_OPTIONS,
 	{ "duration", "SECONDS", "how long to watch (3)" },
 	{ "keep-identity", NULL, "keep the real serial numbers, UUIDs and process names" },
-	{ "force", NULL, "replace FILE if it exists" },
 	{}
 };
 

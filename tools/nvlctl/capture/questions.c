@@ -10,7 +10,7 @@
 #include "source/nvml/gpu.h"
 
 #define MAX_PROCESSES 1024
-#define LEAST_LINKS 18 /* asked about, whatever NVML counts */
+#define LEAST_LINKS 18U /* asked about, whatever NVML counts */
 #define GPM_NVLINK_METRICS 38 /* the totals and 18 links, each way */
 #define GPM_C2C_METRICS (4 + 4 * NVML_MAX_C2C_LINKS)
 #define LEAST_GAP_NS (110 * NSEC_PER_MSEC) /* GPM wants over 100 ms between its samples */
@@ -172,7 +172,7 @@ static void ask_status(struct probe *probe)
 
 static void ask_processes(struct probe *probe)
 {
-	struct nvml_process list[MAX_PROCESSES];
+	struct nvml_process list[MAX_PROCESSES] = {};
 	unsigned int count = ARRAY_SIZE(list);
 
 	if (!ask(probe, processes, &count, list))
@@ -246,9 +246,8 @@ void *probe_gpu(void *arg)
 
 	if (probe_call(probe, handle, probe->index, &probe->handle)) {
 		ask_identity(probe);
-		nr_scopes[EACH_LINK] =
-			max(ask_count(probe, NV_FI_DEV_NVLINK_LINK_COUNT, NVML_MAX_LINKS),
-			    (unsigned int)LEAST_LINKS);
+		nr_scopes[EACH_LINK] = max(
+			ask_count(probe, NV_FI_DEV_NVLINK_LINK_COUNT, NVML_MAX_LINKS), LEAST_LINKS);
 		nr_scopes[EACH_C2C_LINK] =
 			ask_count(probe, NV_FI_DEV_C2C_LINK_COUNT, NVML_MAX_C2C_LINKS);
 		ask_far_ends(probe, nr_scopes[EACH_LINK]);

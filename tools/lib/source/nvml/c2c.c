@@ -29,7 +29,7 @@ void nvml_count_c2c_links(struct nvml_gpu *gpu)
 	if (!nvml_batch_get(gpu, id, 0, &count) || !count)
 		return;
 
-	for (; gpu->nr_c2c_links < min(count, (u64)NVML_MAX_C2C_LINKS); gpu->nr_c2c_links++)
+	for (; gpu->nr_c2c_links < min(count, NVML_MAX_C2C_LINKS); gpu->nr_c2c_links++)
 		nvl_port_add(gpu->dev, NVLFABRIC_PORT_KIND_C2C, gpu->nr_c2c_links)->peer.type =
 			NVLFABRIC_DEVICE_TYPE_CPU;
 	start_gpm(gpu);

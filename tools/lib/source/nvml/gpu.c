@@ -30,7 +30,7 @@ unsigned int nvml_gpu_leave(struct nvml_gpu *gpu, unsigned int ret)
 
 static void read_mig_mode(struct nvml_gpu *gpu)
 {
-	unsigned int now, pending;
+	unsigned int now = 0, pending;
 
 	if (!nvml_ask(gpu, mig_mode, &now, &pending))
 		gpu->mig = now == NV_DEVICE_MIG_ENABLE;

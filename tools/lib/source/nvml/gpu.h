@@ -3,11 +3,13 @@
 #ifndef NVL_SOURCE_NVML_GPU_H
 #define NVL_SOURCE_NVML_GPU_H
 
+#include <stdatomic.h>
+
 #include "model/snapshot.h"
 #include "source/nvml/library.h"
 
-#define NVML_MAX_LINKS 36
-#define NVML_MAX_C2C_LINKS 14
+#define NVML_MAX_LINKS 36U
+#define NVML_MAX_C2C_LINKS 14U
 #define NVML_BATCH_FIELDS 28 /* the most counters of one link that the driver reads in a call */
 
 /* How often to read what is not read in every sample. */
@@ -29,7 +31,7 @@ struct nvml_gpu {
 	unsigned int index;
 	bool alone; /* the only GPU of its host */
 	struct nvml_device *handle;
-	_Atomic s64 call_started_ms; /* the one member that other threads may read */
+	atomic_llong call_started_ms; /* the one member that other threads may read */
 	unsigned int fault; /* the error that ended this sample */
 
 	struct nvl_node holder; /* owns dev */

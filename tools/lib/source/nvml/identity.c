@@ -40,7 +40,7 @@ static void read_position(struct nvml_gpu *gpu)
 {
 	struct nvml_platform platform = { .version = NV_PLATFORM_V2 };
 	struct nvl_device *dev = gpu->dev;
-	unsigned int ret, module_id;
+	unsigned int ret, module_id = 0;
 	uint64_t guid;
 
 	/* Module ids start at 1; products without modules say 0. */
@@ -72,7 +72,7 @@ static void read_position(struct nvml_gpu *gpu)
 void nvml_read_identity(struct nvml_gpu *gpu)
 {
 	struct nvml_pci_info pci = {};
-	unsigned int architecture;
+	unsigned int architecture = 0;
 
 	if (!nvml_ask(gpu, pci, &pci)) {
 		nvml_pci_address(&pci, gpu->dev->pci, sizeof(gpu->dev->pci));

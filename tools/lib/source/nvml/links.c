@@ -33,7 +33,7 @@ static unsigned int listed_links(struct nvml_gpu *gpu)
 
 	nvml_batch_read(gpu, &id, 1, 1);
 	counted = nvml_batch_get(gpu, id, 0, &count);
-	count = counted ? min(count, (u64)NVML_MAX_LINKS) : NVML_MAX_LINKS;
+	count = counted ? min(count, NVML_MAX_LINKS) : NVML_MAX_LINKS;
 
 	for (; count; count--) {
 		ret = nvml_ask(gpu, link_state, count - 1, &state);
@@ -66,7 +66,7 @@ static enum nvlfabric_port_state link_state(struct nvml_gpu *gpu, unsigned int l
 	u64 state, power;
 
 	if (!nvml_batch_get(gpu, NV_FI_DEV_NVLINK_GET_STATE, link, &state)) {
-		unsigned int active, ret = nvml_ask(gpu, link_state, link, &active);
+		unsigned int active = 0, ret = nvml_ask(gpu, link_state, link, &active);
 
 		if (ret)
 			return nvml_absent(ret) && link >= gpu->nr_listed_links ?

@@ -143,7 +143,7 @@ static void relate_gpus(struct nvl_node *node)
 
 static void report_xids(const struct nvml_roster *roster, struct nvl_node *node, s64 now_ms)
 {
-	u64 first = roster->nr_xids - min(roster->nr_xids, (u64)NVL_MAX_EVENTS);
+	u64 first = roster->nr_xids > NVL_MAX_EVENTS ? roster->nr_xids - NVL_MAX_EVENTS : 0;
 
 	for (u64 i = first; i < roster->nr_xids; i++) {
 		const struct nvml_xid *xid = &roster->xids[i % NVL_MAX_EVENTS];

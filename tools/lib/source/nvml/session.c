@@ -99,8 +99,7 @@ static void start_workers(struct nvml_session *session, unsigned int nr_gpus)
 	nvml_roster_attach(&session->roster, nr_gpus);
 	session->workers = xzalloc(nr_gpus * sizeof(*session->workers));
 	session->nr_workers = nr_gpus;
-	nvml_for_each_worker(worker, session)
-	{
+	array_for_each(worker, session->workers, session->nr_workers) {
 		worker->session = session;
 		pthread_cond_init(&worker->wake, NULL);
 		nvml_gpu_init(&worker->gpu, &session->lib, worker - session->workers, nr_gpus == 1);
@@ -150,10 +149,11 @@ static void collect_xids(struct nvml_session *session)
 		if (ret)
 			return;
 
-		nvml_for_each_worker(worker, session) if (event.event_type == NV_EVENT_XID &&
-							  worker->watched &&
-							  worker->watched == event.device)
-			nvml_roster_add_xid(&session->roster, worker->seat, (u32)event.event_data);
+		array_for_each(worker, session->workers, session->nr_workers)
+			if (event.event_type == NV_EVENT_XID && worker->watched &&
+			    worker->watched == event.device)
+				nvml_roster_add_xid(&session->roster, worker->seat,
+						    (u32)event.event_data);
 	}
 }
 
@@ -163,7 +163,8 @@ static void stay_attached(struct nvml_session *session)
 	for (;;) {
 		bool busy = false;
 
-		nvml_for_each_worker(worker, session) busy |= worker->busy;
+		array_for_each(worker, session->workers, session->nr_workers)
+			busy |= worker->busy;
 		if (must_detach(session) && !busy)
 			return;
 		if (!nvl_cond_wait_until(&session->orders, &session->lock,
@@ -249,7 +250,9 @@ struct nvml_session *nvml_session_start(const struct nvml_periods *periods)
 
 static bool worth_waiting_for(const struct nvml_session *session, s64 deadline_ms)
 {
-	nvml_for_each_worker(worker, session) if (nvml_worker_stuck(worker)) return false;
+	array_for_each(worker, session->workers, session->nr_workers)
+		if (nvml_worker_stuck(worker))
+			return false;
 	return session->phase != NVML_DETACHED && session->phase != NVML_ATTACHING &&
 	       nvl_monotonic_ms() < deadline_ms;
 }

@@ -57,9 +57,6 @@ struct nvml_session {
 	struct nvml_event_set *events;
 };
 
-#define nvml_for_each_worker(worker, session) \
-	array_for_each(worker, (session)->workers, (session)->nr_workers)
-
 struct nvml_session *nvml_session_start(const struct nvml_periods *periods);
 /* Waits for NVML to close, unless a call is stuck in it. */
 void nvml_session_stop(struct nvml_session *session);

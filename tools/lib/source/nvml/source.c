@@ -47,8 +47,9 @@ static bool attaching(const struct nvml_session *session)
 	if (session->phase != NVML_ATTACHED)
 		return session->phase == NVML_ATTACHING || !session->error;
 
-	nvml_for_each_worker(worker, session) if (!worker->seated &&
-						  !nvml_worker_stuck(worker)) return true;
+	array_for_each(worker, session->workers, session->nr_workers)
+		if (!worker->seated && !nvml_worker_stuck(worker))
+			return true;
 	return false;
 }
 
@@ -132,7 +133,9 @@ static int nvml_open(const struct nvl_source_config *config, struct nvl_source *
 
 static bool samples_due(const struct nvml_session *session)
 {
-	nvml_for_each_worker(worker, session) if (worker->awaited && worker->busy) return true;
+	array_for_each(worker, session->workers, session->nr_workers)
+		if (worker->awaited && worker->busy)
+			return true;
 	return false;
 }
 
@@ -141,8 +144,7 @@ static void take_samples(struct nvml_session *session, s64 timeout_ms)
 {
 	s64 deadline_ms = nvl_monotonic_ms() + timeout_ms;
 
-	nvml_for_each_worker(worker, session)
-	{
+	array_for_each(worker, session->workers, session->nr_workers) {
 		worker->awaited = !worker->busy || (!worker->seated && !nvml_worker_stuck(worker));
 		if (!worker->busy)
 			nvml_worker_kick(worker);
@@ -166,7 +168,8 @@ static int report(const struct nvml_source *nvml, struct nvl_snapshot *snap, str
 	if (!session->roster.nr_seats)
 		return why_detached(session, err);
 
-	nvml_for_each_worker(worker, session) standing.complete &= worker->seated;
+	array_for_each(worker, session->workers, session->nr_workers)
+		standing.complete &= worker->seated;
 	if (session->released || !attached(session)) {
 		why_detached(session, &why);
 		standing.reason = why.text;
@@ -210,11 +213,12 @@ static int release(struct nvml_session *session, struct nvl_error *err)
 	if (session->phase == NVML_DETACHED)
 		return 0;
 
-	nvml_for_each_worker(worker, session) if (worker->busy) return nvl_fail(
-		err, EBUSY,
-		"gpu%zu is stuck in a call to NVML, whose handles close "
-		"only when that returns: stop nvld to free them now",
-		worker->seated ? worker->seat : worker->gpu.index);
+	array_for_each(worker, session->workers, session->nr_workers)
+		if (worker->busy)
+			return nvl_fail(err, EBUSY,
+					"gpu%zu is stuck in a call to NVML, whose handles close "
+					"only when that returns: stop nvld to free them now",
+					worker->seated ? worker->seat : worker->gpu.index);
 	return nvl_fail(err, EBUSY,
 			"NVML has not closed yet: try again, or stop nvld to free the GPUs now");
 }

@@ -21,7 +21,7 @@ static s64 known(u64 value)
 static double read_temperature(struct nvml_gpu *gpu)
 {
 	struct nvml_temperature reading = { NV_TEMPERATURE_V1, NV_TEMPERATURE_GPU, 0 };
-	unsigned int celsius;
+	unsigned int celsius = 0;
 
 	if (!nvml_ask(gpu, temperature, &reading))
 		return reading.temperature;
@@ -98,7 +98,7 @@ static void read_processes(struct nvml_gpu *gpu)
 
 void nvml_read_vitals(struct nvml_gpu *gpu)
 {
-	unsigned int milliwatts;
+	unsigned int milliwatts = 0;
 
 	gpu->dev->power_watts = nvml_ask(gpu, power, &milliwatts) ? NAN : milliwatts / 1e3;
 	gpu->dev->temperature_celsius = read_temperature(gpu);
