@@ -63,15 +63,19 @@ apt_closure() {
 }
 
 # apt_unpack DIR PACKAGE...: without the distribution's own modules, which no guest loads.
+# DIR/DEBIAN says which package and version holds each library, for dpkg-shlibdeps.
 apt_unpack() {
 	into=$1
 	shift
-	mkdir -p "$into"
+	mkdir -p "$into/DEBIAN"
 	(cd "$apt_state/archives" && apt_get download "$@") ||
 		{ cat "$apt_state/update.log" >&2 && return 1; }
 	for archive in "$apt_state"/archives/*.deb; do
 		dpkg-deb --fsys-tarfile "$archive" | tar -x -C "$into" --keep-directory-symlink \
 			--no-same-owner --exclude='*.ko' --exclude='*.ko.*' --exclude=./usr/share/doc
+		for list in shlibs symbols; do
+			dpkg-deb --info "$archive" "$list" >>"$into/DEBIAN/$list" 2>/dev/null || true
+		done
 		rm "$archive"
 	done
 }
