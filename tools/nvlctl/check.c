@@ -77,15 +77,6 @@ static int observe(const struct nvl_source_config *config, struct nvl_snapshot *
 	return ret;
 }
 
-/* A daemon follows its own host's log, so this is for a host that we read ourselves. */
-static void add_kernel_log(struct nvl_klog *klog, struct nvl_snapshot *snap, const char *host)
-{
-	struct nvl_node *node = nvl_node_find(snap, host);
-
-	if (node && !node->instance[0] && !node->simulated && !snap->replayed)
-		nvl_klog_annotate(klog, node);
-}
-
 /* By its name, or by the part before the first dot if only one host has that. */
 static const struct nvl_node *find_host(const struct nvl_snapshot *snap, const char *name)
 {
@@ -153,7 +144,7 @@ static int check_run(const struct nvl_args *args, struct nvl_error *err)
 
 	ret = observe(&config, &snap, err);
 	if (!ret) {
-		add_kernel_log(klog, snap, config.host_name);
+		verb_add_kernel_log(klog, snap, config.host_name);
 		judge(&health, snap, &limits, nvl_arg(args, "node"));
 		nvl_snapshot_free(snap);
 	} else if (ret != -EINVAL) {

@@ -130,7 +130,8 @@ static int events(const struct nvl_args *args, struct nvl_error *err)
 	int ret;
 
 	setvbuf(stdout, NULL, _IOLBF, 0);
-	ret = nvl_monitor_open(nvl_arg(args, "json") ? print_json : print_text, NULL, &monitor, err);
+	ret = nvl_monitor_open(nvl_arg(args, "json") ? print_json : print_text, NULL, &monitor,
+			       err);
 	if (ret)
 		return ret;
 	while (!ret && !ferror(stdout))
@@ -146,7 +147,7 @@ static const struct nvl_option options[] = {
 
 static const struct verb events_verb = {
 	.name = "events",
-	.summary = "follow changes of links, devices and fabric state, from the module",
+	.summary = "Follow changes of links, devices and fabric state, from the module",
 	.options = options,
 	.run = events,
 };

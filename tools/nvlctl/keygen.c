@@ -220,7 +220,7 @@ static int run_keygen(const struct nvl_args *args, struct nvl_error *err)
 
 static const struct verb keygen_verb = {
 	.name = "keygen",
-	.summary = "make the certificates and token that a rack's daemons share",
+	.summary = "Make the certificates and token that a rack's daemons share",
 	.operands = "[DIR]",
 	.options = (const struct nvl_option[]){ NVL_OPTION_CREDENTIALS, NVL_OPTION_CONFIG, {} },
 	.run = run_keygen,

@@ -234,7 +234,7 @@ static const struct nvl_option peers_options[] = {
 
 static const struct verb peers_verb = {
 	.name = "peers",
-	.summary = "list the rack's hosts: where each was found, and whether it answers",
+	.summary = "List the rack's hosts: where each was found, and whether it answers",
 	.options = peers_options,
 	.run = peers_run,
 };

@@ -66,7 +66,7 @@ static const struct nvl_option options[] = { NVL_OPTION_SOCKET, NVL_OPTION_CONFI
 
 static const struct verb release_verb = {
 	.name = "release",
-	.summary = "make nvld let go of the GPUs, for a reset or a driver upgrade",
+	.summary = "Make nvld let go of the GPUs, for a reset or a driver upgrade",
 	.options = options,
 	.run = run_release,
 };
@@ -74,7 +74,7 @@ VERB(release_verb);
 
 static const struct verb resume_verb = {
 	.name = "resume",
-	.summary = "make nvld sample the GPUs again",
+	.summary = "Make nvld sample the GPUs again",
 	.options = options,
 	.run = run_resume,
 };

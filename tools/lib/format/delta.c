@@ -70,8 +70,7 @@ static struct json_object *diff_objects(const struct pairs *objects,
 		gather_keys(names, pair->before);
 		gather_keys(names, pair->after);
 	}
-	json_object_object_foreachC(names, name)
-	{
+	json_object_object_foreachC(names, name) {
 		struct json_object *delta;
 
 		for (size_t i = 0; i < column.count; i++) {

@@ -120,17 +120,17 @@ static void print_activity(FILE *out, const struct nvl_device *dev)
 	if (!totals.links && isnan(tx) && isnan(dev->power_watts))
 		return;
 
-	fprintf(out, "%10s", "");
+	fprintf(out, "%9s", "");
 	if (totals.links)
-		fprintf(out, " %lld/%lld up  TX %s  RX %s ", totals.links_up, totals.links,
+		fprintf(out, "  %lld/%lld up  TX %s  RX %s", totals.links_up, totals.links,
 			nvl_rate_text(totals.tx_bytes_per_sec).text,
 			nvl_rate_text(totals.rx_bytes_per_sec).text);
 	if (totals.links_asleep)
-		fprintf(out, " %lld asleep ", totals.links_asleep);
+		fprintf(out, "  %lld asleep", totals.links_asleep);
 	if (!isnan(tx))
-		fprintf(out, " C2C TX %s  RX %s ", nvl_rate_text(tx).text, nvl_rate_text(rx).text);
+		fprintf(out, "  C2C TX %s  RX %s", nvl_rate_text(tx).text, nvl_rate_text(rx).text);
 	if (!isnan(dev->power_watts))
-		fprintf(out, " %.0f W", dev->power_watts);
+		fprintf(out, "  %.0f W", dev->power_watts);
 	if (!isnan(dev->temperature_celsius))
 		fprintf(out, " %.0f C", dev->temperature_celsius);
 	fputc('\n', out);

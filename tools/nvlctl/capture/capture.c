@@ -186,7 +186,7 @@ static const struct nvl_option options[] = {
 
 static const struct verb capture_verb = {
 	.name = "capture",
-	.summary = "save this host's raw NVML answers, for a bug report or a test",
+	.summary = "Save this host's raw NVML answers, for a bug report or a test",
 	.options = options,
 	.run = run_capture,
 };
