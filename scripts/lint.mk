@@ -13,7 +13,7 @@ LINT_TYPED = $(filter-out tests/%,$(LINT_PYTHON))
 LINT_TIDY = $(filter-out kmod/% tests/fakes/kmod/% $(TIDY_EXCLUDE),$(filter %.c,$(LINT_C)))
 TIDY_FLAGS += -isystem $(KERNEL_TOOLS)/tools/testing/selftests
 
-OWN_LINTS := lint-format lint-checkpatch lint-tidy lint-shell lint-python
+OWN_LINTS := lint-format lint-checkpatch lint-includes lint-tidy lint-shell lint-python
 .PHONY: lint format lint-warnings $(OWN_LINTS)
 
 lint: ## Run checkpatch, sparse, clang-format, clang-tidy, shellcheck, flake8, mypy and -Werror
@@ -29,6 +29,9 @@ lint-format:
 
 lint-checkpatch: $(KERNEL_TOOLS)
 	echo $(LINT_C) | xargs -r -n 20 -P $(JOBS) perl $(KERNEL_TOOLS)/scripts/checkpatch.pl --file
+
+lint-includes:
+	$(PYTHON) scripts/check_includes.py $(filter kmod/% tools/%,$(LINT_C))
 
 lint-tidy: $(KERNEL_TOOLS)
 	printf '%s\n' $(LINT_TIDY) | xargs -r -P $(JOBS) -I {} clang-tidy --quiet {} -- \
