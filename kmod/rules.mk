@@ -6,7 +6,11 @@ KDIR ?= /lib/modules/$(shell uname -r)/build
 KBUILD = $(MAKE) -C $(KDIR) M=$(CURDIR)/kmod O=
 unexport O
 
-.PHONY: module module-install kernel-headers
+# "make kernelrelease" in Debian's headers gives 6.1.N, where the modules are in 6.1.0-M-amd64.
+KERNEL_RELEASE = $(or $(shell cut -s -d '"' -f 2 "$(KDIR)/include/generated/utsrelease.h" \
+	2>/dev/null),$(shell uname -r))
+
+.PHONY: module module-install module-uninstall kernel-headers
 
 kernel-headers:
 	@[ -e "$(KDIR)/Makefile" ] || { echo "$(KDIR) has no kernel headers:" \
@@ -16,8 +20,15 @@ module: kernel-headers ## Build kmod/nvlfabric.ko, for the running kernel or KDI
 	$(KBUILD) modules
 
 module-install: module ## Install the module, under DESTDIR if that is set
-	$(KBUILD) $(if $(DESTDIR),INSTALL_MOD_PATH=$(abspath $(DESTDIR))) modules_install
-	$(if $(DESTDIR),,depmod -a $$($(MAKE) -s -C $(KDIR) O= kernelrelease))
+	$(KBUILD) $(if $(DESTDIR),INSTALL_MOD_PATH=$(abspath $(DESTDIR))) \
+		INSTALL_MOD_DIR=updates DEPMOD=true modules_install
+	$(if $(DESTDIR),,depmod -a $(KERNEL_RELEASE))
+
+# The kernel's configuration may have had it compressed.
+module-uninstall:
+	@for module in "$$DESTDIR/lib/modules/$(KERNEL_RELEASE)/updates"/nvlfabric.ko*; do \
+		[ -e "$$module" ] || exit 0; rm "$$module" || exit 1; done; \
+		$(if $(DESTDIR),,depmod -a $(KERNEL_RELEASE))
 
 clean::
 	find kmod tests/fakes/kmod -type f \( -name '*.o' -o -name '*.ko' -o -name '*.mod' -o \
