@@ -3,6 +3,7 @@
 #include "script.h"
 
 #include <err.h>
+#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -127,6 +128,8 @@ static void load_gpu(struct script_gpu *gpu, struct json_object *object, int64_t
 
 		for (size_t j = 0; j < length(fields); j++)
 			add_field(gpu, call, json_object_array_get_idx(fields, j), now_us);
+		if (fields)
+			json_object_object_del(call, "fields");
 	}
 }
 
@@ -213,6 +216,8 @@ struct script *script_current(void)
 	if (current)
 		retire(current, new);
 	current = new;
+	/* Parsing takes megabytes, which a benchmark would charge to the program. */
+	malloc_trim(0);
 	return current;
 }
 
