@@ -9,8 +9,9 @@ TEST_DEPS += prometheus
 BENCH_TARGETS += bench-fleet
 
 .PHONY: prometheus fleet-tools run-fleet bench-fleet
+# Older releases have promtool in the package prometheus; newer ones, in its own.
 prometheus:
-	@tests/prometheus/unpack.sh $(CACHE)/prometheus
+	@tests/prometheus/unpack.sh $(CACHE)/prometheus prometheus promtool
 
 fleet-tools:
 	@$(NEED) $(BUILD_PACKAGES) python3-pytest

@@ -1,17 +1,18 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0
-# Put the distribution's prometheus and promtool in the named folder, unless they are installed.
-# Installing the package would start a service that listens on every address.
+# unpack.sh FOLDER PROGRAM...
+# Put programs from the distribution's packages of the same names in FOLDER, unless they are
+# installed. Installing the packages would start services that listen on every address.
 set -eu
 
 folder=$1
+shift
 
 have() {
 	command -v "$1" >/dev/null || [ -x "$folder/$1" ]
 }
 
-# Older releases have promtool in the package prometheus; newer ones, in its own.
-for program in prometheus promtool; do
+for program; do
 	have "$program" && continue
 	mkdir -p "$folder"
 	work=$(mktemp -d "$folder/unpack.XXXXXX")
