@@ -20,16 +20,14 @@ s64 feed_patience_ms(const struct feed *feed)
 	return max(due_ms - nvl_monotonic_ms(), 0);
 }
 
-int feed_fetch(struct feed *feed, struct nvl_snapshot **snap, struct nvl_error *err)
+int feed_fetch(struct feed *feed, struct nvl_error *err)
 {
-	int ret = nvl_sampler_get(feed->sampler, feed->window_ms, snap, err);
+	int ret = nvl_sampler_take(feed->sampler, feed->window_ms, &feed->snap, err);
 
 	feed->fetched_ms = nvl_monotonic_ms();
-	if (ret) {
-		*snap = NULL;
+	if (ret)
 		return ret == -EAGAIN ? 0 : ret;
-	}
-	feed->fleet |= (*snap)->nr_summaries > 0;
+	feed->fleet |= feed->snap->nr_summaries > 0;
 	return 0;
 }
 

@@ -12,6 +12,7 @@ struct feed {
 	s64 interval_ms;
 	s64 window_ms;
 
+	struct nvl_snapshot *snap; /* NULL until the first arrives */
 	s64 fetched_ms; /* on the monotonic clock */
 	bool paused;
 	bool fleet; /* the source gives sums, and the links of one domain on request */
@@ -22,8 +23,8 @@ struct feed {
 void feed_request(struct feed *feed, int kind, s64 value);
 /* How long to wait for the sampler before looking anyway: a hung source must turn stale. */
 s64 feed_patience_ms(const struct feed *feed);
-/* The latest snapshot; NULL if there is none yet. Fails if the source gave up before its first. */
-int feed_fetch(struct feed *feed, struct nvl_snapshot **snap, struct nvl_error *err);
+/* Replace or age the snapshot. Fails if the source gave up before its first. */
+int feed_fetch(struct feed *feed, struct nvl_error *err);
 /* Ask for the counters of this node or domain alone; "" for none. */
 void feed_focus(struct feed *feed, const char *name);
 /* Move to the next longer or shorter of the usual intervals. */

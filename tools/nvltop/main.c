@@ -2,6 +2,7 @@
 /* nvltop: the live view of an NVLink fabric. */
 #include <errno.h>
 #include <locale.h>
+#include <malloc.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/eventfd.h>
@@ -20,6 +21,7 @@
 #define QUICK_FAILURE_MS 150
 /* Then the screen catches up, however fast a paste or a held key comes in. */
 #define KEYS_PER_FRAME 32
+#define KEPT_HEAP_BYTES (16 << 20)
 
 static const struct nvl_option options[] = {
 	{ "once", NULL, "print one plain report, as when the output is no terminal", '1' },
@@ -31,7 +33,7 @@ static const struct nvl_option options[] = {
 	{}
 };
 
-static int report(struct feed *feed, struct nvl_error *err)
+static int print_once(struct feed *feed, struct nvl_error *err)
 {
 	struct nvl_snapshot *snap;
 	struct nvl_health health;
@@ -72,12 +74,9 @@ static bool frozen(const struct top *top)
 
 static int update(struct top *top, struct nvl_error *err)
 {
-	struct nvl_snapshot *snap;
-	int ret = feed_fetch(&top->feed, &snap, err);
+	int ret = top_load(top, err);
 
-	if (snap)
-		top_load(top, snap);
-	if (snap && snap->replayed)
+	if (top->scene.snap && top->scene.snap->replayed)
 		replay_advance(top);
 	return ret;
 }
@@ -133,6 +132,7 @@ static int watch(struct top *top, const struct nvl_args *args, struct nvl_error 
 	}
 	trend_clear(&top->trend);
 	scene_clear(&top->scene);
+	nvl_snapshot_free(top->feed.snap);
 	return ret;
 }
 
@@ -153,7 +153,7 @@ static int run(const struct nvl_args *args, struct nvl_error *err)
 	top.feed.interval_ms = config.interval_ms;
 	top.feed.window_ms = config.window_ms;
 
-	ret = config.interactive ? watch(&top, args, err) : report(&top.feed, err);
+	ret = config.interactive ? watch(&top, args, err) : print_once(&top.feed, err);
 	nvl_sampler_stop(top.feed.sampler);
 	return ret ? NVL_EXIT_ERROR : 0;
 }
@@ -170,6 +170,13 @@ int main(int argc, char **argv)
 	struct nvl_args args = {};
 	struct nvl_error err;
 	int ret, status;
+
+	/*
+	 * Each sample passes from thread to thread and is freed an interval later. One heap that
+	 * keeps that room spares the kernel from handing it out again, a page at a time.
+	 */
+	mallopt(M_ARENA_MAX, 1);
+	mallopt(M_TRIM_THRESHOLD, KEPT_HEAP_BYTES);
 
 	setlocale(LC_CTYPE, "");
 	ret = nvl_args_parse(&args, &command, argc, argv, &err);

@@ -81,8 +81,9 @@ static void index_findings(struct scene *scene)
 		blame(scene, &finding->at, finding);
 		/* A switch shows only through its links. Other victims would hide the cause. */
 		if (finding->scope == NVL_SCOPE_SWITCH)
-			nvl_for_each_victim(victim, finding) if (*victim->at.port)
-				blame(scene, &victim->at, finding);
+			nvl_for_each_victim(victim, finding)
+				if (*victim->at.port)
+					blame(scene, &victim->at, finding);
 	}
 	if (scene->blames)
 		qsort(scene->blames, scene->nr_blames, sizeof(*scene->blames), compare_blames);
@@ -153,13 +154,12 @@ void scene_clear(struct scene *scene)
 	free(scene->blames);
 	nvl_health_free(&scene->health);
 	nvl_domains_free(&scene->domains);
-	nvl_snapshot_free(scene->snap);
 	*scene = (struct scene){ .wanted = scene->wanted };
 }
 
-void scene_load(struct scene *scene, struct nvl_snapshot *snap, const struct nvl_thresholds *limits)
+void scene_load(struct scene *scene, const struct nvl_snapshot *snap,
+		const struct nvl_thresholds *limits)
 {
-	scene_clear(scene);
 	scene->snap = snap;
 	nvl_domains_build(&scene->domains, snap);
 	nvl_health_judge(&scene->health, snap, limits);

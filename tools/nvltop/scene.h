@@ -14,7 +14,7 @@ struct part {
 };
 
 struct scene {
-	struct nvl_snapshot *snap; /* NULL until the first arrives */
+	const struct nvl_snapshot *snap; /* NULL until the first arrives */
 	struct nvl_domains domains;
 	struct nvl_health health;
 	struct blame *blames;
@@ -34,8 +34,8 @@ struct scene {
 	} wanted;
 };
 
-/* Takes over @snap. */
-void scene_load(struct scene *scene, struct nvl_snapshot *snap,
+/* Into a cleared scene, which must be cleared again before @snap changes. */
+void scene_load(struct scene *scene, const struct nvl_snapshot *snap,
 		const struct nvl_thresholds *limits);
 void scene_clear(struct scene *scene);
 

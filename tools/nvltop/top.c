@@ -111,16 +111,24 @@ void top_follow(struct top *top)
 	}
 }
 
-void top_load(struct top *top, struct nvl_snapshot *snap)
+int top_load(struct top *top, struct nvl_error *err)
 {
 	struct scene *scene = &top->scene;
 	/* Until every source has answered, it is too soon to say what machine this is. */
 	bool first = !scene->snap || scene->snap->pending;
+	const struct nvl_snapshot *snap;
+	int ret;
 
+	scene_clear(scene);
+	ret = feed_fetch(&top->feed, err);
+	snap = top->feed.snap;
+	if (!snap)
+		return ret;
 	scene_load(scene, snap, &top->feed.limits);
 	/* A read that a key brought forward would crowd the plots; a recording's frames all count. */
 	trend_record(&top->trend, scene, snap->replayed ? 1 : top->feed.interval_ms / 2);
 	top_follow(top);
 	if (first && !top->steered && !top->nr_trail)
 		top_show(top, first_view(scene));
+	return 0;
 }

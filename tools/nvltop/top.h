@@ -81,7 +81,7 @@ void top_open_finding(struct top *top, const struct nvl_finding *finding);
 void top_open_part(struct top *top, struct part part);
 /* Unless the user is steering, select the worst finding, of the chosen domain if there is one. */
 void top_follow(struct top *top);
-/* Take in a snapshot. The first one chooses the view. */
-void top_load(struct top *top, struct nvl_snapshot *snap);
+/* Take in the latest snapshot, if there is one yet. The first one chooses the view. */
+int top_load(struct top *top, struct nvl_error *err);
 
 #endif

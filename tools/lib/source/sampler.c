@@ -42,6 +42,7 @@ struct nvl_sampler {
 	u64 reads;
 	struct nvl_snapshot *latest;
 	s64 latest_ms;
+	s64 taken_aged_ms; /* how much the snapshot that a reader took has been aged */
 	struct nvl_history *history;
 	int last_ret;
 	struct nvl_error last_error;
@@ -219,7 +220,17 @@ u64 nvl_sampler_wait(struct nvl_sampler *sampler, u64 seen, s64 timeout_ms)
 	return reads;
 }
 
-static void bring_up_to_date(const struct nvl_sampler *sampler, struct nvl_snapshot *snap)
+static bool has_problem(const struct nvl_snapshot *snap, const char *source)
+{
+	array_for_each(problem, snap->problems, snap->nr_problems)
+		if (!strcmp(problem->source, source))
+			return true;
+	return false;
+}
+
+/* *@aged_ms is how much has been added to the ages in @snap so far. */
+static void bring_up_to_date(const struct nvl_sampler *sampler, struct nvl_snapshot *snap,
+			     s64 *aged_ms)
 {
 	s64 elapsed_ms = nvl_monotonic_ms() - sampler->latest_ms;
 	const char *reason = sampler->last_ret ? sampler->last_error.text :
@@ -232,14 +243,16 @@ static void bring_up_to_date(const struct nvl_sampler *sampler, struct nvl_snaps
 	nvl_for_each_node(node, snap) {
 		bool late = overdue && (elapsed_ms - READ_GRACE_MS) / 3 > node->interval_ms;
 
-		nvl_node_age(node, elapsed_ms);
+		nvl_node_age(node, elapsed_ms - *aged_ms);
 		if (node->state == NVL_NODE_LIVE && (sampler->last_ret || late))
 			nvl_node_silence(node, NVL_NODE_STALE, reason);
 	}
+	*aged_ms = elapsed_ms;
 	if (!snap->nr_summaries || !(sampler->last_ret || overdue))
 		return;
 	/* Sums have no age to show, so old ones must not stand. */
-	nvl_problem_add(snap, sampler->source->type->name, reason);
+	if (!has_problem(snap, sampler->source->type->name))
+		nvl_problem_add(snap, sampler->source->type->name, reason);
 	array_for_each(summary, snap->summaries, snap->nr_summaries) {
 		summary->verdict = NVL_VERDICT_UNKNOWN;
 		summary->totals = (struct nvl_totals){
@@ -253,6 +266,14 @@ static void bring_up_to_date(const struct nvl_sampler *sampler, struct nvl_snaps
 	}
 }
 
+static int explain_no_sample(const struct nvl_sampler *sampler, struct nvl_error *err)
+{
+	if (!sampler->last_ret)
+		return nvl_fail(err, EAGAIN, "no answer yet");
+	*err = sampler->last_error;
+	return sampler->last_ret;
+}
+
 int nvl_sampler_get(struct nvl_sampler *sampler, s64 window_ms, struct nvl_snapshot **snap,
 		    struct nvl_error *err)
 {
@@ -264,13 +285,32 @@ int nvl_sampler_get(struct nvl_sampler *sampler, s64 window_ms, struct nvl_snaps
 		*snap = nvl_snapshot_copy(sampler->latest);
 		if (window_ms)
 			nvl_history_annotate(sampler->history, *snap, window_ms);
-		bring_up_to_date(sampler, *snap);
-	} else if (sampler->last_ret) {
-		*err = sampler->last_error;
-		ret = sampler->last_ret;
+		bring_up_to_date(sampler, *snap, &(s64){ 0 });
 	} else {
-		ret = nvl_fail(err, EAGAIN, "no answer yet");
+		ret = explain_no_sample(sampler, err);
 	}
+	pthread_mutex_unlock(&sampler->lock);
+	return ret;
+}
+
+int nvl_sampler_take(struct nvl_sampler *sampler, s64 window_ms, struct nvl_snapshot **snap,
+		     struct nvl_error *err)
+{
+	int ret = 0;
+
+	pthread_mutex_lock(&sampler->lock);
+	if (sampler->latest) {
+		nvl_snapshot_free(*snap);
+		*snap = sampler->latest;
+		sampler->latest = NULL;
+		sampler->taken_aged_ms = 0;
+		if (window_ms)
+			nvl_history_annotate(sampler->history, *snap, window_ms);
+	}
+	if (*snap)
+		bring_up_to_date(sampler, *snap, &sampler->taken_aged_ms);
+	else
+		ret = explain_no_sample(sampler, err);
 	pthread_mutex_unlock(&sampler->lock);
 	return ret;
 }

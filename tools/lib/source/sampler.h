@@ -32,6 +32,13 @@ u64 nvl_sampler_wait(struct nvl_sampler *sampler, u64 seen, s64 timeout_ms);
 int nvl_sampler_get(struct nvl_sampler *sampler, s64 window_ms, struct nvl_snapshot **snap,
 		    struct nvl_error *err);
 
+/*
+ * The same without the copy, for a sampler's only reader. *@snap is NULL or what the last call left
+ * there; it is replaced if there has been a sample since, and otherwise aged.
+ */
+int nvl_sampler_take(struct nvl_sampler *sampler, s64 window_ms, struct nvl_snapshot **snap,
+		     struct nvl_error *err);
+
 /* For one-shot reports: wait for the first snapshot, and for a second if rates need it. */
 int nvl_sampler_report(struct nvl_sampler *sampler, s64 window_ms, struct nvl_snapshot **snap,
 		       struct nvl_error *err);
