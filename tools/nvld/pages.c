@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "format/json.h"
 #include "format/metrics.h"
+#include "format/update.h"
 #include "model/history.h"
 #include "pages.h"
 
@@ -15,12 +15,22 @@
  */
 #define SHARE_MS 20
 
-static struct MHD_Response *render_json(const struct nvl_snapshot *snap,
-					enum nvl_json_detail detail)
+static struct MHD_Response *render_json(const struct nvl_snapshot *snap, enum page_kind kind,
+					struct nvl_short_text *base)
 {
-	struct json_object *root = nvl_json_from_snapshot(snap, detail);
-	char *body = xasprintf("%s\n", nvl_json_text(root));
+	struct json_object *root;
+	char *body;
 
+	if (kind == PAGE_UPDATE)
+		root = nvl_update_make(snap);
+	else
+		root = nvl_json_from_snapshot(snap,
+					      kind == PAGE_BRIEF ? NVL_JSON_BRIEF : NVL_JSON_FULL);
+	if (kind != PAGE_FULL) {
+		*base = nvl_update_base(snap);
+		nvl_json_add_text(root, "base", base->text);
+	}
+	body = xasprintf("%s\n", nvl_json_text(root));
 	json_object_put(root);
 	return reply_new(body, strlen(body), "application/json");
 }
@@ -48,34 +58,36 @@ static struct MHD_Response *render_metrics(const struct nvl_snapshot *snap,
 	return reply_new(body, len, NVL_METRICS_CONTENT_TYPE);
 }
 
-static struct MHD_Response *render(const struct view *view, enum page_kind kind, s64 window_ms)
+static const struct page *current_page(struct pages *pages, enum page_kind kind, s64 window_ms)
 {
-	struct nvl_snapshot *snap = view_snapshot(view, window_ms);
-	struct MHD_Response *response;
+	u64 reads = nvl_sampler_wait(pages->view->sampler, 0, 0);
+	struct page *page = &pages->last[kind];
+	struct nvl_snapshot *snap;
 
+	if (page->response && page->reads == reads && page->window_ms == window_ms &&
+	    nvl_monotonic_ms() - page->made_ms < SHARE_MS)
+		return page;
+	if (page->response)
+		MHD_destroy_response(page->response);
+	page->reads = reads;
+	page->window_ms = window_ms;
+	page->made_ms = nvl_monotonic_ms();
+
+	snap = view_snapshot(pages->view, window_ms);
 	if (kind == PAGE_METRICS || kind == PAGE_METRICS_FEC)
-		response = render_metrics(snap, view->limits, kind == PAGE_METRICS_FEC);
+		page->response =
+			render_metrics(snap, pages->view->limits, kind == PAGE_METRICS_FEC);
 	else
-		response = render_json(snap, kind == PAGE_BRIEF ? NVL_JSON_BRIEF : NVL_JSON_FULL);
+		page->response = render_json(snap, kind, &page->base);
 	nvl_snapshot_free(snap);
-	return response;
+	return page;
 }
 
 static enum MHD_Result send_page(struct pages *pages, struct MHD_Connection *connection,
 				 enum page_kind kind, s64 window_ms)
 {
-	u64 reads = nvl_sampler_wait(pages->view->sampler, 0, 0);
-	struct page *page = &pages->last[kind];
+	const struct page *page = current_page(pages, kind, window_ms);
 
-	if (!page->response || page->reads != reads || page->window_ms != window_ms ||
-	    nvl_monotonic_ms() - page->made_ms >= SHARE_MS) {
-		if (page->response)
-			MHD_destroy_response(page->response);
-		page->reads = reads;
-		page->window_ms = window_ms;
-		page->made_ms = nvl_monotonic_ms();
-		page->response = render(pages->view, kind, window_ms);
-	}
 	if (!page->response)
 		return MHD_NO;
 	return MHD_queue_response(connection, MHD_HTTP_OK, page->response);
@@ -90,18 +102,23 @@ enum MHD_Result page_snapshot(struct pages *pages, struct MHD_Connection *connec
 {
 	const char *detail = query(connection, "detail") ?: "full";
 	const char *window = query(connection, "window");
+	const char *base = query(connection, "base");
 	bool brief = !strcmp(detail, "brief");
 	s64 window_ms = NVL_HISTORY_MS;
 	double seconds;
 
 	if (!brief && strcmp(detail, "full"))
 		return reply_line(connection, MHD_HTTP_BAD_REQUEST, "detail must be full or brief");
+	if (base && !brief)
+		return reply_line(connection, MHD_HTTP_BAD_REQUEST, "base needs detail=brief");
 	if (window) {
 		if (!nvl_parse_double(window, &seconds) || seconds < 0)
 			return reply_line(connection, MHD_HTTP_BAD_REQUEST,
 					  "window must be a number of seconds, 0 or more");
 		window_ms = llround(fmin(seconds * MSEC_PER_SEC, NVL_HISTORY_MS));
 	}
+	if (base && !strcmp(base, current_page(pages, PAGE_UPDATE, window_ms)->base.text))
+		return send_page(pages, connection, PAGE_UPDATE, window_ms);
 	return send_page(pages, connection, brief ? PAGE_BRIEF : PAGE_FULL, window_ms);
 }
 

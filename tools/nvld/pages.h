@@ -9,6 +9,7 @@
 enum page_kind {
 	PAGE_FULL,
 	PAGE_BRIEF,
+	PAGE_UPDATE,
 	PAGE_METRICS,
 	PAGE_METRICS_FEC,
 	NR_PAGE_KINDS,
@@ -19,6 +20,7 @@ struct page {
 	s64 window_ms;
 	s64 made_ms;
 	u64 reads; /* of the source, by then */
+	struct nvl_short_text base; /* of a brief snapshot or an update */
 };
 
 /* For one thread. Zeroed but for the view means empty. */

@@ -73,13 +73,12 @@ static int read_counters(struct reader *reader, struct json_object *object,
 static int read_number(struct reader *reader, const struct nvl_field *field,
 		       struct json_object *value, double *into)
 {
-	/* Far above any real figure, and low enough that sums stay finite and convert to s64. */
-	const double largest = 1e15, least = field->type == NVL_FIELD_RATE ? 0 : -largest;
+	const double least = field->type == NVL_FIELD_RATE ? 0 : -NVL_JSON_MAX_NUMBER;
 	double number = json_object_get_double(value);
 
 	if ((!json_object_is_type(value, json_type_int) &&
 	     !json_object_is_type(value, json_type_double)) ||
-	    !(number >= least && number <= largest))
+	    !(number >= least && number <= NVL_JSON_MAX_NUMBER))
 		return wrong(reader, field->name, "a number in range");
 	*into = number;
 	return 0;
@@ -101,8 +100,7 @@ static int read_field(struct reader *reader, const struct nvl_field *field,
 			return wrong(reader, field->name, "within the limit of 255 bytes");
 		return 0;
 	case NVL_FIELD_S64:
-		/* Half the range, so that adding two cannot overflow. */
-		if (!is_count(value) || json_object_get_int64(value) > INT64_MAX / 2)
+		if (!is_count(value) || json_object_get_int64(value) > NVL_JSON_MAX_WHOLE)
 			return wrong(reader, field->name, "a whole number in range");
 		*(s64 *)into = json_object_get_int64(value);
 		return 0;

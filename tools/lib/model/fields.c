@@ -19,28 +19,28 @@ static const struct nvl_field peer_fields[] = {
 static const struct nvl_field recent_fields[] = {
 	FIELD(recent, growth, COUNTERS),
 	FIELD(recent, downs, S64),
-	FIELD(recent, state_age_ms, S64),
-	FIELD(recent, error_age_ms, S64),
-	FIELD(recent, tx_bytes_per_sec, RATE),
-	FIELD(recent, rx_bytes_per_sec, RATE),
+	FIELD(recent, state_age_ms, S64, .moves = true),
+	FIELD(recent, error_age_ms, S64, .moves = true),
+	FIELD(recent, tx_bytes_per_sec, RATE, .moves = true),
+	FIELD(recent, rx_bytes_per_sec, RATE, .moves = true),
 	{},
 };
 
 const struct nvl_field nvl_port_fields[] = {
 	FIELD(port, kind, STATE, &nvl_port_kinds),
 	FIELD(port, index, S64),
-	FIELD(port, state, STATE, &nvl_port_states),
+	FIELD(port, state, STATE, &nvl_port_states, .moves = true),
 	FIELD(port, generation, S64),
 	FIELD(port, capacity_bytes_per_sec, RATE),
 	FIELD(port, line_rate_bytes_per_sec, RATE),
 	FIELD(port, peer, STRUCT, .fields = peer_fields),
-	FIELD(port, tx_bytes_per_sec, RATE),
-	FIELD(port, rx_bytes_per_sec, RATE),
+	FIELD(port, tx_bytes_per_sec, RATE, .moves = true),
+	FIELD(port, rx_bytes_per_sec, RATE, .moves = true),
 	FIELD(port, traffic_basis, ENUM, &nvl_traffic_bases),
-	FIELD(port, counted_ppm, S64),
-	FIELD(port, effective_ber, DOUBLE),
-	FIELD(port, symbol_ber, DOUBLE),
-	FIELD(port, raw_ber, DOUBLE),
+	FIELD(port, counted_ppm, S64, .moves = true),
+	FIELD(port, effective_ber, DOUBLE, .moves = true),
+	FIELD(port, symbol_ber, DOUBLE, .moves = true),
+	FIELD(port, raw_ber, DOUBLE, .moves = true),
 	FIELD(port, counters, COUNTERS),
 	FIELD(port, recent, STRUCT, .fields = recent_fields),
 	{},
@@ -59,7 +59,7 @@ static const struct nvl_field fabric_fields[] = {
 const struct nvl_field nvl_process_fields[] = {
 	FIELD(process, pid, S64),
 	FIELD(process, name, TEXT),
-	FIELD(process, memory_bytes, S64),
+	FIELD(process, memory_bytes, S64, .moves = true),
 	{},
 };
 
@@ -69,10 +69,10 @@ const struct nvl_field nvl_device_fields[] = {
 	FIELD(device, state, STATE, &nvl_device_states),
 	FIELD(device, reason, TEXT),
 	FIELD(device, source, ENUM, &nvl_sources),
-	FIELD(device, age_ms, S64),
-	FIELD(device, sample_ns, S64),
+	FIELD(device, age_ms, S64, .moves = true),
+	FIELD(device, sample_ns, S64, .moves = true),
 	FIELD(device, epoch, S64),
-	FIELD(device, window_ms, S64),
+	FIELD(device, window_ms, S64, .moves = true),
 	FIELD(device, pci, TEXT),
 	FIELD(device, uuid, TEXT),
 	FIELD(device, model, TEXT),
@@ -86,9 +86,9 @@ const struct nvl_field nvl_device_fields[] = {
 	FIELD(device, numa_nodes, TEXT),
 	FIELD(device, net_adapters, TEXT),
 	FIELD(device, fabric, STRUCT, .fields = fabric_fields),
-	FIELD(device, power_watts, DOUBLE),
-	FIELD(device, temperature_celsius, DOUBLE),
-	FIELD(device, memory_used_bytes, S64),
+	FIELD(device, power_watts, DOUBLE, .moves = true),
+	FIELD(device, temperature_celsius, DOUBLE, .moves = true),
+	FIELD(device, memory_used_bytes, S64, .moves = true),
 	FIELD(device, memory_total_bytes, S64),
 	FIELD(device, memory_errors_corrected, S64),
 	FIELD(device, memory_errors_uncorrected, S64),
@@ -101,7 +101,7 @@ const struct nvl_field nvl_sensor_fields[] = {
 	FIELD(sensor, name, TEXT),
 	FIELD(sensor, kind, STATE, &nvl_sensor_kinds),
 	FIELD(sensor, state, STATE, &nvl_sensor_states),
-	FIELD(sensor, value, DOUBLE),
+	FIELD(sensor, value, DOUBLE, .moves = true),
 	FIELD(sensor, unit, TEXT),
 	{},
 };
@@ -109,7 +109,7 @@ const struct nvl_field nvl_sensor_fields[] = {
 const struct nvl_field nvl_event_fields[] = {
 	FIELD(event, kind, STATE, &nvl_event_kinds),
 	FIELD(event, time_ms, S64),
-	FIELD(event, age_ms, S64),
+	FIELD(event, age_ms, S64, .moves = true),
 	FIELD(event, device, TEXT),
 	FIELD(event, pci, TEXT),
 	FIELD(event, port, TEXT),
@@ -121,12 +121,18 @@ const struct nvl_field nvl_event_fields[] = {
 };
 
 const struct nvl_field nvl_node_fields[] = {
-	FIELD(node, name, TEXT),	   FIELD(node, state, STATE, &nvl_node_states),
-	FIELD(node, reason, TEXT),	   FIELD(node, simulated, BOOL),
-	FIELD(node, age_ms, S64),	   FIELD(node, time_ms, S64),
-	FIELD(node, interval_ms, S64),	   FIELD(node, instance, TEXT),
-	FIELD(node, address, TEXT),	   FIELD(node, version, TEXT),
-	FIELD(node, driver_version, TEXT), {},
+	FIELD(node, name, TEXT),
+	FIELD(node, state, STATE, &nvl_node_states),
+	FIELD(node, reason, TEXT),
+	FIELD(node, simulated, BOOL),
+	FIELD(node, age_ms, S64, .moves = true),
+	FIELD(node, time_ms, S64, .moves = true),
+	FIELD(node, interval_ms, S64),
+	FIELD(node, instance, TEXT),
+	FIELD(node, address, TEXT),
+	FIELD(node, version, TEXT),
+	FIELD(node, driver_version, TEXT),
+	{},
 };
 
 const struct nvl_field nvl_totals_fields[] = {
@@ -162,7 +168,7 @@ const struct nvl_field nvl_problem_fields[] = {
 };
 
 const struct nvl_field nvl_snapshot_fields[] = {
-	FIELD(snapshot, time_ms, S64),
+	FIELD(snapshot, time_ms, S64, .moves = true),
 	FIELD(snapshot, interval_ms, S64),
 	FIELD(snapshot, whole_domains, BOOL),
 	FIELD(snapshot, replayed, BOOL),

@@ -27,6 +27,7 @@ struct nvl_field {
 	size_t offset;
 	const struct nvl_names *names; /* of an enum */
 	const struct nvl_field *fields; /* of a struct */
+	bool moves; /* a number or enum that may differ in every sample; see format/update.h */
 };
 
 extern const struct nvl_field nvl_port_fields[], nvl_process_fields[], nvl_device_fields[],

@@ -22,6 +22,7 @@ struct peer {
 	struct nvl_remote remote; /* the reader's; the thread reads its address alone */
 	struct nvl_poller *poller;
 	s64 aged_ms; /* when the ages in remote.snap were true */
+	struct nvl_short_text asked_base; /* the thread's */
 
 	/* Under the lock. */
 	s64 due_ms; /* of the next request */
@@ -33,7 +34,9 @@ struct peer {
 	s64 failing_since_ms;
 	int error;
 	char why[NVL_TEXT_SIZE];
-	struct nvl_snapshot *answer; /* that no round has taken yet */
+	/* What no round has taken yet. Its base stays for as long as an update would fit. */
+	struct nvl_answer answer;
+	bool misfit; /* an update did not fit, as one from a later release may not */
 	s64 answer_asked_ms;
 	s64 took_ms;
 };
@@ -71,32 +74,56 @@ static enum nvl_token_use token_use(const struct peer *peer)
 								      NVL_TOKEN_WITHHELD;
 }
 
+static void note_failure(struct peer *peer, int error, const struct nvl_error *why, s64 now_ms)
+{
+	if (!peer->failures++)
+		peer->failing_since_ms = peer->asked_ms;
+	peer->error = error;
+	nvl_text_set(peer->why, why->text);
+	peer->answer.base.text[0] = '\0';
+	if (!peer->in_flight)
+		peer->due_ms = max(now_ms, peer->asked_ms + min(peer->failures * RETRY_STEP_MS,
+								RETRY_MAX_MS));
+}
+
+static void keep_answer(struct peer *peer, struct nvl_answer *answer, s64 now_ms)
+{
+	if (answer->snap)
+		nvl_snapshot_free(peer->answer.snap);
+	else
+		answer->snap = peer->answer.snap;
+	json_object_put(peer->answer.update);
+	peer->answer = *answer;
+	peer->answer_asked_ms = peer->asked_ms;
+	peer->took_ms = now_ms - peer->asked_ms;
+	peer->error = 0;
+	peer->failures = 0;
+}
+
 static void take_reply(struct nvl_http_reply *reply, void *context)
 {
 	struct peer *peer = context;
 	struct nvl_poller *poller = peer->poller;
-	struct nvl_snapshot *answer = NULL;
 	s64 now_ms = nvl_monotonic_ms();
+	struct nvl_answer answer;
 	struct nvl_error why;
 	int error;
 
 	error = nvl_answer_read(reply, &peer->remote.address, token_use(peer), &answer, &why);
+	if (answer.update && strcmp(answer.base.text, peer->asked_base.text) != 0)
+		error = nvl_fail(&why, EBADMSG, "bad answer: an update that was not asked for");
 
 	pthread_mutex_lock(&poller->lock);
 	peer->in_flight = false;
-	peer->error = error;
 	if (error) {
-		if (!peer->failures++)
-			peer->failing_since_ms = peer->asked_ms;
-		peer->due_ms = peer->asked_ms + min(peer->failures * RETRY_STEP_MS, RETRY_MAX_MS);
-		peer->due_ms = max(peer->due_ms, now_ms);
-		nvl_text_set(peer->why, why.text);
+		json_object_put(answer.update);
+		note_failure(peer, error, &why, now_ms);
+	} else if (answer.update && !peer->answer.base.text[0]) {
+		/* What it would update has been marked stale since we asked. */
+		json_object_put(answer.update);
+		peer->due_ms = now_ms;
 	} else {
-		nvl_snapshot_free(peer->answer);
-		peer->answer = answer;
-		peer->answer_asked_ms = peer->asked_ms;
-		peer->took_ms = now_ms - peer->asked_ms;
-		peer->failures = 0;
+		keep_answer(peer, &answer, now_ms);
 	}
 	if (peer->awaited && !--poller->nr_awaited)
 		pthread_cond_signal(&poller->all_answered);
@@ -107,7 +134,7 @@ static void take_reply(struct nvl_http_reply *reply, void *context)
 static void ask(struct peer *peer)
 {
 	const struct nvl_poller *poller = peer->poller;
-	char path[64], *authorization = NULL;
+	char path[128], *authorization = NULL;
 	const char *headers[2] = {};
 	const struct nvl_http_request request = {
 		.address = &peer->remote.address,
@@ -118,9 +145,12 @@ static void ask(struct peer *peer)
 		.host_name = poller->credentials.host_name,
 	};
 
-	snprintf(path, sizeof(path), "/v1/snapshot?window=%lld.%03lld%s",
+	peer->asked_base = peer->brief && !peer->misfit ? peer->answer.base :
+							  (struct nvl_short_text){};
+	snprintf(path, sizeof(path), "/v1/snapshot?window=%lld.%03lld%s%s%s",
 		 poller->window_ms / MSEC_PER_SEC, poller->window_ms % MSEC_PER_SEC,
-		 peer->brief ? "&detail=brief" : "");
+		 peer->brief ? "&detail=brief" : "", peer->asked_base.text[0] ? "&base=" : "",
+		 peer->asked_base.text);
 	if (token_use(peer) == NVL_TOKEN_SENT)
 		authorization = xasprintf("Authorization: Bearer %s", poller->credentials.token);
 	headers[0] = authorization;
@@ -174,6 +204,8 @@ struct nvl_poller *nvl_poller_new(const struct nvl_source_config *config)
 	poller->http = nvl_http_new();
 	poller->interval_ms = config->interval_ms;
 	poller->window_ms = max(config->window_ms, 0LL);
+	/* No first screen shows counters. */
+	poller->focused = config->interactive;
 	pthread_mutex_init(&poller->lock, NULL);
 	pthread_cond_init(&poller->all_answered, NULL);
 	return poller;
@@ -182,7 +214,8 @@ struct nvl_poller *nvl_poller_new(const struct nvl_source_config *config)
 static void peer_free(struct peer *peer)
 {
 	nvl_snapshot_free(peer->remote.snap);
-	nvl_snapshot_free(peer->answer);
+	nvl_snapshot_free(peer->answer.snap);
+	json_object_put(peer->answer.update);
 	free(peer);
 }
 
@@ -286,19 +319,39 @@ static void judge(struct peer *peer, s64 now_ms)
 	}
 }
 
+static void adopt_answer(struct peer *peer, s64 now_ms)
+{
+	struct nvl_remote *remote = &peer->remote;
+	struct nvl_answer *answer = &peer->answer;
+	struct nvl_error why;
+
+	if (answer->snap) {
+		nvl_snapshot_free(remote->snap);
+		remote->snap = answer->snap;
+	}
+	if (answer->update && nvl_answer_update(remote->snap, answer->update, &why)) {
+		nvl_snapshot_free(remote->snap);
+		remote->snap = NULL;
+		peer->misfit = true;
+		note_failure(peer, -EBADMSG, &why, now_ms);
+		nvl_http_wake(peer->poller->http);
+	}
+	json_object_put(answer->update);
+	*answer = (struct nvl_answer){ .base = answer->base };
+	remote->took_ms = peer->took_ms;
+	peer->aged_ms = peer->answer_asked_ms;
+}
+
 static void collect(struct peer *peer, s64 now_ms)
 {
 	struct nvl_remote *remote = &peer->remote;
 
 	peer->awaited = false;
-	if (peer->answer) {
-		nvl_snapshot_free(remote->snap);
-		remote->snap = peer->answer;
-		remote->took_ms = peer->took_ms;
-		peer->aged_ms = peer->answer_asked_ms;
-		peer->answer = NULL;
-	}
+	if (peer->answer.snap || peer->answer.update)
+		adopt_answer(peer, now_ms);
 	judge(peer, now_ms);
+	if (remote->state != NVL_NODE_LIVE)
+		peer->answer.base.text[0] = '\0';
 	if (!remote->snap)
 		return;
 
