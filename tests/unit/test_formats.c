@@ -82,6 +82,8 @@ static void bad_json_is_refused_with_its_cause(void **state)
 		{ "{\"schema\":2,\"nodes\":[]}", "newer" },
 		{ "{\"schema\":1,\"nodes\":{}}", "\"nodes\" is not a list" },
 		{ "{\"schema\":1,\"nodes\":[{}]}", "no name" },
+		{ "{\"schema\":1,\"nodes\":[{\"name\":\"n\",\"sensors\":[{\"name\":\"s\"},{\"name\":\"s\"}]}]}",
+		  "two sensors are named s" },
 		{ WITH_PORTS("{\"kind\":\"c2c\",\"index\":128}"), "below 128" },
 		{ WITH_PORTS("{\"kind\":\"c2c\",\"index\":1},{\"kind\":\"c2c\",\"index\":1}"),
 		  "twice" },
@@ -99,6 +101,30 @@ static void bad_json_is_refused_with_its_cause(void **state)
 		assert_null(snap);
 		assert_contains(err.text, (*row)[1]);
 	}
+}
+
+static void a_senseless_value_is_left_out_and_costs_no_other(void **state)
+{
+	struct nvl_snapshot *snap = sim_snapshot("dgx-h100", 0, SOME_TIME_MS), *back;
+	struct nvl_device *gpu = snap->nodes->devices;
+	struct nvl_error err;
+	char *text;
+
+	gpu->temperature_celsius = -1e300;
+	gpu->memory_used_bytes = INT64_MAX;
+	gpu->ports->tx_bytes_per_sec = 0x1p64;
+	/* The sum of a thousand racks makes sense. */
+	gpu->ports->rx_bytes_per_sec = 64.8e15;
+	text = text_of(snap);
+	assert_int_equal(parse(text, &back, &err), 0);
+	gpu = back->nodes->devices;
+	assert_true(isnan(gpu->temperature_celsius));
+	assert_int_equal(gpu->memory_used_bytes, NVL_UNKNOWN);
+	assert_true(isnan(gpu->ports->tx_bytes_per_sec));
+	assert_true(gpu->ports->rx_bytes_per_sec == 64.8e15);
+	free(text);
+	nvl_snapshot_free(snap);
+	nvl_snapshot_free(back);
 }
 
 static int parse_nested(size_t depth)
@@ -285,6 +311,7 @@ int main(void)
 		cmocka_unit_test(json_round_trips),
 		cmocka_unit_test(later_keys_and_words_are_ignored_and_absent_stays_unknown),
 		cmocka_unit_test(bad_json_is_refused_with_its_cause),
+		cmocka_unit_test(a_senseless_value_is_left_out_and_costs_no_other),
 		cmocka_unit_test(nesting_is_limited_to_32),
 		cmocka_unit_test(any_document_follows_from_its_delta),
 		cmocka_unit_test(delta_that_does_not_fit_is_refused),

@@ -10,10 +10,6 @@
 
 #define NVL_JSON_SCHEMA 1
 #define NVL_JSON_MAX_DEPTH 32
-/* Half the range, so that adding two cannot overflow. */
-#define NVL_JSON_MAX_WHOLE (INT64_MAX / 2)
-/* Far above any real figure, and low enough that sums stay finite and convert to s64. */
-#define NVL_JSON_MAX_NUMBER 1e15
 
 enum nvl_json_detail {
 	NVL_JSON_FULL,

@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <string.h>
 
+#include "base/map.h"
 #include "format/json.h"
 #include "model/fields.h"
 
@@ -10,11 +11,46 @@
 #define MAX_NODES 4096
 #define MAX_ITEMS 4096
 #define MAX_OBJECTS 250000
+/* Of any document: its objects and lists, and its values. */
+#define FEW_PARTS 65536UL
+#define MAX_PARTS 1000000UL
+#define MAX_VALUES 10000000UL
 
 struct reader {
 	struct nvl_error *err;
 	size_t objects;
+	struct nvl_map sensors; /* the names in the node in hand */
 };
+
+/*
+ * json-c takes 800 bytes for a "{}" and 80 for a "0,", so a reply of 8 MiB could cost gigabytes.
+ * No real document comes near one object or list in 32 bytes.
+ */
+static int check_bulk(const char *text, size_t len, struct nvl_error *err)
+{
+	size_t most_parts = min(FEW_PARTS + len / 32, MAX_PARTS), parts = 0, values = 0;
+	bool quoted = false;
+
+	for (size_t i = 0; len > 2 * FEW_PARTS && i < len; i++) {
+		if (text[i] == '\\')
+			i++;
+		else if (text[i] == '"')
+			quoted = !quoted;
+		else if (!quoted && (text[i] == '}' || text[i] == ']'))
+			parts++;
+		else if (!quoted && text[i] == ',')
+			values++;
+	}
+	if (parts > most_parts)
+		return nvl_fail(
+			err, EBADMSG,
+			"JSON with more objects and lists than the limit of %zu for its size",
+			most_parts);
+	if (values > MAX_VALUES)
+		return nvl_fail(err, EBADMSG, "JSON with more values than the limit of %lu",
+				MAX_VALUES);
+	return 0;
+}
 
 int nvl_json_parse(const char *text, size_t len, struct json_object **root, struct nvl_error *err)
 {
@@ -24,6 +60,8 @@ int nvl_json_parse(const char *text, size_t len, struct json_object **root, stru
 
 	if (len >= INT_MAX)
 		return nvl_fail(err, EFBIG, "JSON of 2 GiB or more");
+	if (check_bulk(text, len, err))
+		return -EBADMSG;
 	tokener = json_tokener_new_ex(NVL_JSON_MAX_DEPTH + 1);
 	/* Strict parsing also refuses anything after the document. */
 	json_tokener_set_flags(tokener, JSON_TOKENER_STRICT);
@@ -73,12 +111,12 @@ static int read_counters(struct reader *reader, struct json_object *object,
 static int read_number(struct reader *reader, const struct nvl_field *field,
 		       struct json_object *value, double *into)
 {
-	const double least = field->type == NVL_FIELD_RATE ? 0 : -NVL_JSON_MAX_NUMBER;
+	const double least = field->type == NVL_FIELD_RATE ? 0 : -NVL_FIELD_MAX_NUMBER;
 	double number = json_object_get_double(value);
 
 	if ((!json_object_is_type(value, json_type_int) &&
 	     !json_object_is_type(value, json_type_double)) ||
-	    !(number >= least && number <= NVL_JSON_MAX_NUMBER))
+	    !(number >= least && number <= NVL_FIELD_MAX_NUMBER))
 		return wrong(reader, field->name, "a number in range");
 	*into = number;
 	return 0;
@@ -100,7 +138,7 @@ static int read_field(struct reader *reader, const struct nvl_field *field,
 			return wrong(reader, field->name, "within the limit of 255 bytes");
 		return 0;
 	case NVL_FIELD_S64:
-		if (!is_count(value) || json_object_get_int64(value) > NVL_JSON_MAX_WHOLE)
+		if (!is_count(value) || json_object_get_int64(value) > NVL_FIELD_MAX_WHOLE)
 			return wrong(reader, field->name, "a whole number in range");
 		*(s64 *)into = json_object_get_int64(value);
 		return 0;
@@ -236,8 +274,14 @@ static int read_device(struct reader *reader, struct json_object *object, void *
 
 static int read_sensor(struct reader *reader, struct json_object *object, void *node)
 {
-	return read_fields(reader, object, nvl_sensor_fields,
-			   nvl_sensor_add(node, NVL_SENSOR_OTHER, ""));
+	struct nvl_sensor *sensor = nvl_sensor_add(node, NVL_SENSOR_OTHER, "");
+	int ret = read_fields(reader, object, nvl_sensor_fields, sensor);
+	void **seen = nvl_map_slot(&reader->sensors, sensor->name);
+
+	if (!ret && *seen)
+		return nvl_fail(reader->err, EBADMSG, "two sensors are named %s", sensor->name);
+	*seen = node;
+	return ret;
 }
 
 static int read_event(struct reader *reader, struct json_object *object, void *node)
@@ -260,6 +304,7 @@ static int read_node(struct reader *reader, struct json_object *object, void *sn
 		ret = read_list(reader, object, "devices", NVL_MAX_DEVICES, read_device, node);
 	if (!ret)
 		ret = read_list(reader, object, "sensors", MAX_ITEMS, read_sensor, node);
+	nvl_map_clear(&reader->sensors, NULL);
 	return ret ?: read_list(reader, object, "events", MAX_ITEMS, read_event, node);
 }
 

@@ -285,14 +285,14 @@ static const char *read_word(const char *text, const struct nvl_field *field, un
 		return text + 1;
 	}
 	if (field->type == NVL_FIELD_S64)
-		return read_whole(text, NVL_JSON_MAX_WHOLE, &value->whole);
+		return read_whole(text, NVL_FIELD_MAX_WHOLE, &value->whole);
 	if (field->type == NVL_FIELD_RATE) {
-		text = read_whole(text, (s64)NVL_JSON_MAX_NUMBER, &value->whole);
+		text = read_whole(text, (s64)NVL_FIELD_MAX_NUMBER, &value->whole);
 		value->real = (double)value->whole;
 		return text;
 	}
 	value->real = strtod(text, &end);
-	return end > text && fabs(value->real) <= NVL_JSON_MAX_NUMBER ? end : NULL;
+	return end > text && fabs(value->real) <= NVL_FIELD_MAX_NUMBER ? end : NULL;
 }
 
 static bool read_column(const struct column *column, const char *text)

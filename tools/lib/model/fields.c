@@ -199,10 +199,12 @@ bool nvl_field_known(const struct nvl_field *field, const void *object)
 	case NVL_FIELD_TEXT:
 		return *(const char *)value;
 	case NVL_FIELD_S64:
-		return *(const s64 *)value >= 0;
+		return *(const s64 *)value >= 0 && *(const s64 *)value <= NVL_FIELD_MAX_WHOLE;
 	case NVL_FIELD_DOUBLE:
+		return fabs(*(const double *)value) <= NVL_FIELD_MAX_NUMBER;
 	case NVL_FIELD_RATE:
-		return isfinite(*(const double *)value);
+		return *(const double *)value >= 0 &&
+		       *(const double *)value <= NVL_FIELD_MAX_NUMBER;
 	case NVL_FIELD_BOOL:
 		return *(const bool *)value;
 	case NVL_FIELD_ENUM:

@@ -8,6 +8,13 @@
 
 #include "model/snapshot.h"
 
+/*
+ * A value past these is unknown: it is never written, and a reader refuses it. They are far above
+ * any real figure, a fleet's sums included, and low enough that two can be added.
+ */
+#define NVL_FIELD_MAX_WHOLE (INT64_MAX / 2)
+#define NVL_FIELD_MAX_NUMBER 1e18
+
 enum nvl_field_type {
 	NVL_FIELD_TEXT,
 	NVL_FIELD_S64,

@@ -154,7 +154,7 @@ enum nvl_sensor_state {
 };
 
 struct nvl_sensor {
-	char name[NVL_TEXT_SIZE];
+	char name[NVL_TEXT_SIZE]; /* unique in its node */
 	enum nvl_sensor_kind kind;
 	enum nvl_sensor_state state;
 	double value;

@@ -117,7 +117,7 @@ static struct nvl_sensor *sensor_of(const struct prom_series *series, struct nvl
 
 	nvl_text_set(name, prom_label(series, "sensor"));
 	nvl_for_each_sensor(sensor, node) {
-		if ((int)sensor->kind == kind && !strcmp(sensor->name, name))
+		if (!strcmp(sensor->name, name))
 			return sensor;
 	}
 	return node->nr_sensors < MAX_SENSORS ? nvl_sensor_add(node, kind, name) : NULL;
