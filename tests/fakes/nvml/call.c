@@ -30,8 +30,8 @@ static bool exported(const char *symbol)
 
 	pthread_mutex_lock(&lock);
 	missing = json_object_object_get(script_current()->root, "missing_symbols");
-	for (size_t i = 0; missing && i < json_object_array_length(missing); i++)
-		if (!strcmp(json_object_get_string(json_object_array_get_idx(missing, i)), symbol))
+	for (size_t i = 0; i < script_length(missing); i++)
+		if (!strcmp(script_text(json_object_array_get_idx(missing, i)), symbol))
 			found = false;
 	pthread_mutex_unlock(&lock);
 	return found;
@@ -172,9 +172,9 @@ void call_fill(struct json_object *answer, const struct nvml_member *layout, voi
 		if (m->kind == NVML_MEMBER_NUMBER)
 			fill_number(to, m->size, json_object_get_uint64(value));
 		else if (m->kind == NVML_MEMBER_TEXT)
-			snprintf(to, m->size, "%s", json_object_get_string(value));
+			snprintf(to, m->size, "%s", script_text(value));
 		else
-			for (size_t i = 0; i < m->size; i++)
+			for (size_t i = 0; i < m->size && i < script_length(value); i++)
 				to[i] = (char)json_object_get_int(
 					json_object_array_get_idx(value, i));
 	}

@@ -20,9 +20,7 @@ struct nvml_event_set {
 
 static size_t nr_events(const struct script *script)
 {
-	struct json_object *events = json_object_object_get(script->root, "events");
-
-	return events ? json_object_array_length(events) : 0;
+	return script_length(json_object_object_get(script->root, "events"));
 }
 
 static void *create(struct call *call, size_t size)
@@ -73,7 +71,7 @@ unsigned int fake_gpm_sample(struct nvml_device *device, struct nvml_gpm_sample 
 static void answer_metric(struct json_object *metrics, struct nvml_gpm_metric *out)
 {
 	out->nvml_return = NV_ERROR_NOT_SUPPORTED;
-	for (size_t i = 0; metrics && i < json_object_array_length(metrics); i++) {
+	for (size_t i = 0; i < script_length(metrics); i++) {
 		struct json_object *metric = json_object_array_get_idx(metrics, i);
 
 		if (script_int(metric, "metric") != out->metric_id)

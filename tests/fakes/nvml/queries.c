@@ -21,7 +21,7 @@ static void copy_text(struct call *call, char *text, unsigned int size)
 {
 	struct json_object *value = json_object_object_get(call->answer, "value");
 
-	if (!call->ret && snprintf(text, size, "%s", json_object_get_string(value)) >= (int)size)
+	if (!call->ret && snprintf(text, size, "%s", script_text(value)) >= (int)size)
 		call->ret = NV_ERROR_INSUFFICIENT_SIZE;
 }
 
@@ -186,7 +186,7 @@ unsigned int fake_processes(struct nvml_device *device, unsigned int *count,
 
 	if (call_begin(&call, __func__, device) && call_find(&call, NO_ARG, NO_ARG)) {
 		struct json_object *list = json_object_object_get(call.answer, "processes");
-		size_t running = list ? json_object_array_length(list) : 0;
+		size_t running = script_length(list);
 
 		if (running > *count)
 			call.ret = NV_ERROR_INSUFFICIENT_SIZE;

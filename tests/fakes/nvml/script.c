@@ -15,6 +15,7 @@
 
 #define EXIT_BAD_SCRIPT EX_DATAERR
 #define CLOCK_STEP_US 5000000
+#define LARGEST (1LL << 60)
 
 int64_t script_now_us(void)
 {
@@ -38,9 +39,20 @@ int64_t script_int(struct json_object *object, const char *key)
 	return json_object_get_int64(json_object_object_get(object, key));
 }
 
-static size_t length(struct json_object *array)
+size_t script_length(struct json_object *array)
 {
 	return json_object_is_type(array, json_type_array) ? json_object_array_length(array) : 0;
+}
+
+const char *script_text(struct json_object *value)
+{
+	return json_object_get_string(value) ?: "";
+}
+
+/* Far above any real time or count, and low enough that the sum of a few cannot overflow. */
+static int64_t bounded(double value)
+{
+	return value > LARGEST ? LARGEST : value > -LARGEST ? (int64_t)value : -LARGEST;
 }
 
 static void *zalloc(size_t size)
@@ -89,8 +101,8 @@ static void add_field(struct script_gpu *gpu, struct json_object *batch, struct 
 
 	field = zalloc(sizeof(*field));
 	field->batch_latency_us = script_int(batch, "latency_us");
-	field->at_us = now_us + script_int(batch, "at_us");
-	field->timestamp_us = script_int(entry, "timestamp_us");
+	field->at_us = now_us + bounded(script_int(batch, "at_us"));
+	field->timestamp_us = bounded(script_int(entry, "timestamp_us"));
 	field->batch_ret = script_int(batch, "ret");
 	field->ret = script_int(entry, "ret");
 	field->type = script_int(entry, "type");
@@ -122,38 +134,36 @@ static void load_gpu(struct script_gpu *gpu, struct json_object *object, int64_t
 	gpu->ret = script_int(object, "ret");
 	gpu->hang = script_int(object, "hang");
 
-	for (size_t i = 0; i < length(gpu->calls); i++) {
+	for (size_t i = 0; i < script_length(gpu->calls); i++) {
 		struct json_object *call = json_object_array_get_idx(gpu->calls, i);
 		struct json_object *fields = json_object_object_get(call, "fields");
 
-		for (size_t j = 0; j < length(fields); j++)
+		for (size_t j = 0; j < script_length(fields); j++)
 			add_field(gpu, call, json_object_array_get_idx(fields, j), now_us);
 		if (fields)
 			json_object_object_del(call, "fields");
 	}
 }
 
-static struct script *load(const char *path)
+struct script *script_new(struct json_object *root)
 {
-	struct script *script = zalloc(sizeof(*script));
-	struct json_object *gpus;
-	const char *format;
+	const char *format = script_text(json_object_object_get(root, "format"));
+	struct json_object *gpus = json_object_object_get(root, "gpus");
+	struct script *script;
 
-	script->root = json_object_from_file(path);
-	format = json_object_get_string(json_object_object_get(script->root, "format"));
-	if (!format || strcmp(format, NVML_CAPTURE_FORMAT) != 0 ||
-	    script_int(script->root, "version") != NVML_CAPTURE_VERSION)
-		errx(EXIT_BAD_SCRIPT, "NVML double: %s is not a capture of version %d", path,
-		     NVML_CAPTURE_VERSION);
+	if (strcmp(format, NVML_CAPTURE_FORMAT) != 0 ||
+	    script_int(root, "version") != NVML_CAPTURE_VERSION ||
+	    script_length(gpus) > SCRIPT_GPUS) {
+		json_object_put(root);
+		return NULL;
+	}
 
-	gpus = json_object_object_get(script->root, "gpus");
-	if (length(gpus) > SCRIPT_GPUS)
-		errx(EXIT_BAD_SCRIPT, "NVML double: %s has over %d GPUs", path, SCRIPT_GPUS);
-
+	script = zalloc(sizeof(*script));
+	script->root = root;
 	script->loaded_us = script_now_us();
 	script->boot = script_int(script->root, "boot");
 	script->log = script_int(script->root, "log");
-	script->nr_gpus = length(gpus);
+	script->nr_gpus = script_length(gpus);
 	load_gpu(&script->system, script->root, script->loaded_us);
 	for (unsigned int i = 0; i < script->nr_gpus; i++)
 		load_gpu(&script->gpus[i], json_object_array_get_idx(gpus, i), script->loaded_us);
@@ -179,18 +189,22 @@ static void retire_field(struct script_field *old, struct script_field *next)
 	}
 }
 
-static void retire(struct script *old, struct script *new)
+static void retire_gpu(struct script_gpu *old, struct script_gpu *next)
 {
-	for (unsigned int i = 0; i < old->nr_gpus; i++) {
-		for (int id = 0; id < SCRIPT_FIELDS; id++) {
-			struct script_field **from = old->gpus[i].fields[id];
-			struct script_field **to = new->gpus[i].fields[id];
+	for (int id = 0; id < SCRIPT_FIELDS; id++) {
+		struct script_field **from = old->fields[id], **to = next ? next->fields[id] : NULL;
 
-			for (int scope = 0; from && scope < SCRIPT_SCOPES; scope++)
-				retire_field(from[scope], to ? to[scope] : NULL);
-			free(from);
-		}
+		for (int scope = 0; from && scope < SCRIPT_SCOPES; scope++)
+			retire_field(from[scope], to ? to[scope] : NULL);
+		free(from);
 	}
+}
+
+void script_free(struct script *old, struct script *next)
+{
+	retire_gpu(&old->system, NULL);
+	for (unsigned int i = 0; i < old->nr_gpus; i++)
+		retire_gpu(&old->gpus[i], next ? &next->gpus[i] : NULL);
 	json_object_put(old->root);
 	free(old);
 }
@@ -212,9 +226,13 @@ struct script *script_current(void)
 		return current;
 
 	seen = st;
-	new = load(script_path());
+	new = script_new(json_object_from_file(script_path()));
+	if (!new)
+		errx(EXIT_BAD_SCRIPT,
+		     "NVML double: %s is not a capture of version %d with at most %d GPUs",
+		     script_path(), NVML_CAPTURE_VERSION, SCRIPT_GPUS);
 	if (current)
-		retire(current, new);
+		script_free(current, new);
 	current = new;
 	/* Parsing takes megabytes, which a benchmark would charge to the program. */
 	malloc_trim(0);
@@ -223,13 +241,13 @@ struct script *script_current(void)
 
 static bool matches(struct json_object *answer, const char *call, const int64_t args[2])
 {
-	const char *name = json_object_get_string(json_object_object_get(answer, "call"));
+	const char *name = script_text(json_object_object_get(answer, "call"));
 	struct json_object *given;
 
-	if (!name || strcmp(name, call) != 0)
+	if (strcmp(name, call) != 0)
 		return false;
 	given = json_object_object_get(answer, "args");
-	for (size_t i = 0; i < length(given) && i < 2; i++)
+	for (size_t i = 0; i < script_length(given) && i < 2; i++)
 		if (json_object_get_int64(json_object_array_get_idx(given, i)) != args[i])
 			return false;
 	return true;
@@ -241,7 +259,7 @@ struct json_object *script_answer(const struct script *script, const struct scri
 	int64_t elapsed_us = script_now_us() - script->loaded_us;
 	struct json_object *found = NULL;
 
-	for (size_t i = 0; i < length(gpu->calls); i++) {
+	for (size_t i = 0; i < script_length(gpu->calls); i++) {
 		struct json_object *answer = json_object_array_get_idx(gpu->calls, i);
 
 		if (matches(answer, call, args) &&
@@ -266,7 +284,7 @@ const struct script_field *script_field(const struct script_gpu *gpu, unsigned i
 
 uint64_t script_field_value(const struct script_field *field, int64_t now_us)
 {
-	int64_t grown = (int64_t)growth(field, now_us);
+	int64_t grown = bounded(growth(field, now_us));
 
 	return grown < 0 && (uint64_t)-grown > field->value ? 0 : field->value + grown;
 }

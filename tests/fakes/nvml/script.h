@@ -60,7 +60,16 @@ struct script {
 
 int64_t script_now_us(void);
 const char *script_path(void);
+
+/* These give 0 or "" for a value that is absent or of another type. */
 int64_t script_int(struct json_object *object, const char *key);
+size_t script_length(struct json_object *array);
+const char *script_text(struct json_object *value);
+
+/* Takes over @root. NULL if that is no capture. */
+struct script *script_new(struct json_object *root);
+/* The counters of @next, unless that is NULL, go on from those of @old. */
+void script_free(struct script *old, struct script *next);
 
 /* The newest script. It and all it holds are valid until the next call. Not thread-safe. */
 struct script *script_current(void);
