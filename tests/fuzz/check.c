@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What must hold of anything that a parser accepts, beyond that nothing crashes on it. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/map.h"
+#include "format/changes.h"
+#include "format/findings.h"
+#include "format/json.h"
+#include "format/metrics.h"
+#include "format/report.h"
+#include "fuzz.h"
+#include "model/history.h"
+#include "model/merge.h"
+
+struct output {
+	FILE *file;
+	char *text;
+	size_t len;
+};
+
+static FILE *output_open(struct output *output)
+{
+	output->file = open_memstream(&output->text, &output->len);
+	return output->file;
+}
+
+/* Bytewise, so as not to share a mistake with nvl_text_copy(). C1 controls are c2 80 to c2 9f. */
+static void check_plain(const char *what, const char *text)
+{
+	for (const u8 *byte = (const u8 *)text; *byte; byte++)
+		if ((*byte < ' ' && *byte != '\n') || *byte == 0x7f ||
+		    (*byte == 0xc2 && byte[1] < 0xa0))
+			fuzz_fail("%s holds the control character %#x", what, *byte);
+}
+
+static void output_close(struct output *output, const char *what)
+{
+	fclose(output->file);
+	check_plain(what, output->text);
+}
+
+void fuzz_check_error(const struct nvl_error *err)
+{
+	if (!err->text[0] || strchr(err->text, '\n'))
+		fuzz_fail("a refusal must be one sentence, not '%s'", err->text);
+	check_plain("a refusal", err->text);
+}
+
+void fuzz_check_health(struct nvl_health *health)
+{
+	struct json_object *json = nvl_json_from_health(health);
+	struct output output;
+
+	if (health->verdict == NVL_VERDICT_PASS && health->nr_findings)
+		fuzz_fail("a pass despite the finding %s", health->findings->rule);
+	nvl_findings_print(output_open(&output), health, true);
+	output_close(&output, "the verdict");
+	free(output.text);
+	json_object_put(json);
+	nvl_health_free(health);
+}
+
+/* Prometheus drops a series that a scrape holds twice. */
+static void check_metrics(const struct nvl_snapshot *snap, const struct nvl_health *health)
+{
+	struct nvl_map seen = {};
+	struct output output;
+	char *cursor, *line;
+
+	nvl_metrics_write(output_open(&output), snap, health, true);
+	output_close(&output, "the metrics");
+	for (cursor = output.text; (line = strsep(&cursor, "\n"));) {
+		char *value = strrchr(line, ' ');
+		double number;
+		void **slot;
+
+		if (!value || *line == '#')
+			continue;
+		*value++ = '\0';
+		if (!nvl_parse_double(value, &number))
+			fuzz_fail("%s has the value %s", line, value);
+		slot = nvl_map_slot(&seen, line);
+		if (*slot)
+			fuzz_fail("the metrics hold %s twice", line);
+		*slot = line;
+	}
+	nvl_map_clear(&seen, NULL);
+	free(output.text);
+}
+
+/* Whatever one program writes, another must take: one odd value must not cost a whole tray. */
+static void check_json(const struct nvl_snapshot *snap)
+{
+	struct json_object *json = nvl_json_from_snapshot(snap, NVL_JSON_FULL), *changes;
+	const char *text = nvl_json_text(json);
+	struct nvl_snapshot *again;
+	struct nvl_error err;
+
+	if (nvl_json_parse_snapshot(text, strlen(text), &again, &err))
+		fuzz_fail("our own JSON is refused: %s\n%s", err.text, text);
+	changes = nvl_changes(snap, again);
+	if (json_object_array_length(changes))
+		fuzz_fail("JSON changes the snapshot: %s", nvl_json_text(changes));
+	json_object_put(changes);
+	nvl_snapshot_free(again);
+	json_object_put(json);
+}
+
+static void check_rates(const struct nvl_snapshot *snap)
+{
+	nvl_for_each_node(node, snap)
+		nvl_for_each_device(dev, node)
+			nvl_for_each_port(port, dev)
+				if (port->tx_bytes_per_sec < 0 || port->rx_bytes_per_sec < 0)
+					fuzz_fail("a negative rate on %s", dev->name);
+}
+
+void fuzz_check_snapshot(const struct nvl_snapshot *given)
+{
+	struct nvl_history *history = nvl_history_new();
+	struct nvl_snapshot *snap = nvl_snapshot_new();
+	struct nvl_health health;
+	struct output output;
+
+	/* The way that a source's snapshot takes to a program. */
+	nvl_snapshot_merge(snap, given);
+	snap->whole_domains = given->whole_domains;
+	nvl_history_update(history, snap);
+	nvl_history_annotate(history, snap, NVL_HISTORY_MS);
+
+	check_rates(snap);
+	check_json(snap);
+	nvl_report(output_open(&output), snap, true);
+	output_close(&output, "the report");
+	free(output.text);
+
+	nvl_health_judge(&health, snap, NULL);
+	if (snap->nr_nodes)
+		check_metrics(snap, &health);
+	fuzz_check_health(&health);
+
+	nvl_history_free(history);
+	nvl_snapshot_free(snap);
+}
