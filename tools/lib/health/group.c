@@ -10,8 +10,8 @@ static int compare_symptoms(const void *left, const void *right)
 {
 	const struct symptom *a = left, *b = right;
 
-	return compare((uintptr_t)a->node, (uintptr_t)b->node)		       ?:
-		       strcmp(a->host, b->host)				       ?:
+	return strcmp(a->host, b->host)					       ?:
+		       compare((uintptr_t)a->node, (uintptr_t)b->node)	       ?:
 		       compare((uintptr_t)a->dev, (uintptr_t)b->dev)	       ?:
 		       strcmp(a->pci, b->pci)				       ?:
 		       nvl_symptom_outranks(b, a) - nvl_symptom_outranks(a, b) ?:
