@@ -37,7 +37,7 @@ static void tidy_lines(char *text)
 	*out = '\0';
 }
 
-int nvl_file_read(const char *path, char **text, struct nvl_error *err)
+int nvl_file_read_within(const char *path, size_t limit, char **text, struct nvl_error *err)
 {
 	FILE *file = fopen(path, "re");
 	size_t len = 0, room = BUFSIZ;
@@ -48,19 +48,19 @@ int nvl_file_read(const char *path, char **text, struct nvl_error *err)
 		return nvl_fail(err, errno, "cannot read %s: %s", path, strerror(errno));
 
 	do {
-		room = min(2 * room, (size_t)NVL_FILE_MAX_BYTES + 1);
+		room = min(2 * room, limit + 1);
 		data = xrealloc(data, room + 1, 1);
 		len += fread(data + len, 1, room - len, file);
-	} while (len == room && len <= NVL_FILE_MAX_BYTES);
+	} while (len == room && len <= limit);
 	data[len] = '\0';
 
 	if (ferror(file))
 		ret = nvl_fail(err, errno, "cannot read %s: %s", path, strerror(errno));
 	else if (strlen(data) != len)
 		ret = nvl_fail(err, EBADMSG, "%s is binary or UTF-16; save it as UTF-8 text", path);
-	else if (len > NVL_FILE_MAX_BYTES)
-		ret = nvl_fail(err, EFBIG, "%s is larger than the limit of %d MiB", path,
-			       NVL_FILE_MAX_BYTES >> 20);
+	else if (len > limit)
+		ret = nvl_fail(err, EFBIG, "%s is larger than the limit of %zu MiB", path,
+			       limit >> 20);
 	fclose(file);
 	if (ret) {
 		free(data);
@@ -70,6 +70,11 @@ int nvl_file_read(const char *path, char **text, struct nvl_error *err)
 	tidy_lines(data);
 	*text = data;
 	return 0;
+}
+
+int nvl_file_read(const char *path, char **text, struct nvl_error *err)
+{
+	return nvl_file_read_within(path, NVL_FILE_MAX_BYTES, text, err);
 }
 
 char *nvl_file_next_line(char **cursor)

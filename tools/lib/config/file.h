@@ -13,6 +13,7 @@
  * and -EBADMSG if it is not text.
  */
 int nvl_file_read(const char *path, char **text, struct nvl_error *err);
+int nvl_file_read_within(const char *path, size_t limit, char **text, struct nvl_error *err);
 
 /* Cut the next line off *@cursor, without its "#" comment and outer spaces. NULL at the end. */
 char *nvl_file_next_line(char **cursor);

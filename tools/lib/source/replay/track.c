@@ -183,7 +183,7 @@ static bool looks_like_json(const char *path)
 static int load_snapshot(struct nvl_track *track, const char *path, struct nvl_error *err)
 {
 	char *text;
-	int ret = nvl_file_read(path, &text, err);
+	int ret = nvl_file_read_within(path, NVL_RECORDING_MAX_LINE, &text, err);
 
 	if (ret)
 		return ret;
