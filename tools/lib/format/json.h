@@ -10,6 +10,8 @@
 
 #define NVL_JSON_SCHEMA 1
 #define NVL_JSON_MAX_DEPTH 32
+/* Nodes, devices, ports and the like in one snapshot. A rack has 2,000. */
+#define NVL_JSON_MAX_OBJECTS 250000
 
 enum nvl_json_detail {
 	NVL_JSON_FULL,

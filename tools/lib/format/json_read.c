@@ -10,7 +10,6 @@
 /* A node or a sensor takes some hundred times the room of the "{}" that asks for it. */
 #define MAX_NODES 4096
 #define MAX_ITEMS 4096
-#define MAX_OBJECTS 250000
 /* Of any document: its objects and lists, and its values. */
 #define FEW_PARTS 65536UL
 #define MAX_PARTS 1000000UL
@@ -213,9 +212,9 @@ static int read_list(struct reader *reader, struct json_object *object, const ch
 		return nvl_fail(reader->err, EBADMSG, "%zu %s, past the limit of %zu", count, key,
 				limit);
 	reader->objects += count;
-	if (reader->objects > MAX_OBJECTS)
+	if (reader->objects > NVL_JSON_MAX_OBJECTS)
 		return nvl_fail(reader->err, EBADMSG, "more than the limit of %d objects",
-				MAX_OBJECTS);
+				NVL_JSON_MAX_OBJECTS);
 
 	for (size_t i = 0; i < count && !ret; i++) {
 		struct json_object *item = json_object_array_get_idx(list, i);

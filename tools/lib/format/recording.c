@@ -198,6 +198,24 @@ struct nvl_frame nvl_encode(struct nvl_encoder *encoder, const struct nvl_snapsh
 	return frame;
 }
 
+int nvl_frame_check(struct nvl_frame frame, const struct nvl_snapshot *snap, struct nvl_error *err)
+{
+	size_t objects = snap->nr_nodes + snap->nr_summaries + snap->nr_problems;
+
+	nvl_for_each_node(node, snap) {
+		objects += node->nr_devices + node->nr_sensors + node->nr_events;
+		nvl_for_each_device(dev, node)
+			objects += dev->nr_ports + dev->nr_processes;
+	}
+	if (objects <= NVL_JSON_MAX_OBJECTS &&
+	    ZSTD_getFrameContentSize(frame.data, frame.size) <= NVL_RECORDING_MAX_LINE)
+		return 0;
+	return nvl_fail(
+		err, EFBIG,
+		"a sample is past the limit of %d objects or %d MiB: record fewer hosts in one file",
+		NVL_JSON_MAX_OBJECTS, NVL_RECORDING_MAX_LINE >> 20);
+}
+
 struct nvl_decoder *nvl_decoder_new(void)
 {
 	struct nvl_decoder *decoder = xzalloc(sizeof(*decoder));

@@ -12,7 +12,7 @@
 
 #define NVL_RECORDING_VERSION 1
 #define NVL_RECORDING_SUFFIX ".nvlrec"
-/* Of one line, and so of its frame. A rack's key line takes 2 MiB. */
+/* Of one line, and so of its frame; also of a saved snapshot. A rack takes 2 to 3 MiB. */
 #define NVL_RECORDING_MAX_LINE (128 << 20)
 
 struct nvl_frame {
@@ -28,6 +28,8 @@ void nvl_encoder_free(struct nvl_encoder *encoder);
 void nvl_encoder_restart(struct nvl_encoder *encoder);
 /* The frame is valid until the next call. */
 struct nvl_frame nvl_encode(struct nvl_encoder *encoder, const struct nvl_snapshot *snap);
+/* -EFBIG if @frame, just made from @snap, is past what a reader takes. */
+int nvl_frame_check(struct nvl_frame frame, const struct nvl_snapshot *snap, struct nvl_error *err);
 
 struct nvl_frame_head {
 	s64 time_ms;

@@ -34,8 +34,13 @@ int nvl_writer_add(struct nvl_writer *writer, const struct nvl_snapshot *snap,
 		   struct nvl_error *err)
 {
 	struct nvl_frame frame = nvl_encode(writer->encoder, snap);
-	int ret = write_all(writer->fd, frame.data, frame.size);
+	int ret = nvl_frame_check(frame, snap, err);
 
+	if (ret) {
+		nvl_encoder_restart(writer->encoder);
+		return ret;
+	}
+	ret = write_all(writer->fd, frame.data, frame.size);
 	if (ret) {
 		/* Where the torn frame cannot be taken back, as on a pipe, readers skip it. */
 		if (!ftruncate(writer->fd, writer->size))
