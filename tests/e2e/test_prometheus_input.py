@@ -44,6 +44,7 @@ def serving(answer):
 
 BAD_REPLIES = {
     "error page": (reply(b"<html>Bad Gateway</html>", "502 Bad Gateway"), "HTTP 502"),
+    "starting": (reply(b"Service Unavailable", "503 Service Unavailable"), "may be starting"),
     "some other server": (reply(b"<html>Welcome</html>"), "not Prometheus's"),
     "redirect": (reply(b"", "302 Found", ["Location: /login"]), "HTTP 302"),
     "failed query": (reply(b'{"status":"error","error":"too many samples\\u001b[2J"}', "422 No"),

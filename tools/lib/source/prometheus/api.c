@@ -155,8 +155,10 @@ int prom_api_parse(const char *body, size_t len, long status, const struct prom_
 		if (status == 200)
 			return nvl_fail(err, EBADMSG, "its reply is not Prometheus's: %s",
 					err->text);
-		return nvl_fail(err, EBADMSG, "HTTP %ld where its API should be; check the URL",
-				status);
+		/* Prometheus answers 503, in plain text, until it has replayed its log. */
+		return nvl_fail(err, EBADMSG, "HTTP %ld where its API should be; %s", status,
+				status >= 500 ? "it may be starting, or down behind a proxy" :
+						"check the URL");
 	}
 
 	data = member(root, "data", json_type_object);
