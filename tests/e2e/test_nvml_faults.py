@@ -177,6 +177,13 @@ def test_xids_arrive_as_events(double, daemon):
         (149, "gpu2", "0018:01:00.0")]
 
 
+def test_an_event_set_that_nvml_spoilt_counts_no_xids(double):
+    with double.edit() as machine:
+        machine.gpus[2].refuse["nvmlDeviceRegisterEvents"] = 999
+    nvml.look(double, lambda gpus: [(gpu["state"], gpu.get("xids")) for gpu in gpus]
+              == [("ok", None)] * 4)
+
+
 def test_state_and_traffic_cost_one_call_and_the_rest_is_read_less_often(tmp_path):
     double = nvml.Double(tmp_path, "b200")
 

@@ -203,6 +203,7 @@ def gpu_calls(machine: Machine, gpu: Gpu, branch: int) -> Iterator[Answer]:
     yield call("nvmlDeviceGetSerial", value=gpu.serial)
     yield call("nvmlDeviceGetPciInfo_v3", **pci_info(gpu.pci, gpu.device_id))
     yield call("nvmlDeviceGetArchitecture", value=gpu.arch)
+    yield call("nvmlDeviceRegisterEvents")
     yield call("nvmlDeviceGetModuleId", value=gpu.module_id)
     yield call("nvmlDeviceGetMigMode", value=int(gpu.mig))
     yield call("nvmlDeviceGetPowerUsage", value=gpu.power_mw)

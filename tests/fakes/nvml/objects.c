@@ -121,8 +121,12 @@ unsigned int fake_events_register(struct nvml_device *device, unsigned long long
 {
 	struct call call;
 
-	if (call_begin(&call, __func__, device))
+	/* It works unless the script says otherwise: a capture does not make this call. */
+	if (call_begin(&call, __func__, device) &&
+	    (call_find(&call, NO_ARG, NO_ARG) || !call.answer)) {
+		call.ret = NV_SUCCESS;
 		set->registered[call_index(device)] = types & NV_EVENT_XID;
+	}
 	return call_end(&call);
 }
 

@@ -66,7 +66,8 @@ static void *work(void *arg)
 	pthread_mutex_lock(&session->lock);
 	while (session->phase == NVML_ATTACHED) {
 		struct nvml_periods periods = session->periods;
-		unsigned int fault;
+		bool listen = !worker->watched && session->events && !session->events_spoilt;
+		unsigned int fault, refusal = NV_ERROR_NOT_SUPPORTED;
 
 		if (!worker->busy) {
 			pthread_cond_wait(&worker->wake, &session->lock);
@@ -75,11 +76,15 @@ static void *work(void *arg)
 		pthread_mutex_unlock(&session->lock);
 
 		fault = nvml_gpu_sample(gpu, &periods);
-		if (!fault && !worker->watched && session->events &&
-		    !nvml_ask(gpu, events_register, NV_EVENT_XID, session->events))
-			gpu->dev->xids = 0;
+		if (!fault && listen)
+			refusal = nvml_ask(gpu, events_register, NV_EVENT_XID, session->events);
 
 		pthread_mutex_lock(&session->lock);
+		session->events_spoilt |= refusal == NV_ERROR_UNKNOWN;
+		if (session->events_spoilt)
+			gpu->dev->xids = NVL_UNKNOWN;
+		else if (!refusal)
+			gpu->dev->xids = 0;
 		if (!fault)
 			worker->watched = gpu->handle;
 		publish(worker, fault);
@@ -127,6 +132,7 @@ static bool attach(struct nvml_session *session)
 
 	session->error = error;
 	session->broken = false;
+	session->events_spoilt = false;
 	if (error) {
 		session->why = why;
 		return false;
@@ -139,7 +145,7 @@ static bool attach(struct nvml_session *session)
 
 static void collect_xids(struct nvml_session *session)
 {
-	for (int i = 0; session->events && i < NVL_MAX_EVENTS; i++) {
+	for (int i = 0; session->events && !session->events_spoilt && i < NVL_MAX_EVENTS; i++) {
 		struct nvml_event event;
 		unsigned int ret;
 

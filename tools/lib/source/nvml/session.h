@@ -43,6 +43,7 @@ struct nvml_session {
 	struct nvml_periods periods;
 
 	enum nvml_phase phase;
+	bool events_spoilt; /* NVML says that the set may only be freed */
 	bool broken; /* the handles are dead, and need opening again */
 	s64 retry_ms;
 	int error; /* why it is not attached */
