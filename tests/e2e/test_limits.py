@@ -1,0 +1,244 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Each limit: input that fills it is taken whole, and more is refused by name, under a cap."""
+import contextlib
+import itertools
+import json
+import resource
+import subprocess
+
+import pytest
+
+from harness import BIN, BUILD, SANITIZER_EXIT, run
+from harness.daemon import Daemon
+from harness.nvml_machines import TRAY_PCI
+from harness.rack import FakePeer, reply, write_config
+from harness.verdict import echo
+
+MIB = 1 << 20
+CPU_SECONDS = 30
+MEMORY_MIB = 512
+
+
+def capped(program, *args, memory_mib=MEMORY_MIB, **options):
+    """ASan reserves terabytes, so it watches its own memory instead; it needs twice as much."""
+    sanitized = b"__asan_init" in (BIN / "nvlctl").read_bytes()
+
+    def cap():
+        resource.setrlimit(resource.RLIMIT_CPU, (CPU_SECONDS, CPU_SECONDS))
+        if not sanitized:
+            resource.setrlimit(resource.RLIMIT_DATA, (memory_mib * MIB, memory_mib * MIB))
+    asan = f"exitcode={SANITIZER_EXIT}:quarantine_size_mb=16:hard_rss_limit_mb={2 * memory_mib}"
+    return run(program, *args, preexec_fn=cap, env={"ASAN_OPTIONS": asan}, status=None,
+               timeout=600, **options)
+
+
+def snapshot(node=None, device=None, **top):
+    gpu = {"name": "gpu0", "type": "gpu", "state": "ok", **(device or {})}
+    host = {"name": "tray", "state": "live", "simulated": True, "devices": [gpu], **(node or {})}
+    return json.dumps({"schema": 1, "nodes": [host], **top}, separators=(",", ":")).encode()
+
+
+def named(count, **more):
+    return [{"name": f"n{n}", **more} for n in range(count)]
+
+
+def with_extra(text):
+    return snapshot()[:-1] + b',"later":' + text + b"}"
+
+
+def replayed(folder, document, name="input.json"):
+    (folder / name).write_bytes(document)
+    return capped("nvlctl", "show", "--json", "--replay", folder / name)
+
+
+def served(answer):
+    with FakePeer(lambda: answer) as peer:
+        return capped("nvlctl", "show", "--json", "--peers", peer.address)
+
+
+def listed(folder, files):
+    for name, text in files.items():
+        (folder / name).write_text(text)
+    given = ["--peers-file", folder / "peers"] if "peers" in files else []
+    return capped(BUILD / "tests/peers/list", "--name", "n1", "--config", write_config(folder),
+                  *given)
+
+
+def first_node(result):
+    return json.loads(result.stdout)["nodes"][0]
+
+
+def first_gpu(result):
+    return first_node(result)["devices"][0]
+
+
+def is_live(result):
+    return first_node(result)["state"] == "live"
+
+
+def recording(folder, size):
+    """A key line of this size, which takes a few kilobytes."""
+    line = b'{"time_ms":1,"version":1,"snapshot":' + snapshot() + b"}"
+    zstd = subprocess.Popen(["zstd", "-q1f", f"--stream-size={size}", "-o", folder / "in.nvlrec"],
+                            stdin=subprocess.PIPE)
+    with zstd:
+        zstd.stdin.write(line.ljust(MIB + size % MIB))
+        zstd.stdin.writelines(itertools.repeat(b" " * MIB, size // MIB - 1))
+    return capped("nvlctl", "show", "--json", "--replay", folder / "in.nvlrec")
+
+
+def padded_snapshot(folder, size):
+    (folder / "input.json").write_bytes(snapshot().ljust(size))
+    try:
+        return capped("nvlctl", "show", "--json", "--replay", folder / "input.json")
+    finally:
+        (folder / "input.json").unlink()
+
+
+def includes(count):
+    files = {f"{n}.inc": "" for n in range(count - 2)}
+    return {**files, "z.inc": "BlockName=b Nodes=n1", "topology.conf": "Include *.inc"}
+
+
+def explained(count):
+    log = "".join(f"n{n}: {echo(TRAY_PCI[0])}\n" for n in range(count))
+    return capped("nvlctl", "explain", input=log)
+
+
+def prometheus(hosts=1, series=()):
+    """A server of one rack, whose first host has these series."""
+    def answer():
+        path = server.requests[-1][0]
+        if "label_replace" in path:
+            found = [{"part": "hosts", "domain": "rack"}]
+        elif "timestamp" in path:
+            found = [{"instance": f"n{n}"} for n in range(hosts)]
+        else:
+            found = series
+        result = [{"metric": labels, "value": [1, "1"]} for labels in found]
+        return reply(json.dumps({"status": "success",
+                                 "data": {"resultType": "vector", "result": result}}).encode())
+    with FakePeer(answer) as server:
+        return capped("nvlctl", "show", "--json", "--prometheus", f"http://{server.address}")
+
+
+def scraped(metric, count, label, prefix="n", **more):
+    return prometheus(series=[{"__name__": f"nvlfabric_{metric}", label: f"{prefix}{n}", **more}
+                              for n in range(count)])
+
+
+# name: (the limit, far above it, what runs input of that size, that all of it arrived, the refusal)
+LIMITS = {
+    "devices of a host": (
+        256, 50_000, lambda d, n: replayed(d, snapshot({"devices": named(n)})),
+        lambda r: len(first_node(r)["devices"]) == 256, "limit of 256"),
+    "ports of a device": (
+        128, 50_000, lambda d, n: replayed(d, snapshot(device={
+            "ports": [{"kind": "nvlink", "index": i} for i in range(n)]})),
+        lambda r: len(first_gpu(r)["ports"]) == 128, "limit of 128"),
+    "text": (
+        255, 4 * MIB, lambda d, n: replayed(d, snapshot(device={"model": "m" * n})),
+        lambda r: first_gpu(r)["model"] == "m" * 255, "limit of 255 bytes"),
+    "hosts of a snapshot": (
+        4096, 50_000, lambda d, n: replayed(d, snapshot(nodes=named(n))),
+        lambda r: len(json.loads(r.stdout)["nodes"]) == 4096, "limit of 4096"),
+    "sensors of a host": (
+        4096, 50_000, lambda d, n: replayed(d, snapshot({"sensors": named(n)})),
+        lambda r: len(first_node(r)["sensors"]) == 4096, "limit of 4096"),
+    "processes of a device": (
+        4096, 50_000, lambda d, n: replayed(d, snapshot(device={"processes": named(n)})),
+        lambda r: len(first_gpu(r)["processes"]) == 4096, "limit of 4096"),
+    "a saved snapshot": (128 * MIB, 160 * MIB, padded_snapshot, is_live, "limit of 128 MiB"),
+    "a line of a recording": (128 * MIB, 400 * MIB, recording, is_live, "limit of 128 MiB"),
+    "a reply": (
+        8 * MIB, 64 * MIB, lambda d, n: served(reply(snapshot().ljust(n))),
+        is_live, "limit of 8 MiB"),
+    "a reply's headers": (
+        65_000, 4 * MIB, lambda d, n: served(reply(snapshot(), headers=["A: bbbb"] * (n // 9))),
+        is_live, "limit of 64 KiB"),
+    "a reply's nesting": (
+        32, 50_000, lambda d, n: served(reply(with_extra(b"[" * (n - 1) + b"0" + b"]" * (n - 1)))),
+        is_live, "limit of 32"),
+    "a reply's objects": (
+        65_536, 2_700_000, lambda d, n: served(reply(with_extra(b"[" + b"{}," * n + b"0]"))),
+        is_live, "objects and lists than the limit"),
+    "peers": (
+        1024, 10 ** 17, lambda d, n: listed(d, {"peers": f"n[1-{n}]"}),
+        lambda r: len(r.stdout.split()) == 1024, "limit of 1024"),
+    "a host's name": (
+        255, 4 * MIB, lambda d, n: listed(d, {"peers": "n" * n}),
+        lambda r: r.stdout.split() == ["n" * 255], "limit of 255 bytes"),
+    "a file that people write": (
+        8 * MIB, 32 * MIB, lambda d, n: listed(d, {"peers": "n1".rjust(n, "\n")}),
+        lambda r: r.stdout == "n1\n", "limit of 8 MiB"),
+    "Slurm's names": (
+        1 << 20, 10 ** 17, lambda d, n: listed(d, {
+            "topology.conf": f"BlockName=a Nodes=m[2-{n}]\nBlockName=b Nodes=n1"}),
+        lambda r: r.stdout == "n1\n", "limit of 1048576"),
+    "Slurm's included files": (
+        256, 2000, lambda d, n: listed(d, includes(n)),
+        lambda r: r.stdout == "n1\n", "limit of 256"),
+    "Slurm's nesting": (
+        32, MIB, lambda d, n: listed(d, {"topology.yaml": "- block: {blocks: [nodes: n1]}\n"
+                                         f"  other: {'[' * (n - 2)}{']' * (n - 2)}"}),
+        lambda r: r.stdout == "n1\n", "limit of 32"),
+    "different messages of a log": (
+        20_000, 100_000, lambda d, n: explained(n),
+        lambda r: "20000 " in r.stdout, "too many different messages"),
+    "devices in Prometheus": (
+        256, 20_000, lambda d, n: scraped("device_state", n, "device"),
+        lambda r: len(first_node(r)["devices"]) == 256, "limit of 256 devices"),
+    "ports in Prometheus": (
+        128, 20_000, lambda d, n: scraped("port_state", n, "port", "nvlink", device="gpu0"),
+        lambda r: len(first_gpu(r)["ports"]) == 128, "128 ports"),
+    "sensors in Prometheus": (
+        1024, 20_000, lambda d, n: scraped("sensor_state", n, "sensor"),
+        lambda r: len(first_node(r)["sensors"]) == 1024, "1024 sensors"),
+    "hosts of a domain in Prometheus": (
+        1024, 20_000, lambda d, n: prometheus(hosts=n),
+        lambda r: len(json.loads(r.stdout)["nodes"]) == 1024, "more than 1024 hosts"),
+    "simulated hosts": (
+        1024, 10 ** 9,
+        lambda d, n: capped("nvlctl", "show", "--json", "--sim", "no-nvlink", "--sim-racks", n),
+        lambda r: len(json.loads(r.stdout)["nodes"]) == 1024, "1024"),
+}
+
+
+@pytest.mark.parametrize("name", LIMITS)
+def test_at_the_limit(name, tmp_path):
+    limit, _, attempt, is_whole, _ = LIMITS[name]
+    result = attempt(tmp_path, limit)
+    assert result.stdout and is_whole(result), result.stdout[:1000] + result.stderr
+
+
+@pytest.mark.parametrize("name", LIMITS)
+def test_far_above_the_limit(name, tmp_path):
+    _, far_above, attempt, _, refusal = LIMITS[name]
+    result = attempt(tmp_path, far_above)
+    assert refusal in result.stdout + result.stderr
+
+
+def test_too_many_objects_or_values_are_refused(tmp_path):
+    gpus = named(62, processes=[{"name": "a job with a name of some length"}] * 4096)
+    assert "limit of 250000 objects" in replayed(tmp_path, snapshot({"devices": gpus})).stderr
+    values = with_extra(b"[" + b"0," * 15_000_000 + b"0]")
+    assert "values than the limit of 10000000" in replayed(tmp_path, values).stderr
+
+
+def test_a_file_without_end_is_refused():
+    for option in ("--peers-file", "--config", "--replay"):
+        result = capped("nvlctl", "show", option, "/dev/zero")
+        assert result.returncode and "/dev/zero" in result.stderr
+
+
+def test_the_daemon_takes_headers_of_8_kib_and_outlives_4_mib():
+    with Daemon("--sim", "dgx-h100") as daemon:
+        assert daemon.request("/v1/snapshot", headers={"A": "b" * 8192})[0] == 200
+        with contextlib.suppress(ConnectionError):
+            assert daemon.request("/v1/snapshot", headers={"A": "b" * 4 * MIB})[0] == 431
+        assert daemon.request("/v1/snapshot")[0] == 200
+
+
+def test_the_cap_on_memory_is_felt():
+    with pytest.raises(AssertionError, match="out of memory|hard rss limit"):
+        capped("nvlctl", "show", "--sim", "gb200-nvl72", "--sim-racks", 56, memory_mib=64)
