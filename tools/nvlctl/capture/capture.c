@@ -154,15 +154,16 @@ static int run_capture(const struct nvl_args *args, struct nvl_error *err)
 
 	if (!path)
 		return nvl_fail(err, EINVAL, "say where to save the capture, with -o FILE");
+	capture.duration_ms = DEFAULT_DURATION_MS;
+	ret = nvl_arg_duration(args, "duration", LEAST_DURATION_MS, MOST_DURATION_MS,
+			       &capture.duration_ms, err);
+	if (ret)
+		return ret;
 	if (!nvl_arg(args, "force") && strcmp(path, "-") != 0 && !access(path, F_OK))
 		return nvl_fail(err, EEXIST, "%s exists: choose another name, or add --force",
 				path);
 
-	capture.duration_ms = DEFAULT_DURATION_MS;
-	ret = nvl_arg_duration(args, "duration", LEAST_DURATION_MS, MOST_DURATION_MS,
-			       &capture.duration_ms, err);
-	if (!ret)
-		ret = take(&root, identifying, err);
+	ret = take(&root, identifying, err);
 	if (ret)
 		return ret;
 
