@@ -12,8 +12,8 @@ $(UNIT_TESTS): $(O)/tests/unit/%: $(O)/obj/tests/unit/%.o $(UNIT_SUPPORT) $(LIB_
 	$(link)
 
 # With T, only the unit tests that it names are built.
-UNIT_TESTS_DUE = $(if $(filter-out tests tests/unit,$(patsubst %/,%,$(T))), \
-	$(patsubst tests/unit/%.c,$(O)/tests/unit/%,$(filter tests/unit/%.c,$(T))),$(UNIT_TESTS))
+UNIT_TESTS_DUE = $(if $(filter tests tests/unit,$(patsubst %/,%,$(or $(T),tests))),$(UNIT_TESTS), \
+	$(patsubst tests/unit/%.c,$(O)/tests/unit/%,$(filter tests/unit/%.c,$(T))))
 
 .PHONY: test test-build unit-tests
 unit-tests: $(UNIT_TESTS)

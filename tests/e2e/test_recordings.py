@@ -246,6 +246,7 @@ def test_diff_of_a_repaired_tray_against_its_baseline(tmp_path):
         for side, count in zip((old, new), counts):
             ports(side[gpu])[5]["counters"]["link_recoveries"] = count
     new[2]["uuid"] = "GPU-new"
+    old[2]["memory_errors_corrected"] = new[2]["memory_errors_corrected"] = 3
     ports(new[3])[0]["state"] = "sleep"
     ports(new[3])[1]["capacity_bytes_per_sec"] = 25000000000
     del new[3]["ports"][17]
@@ -258,6 +259,7 @@ def test_diff_of_a_repaired_tray_against_its_baseline(tmp_path):
         "tray03 gpu0 nvlink5: link_recoveries 505 -> 508 (+3)",
         "tray03 gpu1 nvlink5: link_recoveries 505 -> 0 (counted afresh)",
         f"tray03 gpu2: uuid {old[2]['uuid']} -> GPU-new",
+        "tray03 gpu2: memory_errors_corrected 3 -> 3 (counted afresh)",
         "tray03 gpu2 nvlink5: link_recoveries 3 -> 7 (counted afresh)",
         "tray03 gpu3 nvlink1: capacity_bytes_per_sec 50000000000 -> 25000000000",
         "tray03 gpu3 nvlink17: gone"]

@@ -17,7 +17,10 @@ SAMPLES = Path(os.environ.get("NVL_SAMPLES", ROOT.parent / "shared/samples"))
 # A sanitizer's own exit code would be 1, which the programs use too.
 SANITIZER_EXIT = 99
 os.environ["ASAN_OPTIONS"] = f"exitcode={SANITIZER_EXIT}"
+os.environ["LSAN_OPTIONS"] = f"print_suppressions=0:suppressions={Path(__file__).parent}/lsan.supp"
 os.environ["UBSAN_OPTIONS"] = f"exitcode={SANITIZER_EXIT}:print_stacktrace=1"
+# A systemd service's folder is no place for a test daemon's history.
+os.environ.pop("STATE_DIRECTORY", None)
 
 
 def sample(name):

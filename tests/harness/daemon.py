@@ -61,7 +61,7 @@ class Daemon:
     def start(self, wait=True):
         own = ["--socket", self.socket, "--credentials", self.credentials or self.folder,
                "--listen", f"127.0.0.1:{self.port}" if self.tcp else "none",
-               "--config", os.devnull, "--kernel-log", "none", "--history", "none"]
+               "--config", os.devnull, "--kernel-log", "none"]
         self.process = Process("nvld", *own, *self.args, env=self.env)
         if wait:
             self.wait_ready()
