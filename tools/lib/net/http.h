@@ -12,6 +12,9 @@
 
 struct nvl_http;
 
+/* Takes the next piece of a body. False ends the request, with -EFBIG. */
+typedef bool nvl_http_sink(const char *data, size_t len, void *context);
+
 /* Everything is copied, so none of it need outlive the call. */
 struct nvl_http_request {
 	const struct nvl_address *address; /* with a scheme; see nvl_address_permit() */
@@ -22,6 +25,8 @@ struct nvl_http_request {
 	const char *user; /* with @password, for basic authentication; or NULL */
 	const char *password;
 	s64 timeout_ms; /* for the whole exchange */
+	/* Gets the body of a 200 reply as it comes, with no limit, and the reply's stays empty. */
+	nvl_http_sink *sink;
 
 	const char *ca_path; /* trust these authorities alone; the system's if NULL */
 	const char *host_name; /* expect this name in the certificate; the address's if NULL */

@@ -14,6 +14,9 @@ static size_t take_body(char *data, size_t size, size_t len, void *context)
 	struct nvl_transfer *transfer = context;
 	struct nvl_http_reply *reply = &transfer->reply;
 
+	curl_easy_getinfo(transfer->easy, CURLINFO_RESPONSE_CODE, &reply->status);
+	if (transfer->sink && reply->status == 200)
+		return transfer->sink(data, len, transfer->context) ? len : 0;
 	if (reply->len + len > NVL_HTTP_MAX_REPLY)
 		return 0;
 	if (reply->len + len >= transfer->body_room) {
@@ -136,6 +139,7 @@ struct nvl_transfer *nvl_transfer_new(const struct nvl_http_request *request)
 	CURL *easy = curl_easy_init();
 
 	transfer->easy = easy;
+	transfer->sink = request->sink;
 	transfer->timeout_ms = request->timeout_ms;
 	nvl_text_set(transfer->host, request->address->host);
 
@@ -146,7 +150,7 @@ struct nvl_transfer *nvl_transfer_new(const struct nvl_http_request *request)
 	curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
 	curl_easy_setopt(easy, CURLOPT_USERAGENT, "nvlfabric");
 	curl_easy_setopt(easy, CURLOPT_DNS_CACHE_TIMEOUT, DNS_CACHE_SECONDS);
-	curl_easy_setopt(easy, CURLOPT_MAXFILESIZE, (long)NVL_HTTP_MAX_REPLY);
+	curl_easy_setopt(easy, CURLOPT_MAXFILESIZE, request->sink ? 0L : (long)NVL_HTTP_MAX_REPLY);
 	curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, take_body);
 	curl_easy_setopt(easy, CURLOPT_WRITEDATA, transfer);
 	curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, take_header);

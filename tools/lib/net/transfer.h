@@ -11,6 +11,7 @@
 struct nvl_transfer {
 	LIST_ENTRY(nvl_transfer) link;
 	nvl_http_done *done; /* NULL once nobody waits for it */
+	nvl_http_sink *sink;
 	void *context;
 	s64 timeout_ms;
 	s64 deadline_ms;
