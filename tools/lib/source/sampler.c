@@ -73,6 +73,11 @@ static void read_source(struct nvl_sampler *sampler)
 	sampler->last_ret = ret;
 	if (ret) {
 		sampler->last_error = err;
+		/* It held nothing but the promise of an answer, which this failure is. */
+		if (sampler->latest && sampler->latest->pending && !sampler->latest->nr_nodes) {
+			nvl_snapshot_free(sampler->latest);
+			sampler->latest = NULL;
+		}
 	} else {
 		snap->interval_ms = sampler->interval_ms;
 		nvl_history_update(sampler->history, snap);
