@@ -24,6 +24,16 @@ bool nvl_node_is_host(const struct nvl_node *node)
 	return has_gpu(node) || node->instance[0] || (!node->nr_devices && !node->nr_sensors);
 }
 
+bool nvl_node_seen_from_outside(const struct nvl_node *node)
+{
+	nvl_for_each_device(dev, node)
+		if (!nvl_device_seen_from_outside(dev))
+			return false;
+	/* Only hosts are ever down, and their BMCs may speak for all their devices. */
+	return (node->nr_devices || node->nr_sensors) && !node->instance[0] &&
+	       node->state != NVL_NODE_DOWN;
+}
+
 const char *nvl_node_cluster_uuid(const struct nvl_node *node)
 {
 	const char *best = "";
@@ -137,6 +147,39 @@ static void group_by_cluster(struct grouping *grouping, const struct nvl_node *n
 	*claim = !*claim || *claim == domain ? domain : &grouping->contested;
 }
 
+/* A tray that only a BMC or a switch tells of has no cluster UUID, but it has a place. */
+static bool placed_from_outside(const struct nvl_node *node)
+{
+	const struct nvl_device *position = nvl_node_position(node);
+
+	return position && nvl_device_seen_from_outside(position) && !*nvl_node_cluster_uuid(node);
+}
+
+static bool slot_is_taken(const struct nvl_domain *domain, s64 slot)
+{
+	array_for_each(node, domain->nodes, domain->nr_nodes)
+		if (nvl_node_position(*node) && nvl_node_position(*node)->slot == slot)
+			return true;
+	return false;
+}
+
+static void group_by_chassis(struct grouping *grouping, const struct nvl_node *node)
+{
+	struct nvl_domains *domains = grouping->domains;
+	const char *chassis = chassis_of(node);
+	void **slot = nvl_map_slot(&grouping->by_chassis, chassis);
+	struct nvl_domain *domain = *slot;
+
+	if (!*chassis && domains->count == 1)
+		domain = domains->list;
+	else if (!domain)
+		*slot = domain = new_domain(domains, *chassis ? chassis : node->name, "");
+	if (domain == &grouping->contested ||
+	    (!*chassis && slot_is_taken(domain, nvl_node_position(node)->slot)))
+		domain = new_domain(domains, node->name, "");
+	*array_add(domain->nodes, domain->nr_nodes) = node;
+}
+
 static void group_nodes(struct grouping *grouping, const struct nvl_snapshot *snap)
 {
 	struct nvl_domains *domains = grouping->domains;
@@ -148,15 +191,19 @@ static void group_nodes(struct grouping *grouping, const struct nvl_snapshot *sn
 		if (*uuid)
 			group_by_cluster(grouping, node, uuid);
 	}
+	nvl_for_each_node(node, snap)
+		if (placed_from_outside(node))
+			group_by_chassis(grouping, node);
 	only = domains->count == 1 ? domains->list : NULL;
 
 	nvl_for_each_node(node, snap) {
 		struct nvl_domain *domain;
 
-		if (*nvl_node_cluster_uuid(node))
+		if (*nvl_node_cluster_uuid(node) || placed_from_outside(node))
 			continue;
-		domain = has_gpu(node) ? nvl_map_get(&grouping->by_chassis, chassis_of(node)) :
-					 only;
+		domain = has_gpu(node) ? NULL : only;
+		if (*chassis_of(node))
+			domain = nvl_map_get(&grouping->by_chassis, chassis_of(node));
 		if (!domain || domain == &grouping->contested)
 			domain = new_domain(domains, node->name, "");
 		*array_add(domain->nodes, domain->nr_nodes) = node;
@@ -169,7 +216,7 @@ static bool tray_is_filled(const struct nvl_domain *domain, const char *chassis,
 		const struct nvl_device *position = nvl_node_position(*node);
 
 		if (position && position->tray == tray &&
-		    !strcmp(position->chassis_serial, chassis))
+		    (!*position->chassis_serial || !strcmp(position->chassis_serial, chassis)))
 			return true;
 	}
 	return false;
@@ -192,6 +239,8 @@ static void find_vacancies(struct nvl_domain *domain)
 	array_for_each(node, domain->nodes, domain->nr_nodes) {
 		if (!nvl_node_position(*node)) {
 			unplaced += nvl_node_is_host(*node);
+		} else if (placed_from_outside(*node) && !*chassis_of(*node)) {
+			continue;
 		} else if (!chassis || strcmp(chassis, chassis_of(*node))) {
 			chassis = chassis_of(*node);
 			if (racks++ < domain->system->racks)
@@ -268,6 +317,16 @@ static void add_summaries(struct grouping *grouping, const struct nvl_snapshot *
 	nvl_map_clear(&seen, NULL);
 }
 
+/* A host outside any cluster cannot tell which rack would be missing its trays. A switch can. */
+static bool is_rack(const struct nvl_domain *domain)
+{
+	array_for_each(node, domain->nodes, domain->nr_nodes)
+		if (placed_from_outside(*node) &&
+		    nvl_node_position(*node)->source == NVLFABRIC_SOURCE_NMX)
+			return true;
+	return *domain->cluster_uuid;
+}
+
 void nvl_domains_build(struct nvl_domains *domains, const struct nvl_snapshot *snap)
 {
 	struct grouping grouping = { domains };
@@ -281,8 +340,7 @@ void nvl_domains_build(struct nvl_domains *domains, const struct nvl_snapshot *s
 	nvl_for_each_domain(domain, domains) {
 		qsort(domain->nodes, domain->nr_nodes, sizeof(*domain->nodes), compare_nodes);
 		domain->system = nvl_system_identify(domain->nodes, domain->nr_nodes);
-		/* A host outside any cluster cannot tell which rack would be missing its trays. */
-		if (snap->whole_domains && *domain->cluster_uuid && domain->system &&
+		if (snap->whole_domains && is_rack(domain) && domain->system &&
 		    domain->system->hosts > 1)
 			find_vacancies(domain);
 		add_up(domain);

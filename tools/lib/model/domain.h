@@ -38,14 +38,23 @@ struct nvl_domains {
 
 /*
  * Hosts share a domain when they share a non-zero cluster UUID. One that has none joins the domain
- * that alone holds its chassis. One with no GPU in sight (it never answered, or it is a BMC) joins
- * the only domain that has a cluster UUID, if there is just one. Any other is a domain of its own.
+ * that alone holds its chassis; trays that only BMCs or switches tell of make one of their chassis.
+ * One with no GPU in sight (it never answered, or it is a BMC) joins the only such domain, if there
+ * is just one. Any other is a domain of its own.
  */
 void nvl_domains_build(struct nvl_domains *domains, const struct nvl_snapshot *snap);
 void nvl_domains_free(struct nvl_domains *domains);
 
 /* False for the BMC of a switch tray, a coolant unit or a power shelf. Totals count hosts. */
 bool nvl_node_is_host(const struct nvl_node *node);
+/* Whether all that is known of the node comes from BMCs and switches. */
+bool nvl_node_seen_from_outside(const struct nvl_node *node);
+
+static inline bool nvl_device_seen_from_outside(const struct nvl_device *dev)
+{
+	return dev->source == NVLFABRIC_SOURCE_REDFISH || dev->source == NVLFABRIC_SOURCE_NMX;
+}
+
 /* The non-zero cluster UUID that most of the node's GPUs report, or "". */
 const char *nvl_node_cluster_uuid(const struct nvl_node *node);
 /* A GPU that knows the node's chassis serial, slot and tray, or NULL. */

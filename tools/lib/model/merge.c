@@ -7,11 +7,13 @@
 #include "base/map.h"
 #include "model/domain.h"
 #include "model/fields.h"
+#include "model/rates.h"
 
 /* Everything that identifies a node of the snapshot, to that node's index. */
 struct merger {
 	struct nvl_snapshot *into;
 	struct nvl_map index;
+	char chassis[NVL_TEXT_SIZE]; /* the only one that any node names, or "" */
 };
 
 struct identities {
@@ -26,19 +28,24 @@ static void add_identity(struct identities *list, const char *kind, const char *
 		*array_add(list->keys, list->count) = xasprintf("%s\n%s", kind, value);
 }
 
-static struct identities identities_of(const struct nvl_node *node)
+static struct identities identities_of(const struct merger *merger, const struct nvl_node *node)
 {
 	const struct nvl_device *position = nvl_node_position(node);
 	struct identities list = {};
+	const char *chassis;
 
 	add_identity(&list, "instance", node->instance);
 	nvl_for_each_device(dev, node) {
 		add_identity(&list, "uuid", dev->uuid);
 		add_identity(&list, "guid", dev->fabric_guid);
 	}
-	if (position && position->chassis_serial[0] && position->slot != NVL_UNKNOWN)
+	if (!position || position->slot == NVL_UNKNOWN)
+		return list;
+	/* Early BMCs know their slot but not their chassis, which is enough in one rack. */
+	chassis = position->chassis_serial[0] ? position->chassis_serial : merger->chassis;
+	if (*chassis)
 		*array_add(list.keys, list.count) =
-			xasprintf("slot\n%s\n%lld", position->chassis_serial, position->slot);
+			xasprintf("slot\n%s\n%lld", chassis, position->slot);
 	return list;
 }
 
@@ -49,12 +56,12 @@ static void identities_free(struct identities *list)
 	free(list->keys);
 }
 
-static bool seen_from_outside(const struct nvl_node *node)
+static bool has_bmc_view(const struct nvl_node *node)
 {
 	nvl_for_each_device(dev, node)
-		if (dev->source != NVLFABRIC_SOURCE_REDFISH && dev->source != NVLFABRIC_SOURCE_NMX)
-			return false;
-	return node->nr_devices;
+		if (dev->source == NVLFABRIC_SOURCE_REDFISH)
+			return true;
+	return false;
 }
 
 static bool same_machine(const struct nvl_node *a, const struct nvl_node *b, const char *key)
@@ -65,9 +72,12 @@ static bool same_machine(const struct nvl_node *a, const struct nvl_node *b, con
 		return true;
 	if (*cluster_a && *cluster_b && strcmp(cluster_a, cluster_b))
 		return false;
+	/* A tray has one BMC, so two that give the same slot stand in two racks. */
+	if (!strncmp(key, "slot\n", strlen("slot\n")) && has_bmc_view(a) && has_bmc_view(b))
+		return false;
 	/* Hosts know their GPUs' UUIDs; weaker signs count only for a BMC's or a switch's view. */
-	return !strncmp(key, "uuid\n", strlen("uuid\n")) || seen_from_outside(a) ||
-	       seen_from_outside(b);
+	return !strncmp(key, "uuid\n", strlen("uuid\n")) || nvl_node_seen_from_outside(a) ||
+	       nvl_node_seen_from_outside(b);
 }
 
 static void index_key(struct merger *merger, const char *key, size_t place)
@@ -83,7 +93,7 @@ static void index_key(struct merger *merger, const char *key, size_t place)
 /* A name is a key too. No identity can equal one, since the model's text holds no newline. */
 static void index_node(struct merger *merger, const struct nvl_node *node)
 {
-	struct identities list = identities_of(node);
+	struct identities list = identities_of(merger, node);
 	size_t place = node - merger->into->nodes;
 
 	index_key(merger, node->name, place);
@@ -94,12 +104,18 @@ static void index_node(struct merger *merger, const struct nvl_node *node)
 
 static struct nvl_node *find_twin(const struct merger *merger, const struct nvl_node *node)
 {
-	struct identities list = identities_of(node);
-	struct nvl_node *twin = NULL;
+	const size_t *place = nvl_map_get(&merger->index, node->name);
+	struct nvl_node *twin = place ? &merger->into->nodes[*place] : NULL;
+	struct identities list;
 
+	/* A BMC bears a host's name only because the user said that it is that host's. */
+	if (twin && (nvl_node_seen_from_outside(node) || nvl_node_seen_from_outside(twin)))
+		return twin;
+
+	twin = NULL;
+	list = identities_of(merger, node);
 	array_for_each(key, list.keys, list.count) {
-		const size_t *place = nvl_map_get(&merger->index, *key);
-
+		place = nvl_map_get(&merger->index, *key);
 		if (!twin && place && same_machine(&merger->into->nodes[*place], node, *key))
 			twin = &merger->into->nodes[*place];
 	}
@@ -112,36 +128,61 @@ static bool same_text(const char *a, const char *b)
 	return *a && !strcmp(a, b);
 }
 
+static bool same_device(const struct nvl_device *a, const struct nvl_device *b)
+{
+	if (a->type != b->type)
+		return false;
+	return same_text(a->uuid, b->uuid) || same_text(a->pci, b->pci) ||
+	       same_text(a->fabric_guid, b->fabric_guid);
+}
+
 static struct nvl_device *find_device(const struct nvl_node *node, const struct nvl_device *dev)
 {
 	struct nvl_device *namesake = nvl_device_find(node, dev->name);
 
 	nvl_for_each_device(known, node)
-		if (known->type == dev->type &&
-		    (same_text(known->uuid, dev->uuid) || same_text(known->pci, dev->pci) ||
-		     same_text(known->fabric_guid, dev->fabric_guid) ||
-		     (dev->module_id > 0 && known->module_id == dev->module_id)))
+		if (same_device(known, dev))
+			return known;
+	nvl_for_each_device(known, node)
+		if (known->type == dev->type && dev->module_id > 0 &&
+		    known->module_id == dev->module_id)
 			return known;
 	/* Each source numbers GPUs its own way, so a name alone does not pair two known modules. */
-	if (namesake && namesake->module_id > 0 && dev->module_id > 0)
+	if (namesake && ((namesake->module_id > 0 && dev->module_id > 0) ||
+			 (nvl_device_seen_from_outside(dev) && namesake->source != dev->source)))
 		return NULL;
 	return namesake;
 }
 
-static void merge_port(struct nvl_device *dev, const struct nvl_port *theirs)
+/* Bytes counted on another basis, or at another time, would spoil the rates of @mine. */
+static void drop_traffic(struct nvl_port *theirs, const struct nvl_port *mine)
 {
-	struct nvl_port *mine = nvl_port_find(dev, theirs->kind, theirs->index);
+	theirs->counters.present &= ~NVL_BYTE_COUNTERS;
+	if (!(mine->counters.present & NVL_BYTE_COUNTERS) && isnan(mine->tx_bytes_per_sec))
+		return;
+	theirs->traffic_basis = NVLFABRIC_TRAFFIC_BASIS_UNKNOWN;
+	theirs->tx_bytes_per_sec = theirs->rx_bytes_per_sec = NAN;
+	theirs->recent.tx_bytes_per_sec = theirs->recent.rx_bytes_per_sec = NAN;
+}
+
+static void merge_port(struct nvl_device *dev, struct nvl_port theirs, bool outside)
+{
+	struct nvl_port *mine = nvl_port_find(dev, theirs.kind, theirs.index);
 
 	if (!mine) {
 		if (dev->nr_ports < NVL_MAX_PORTS)
-			*array_add(dev->ports, dev->nr_ports) = *theirs;
+			*array_add(dev->ports, dev->nr_ports) = theirs;
 		return;
 	}
-	if (theirs->peer.name[0] && !theirs->peer.inferred &&
+	if (theirs.peer.name[0] && !theirs.peer.inferred &&
 	    (mine->peer.inferred || !mine->peer.name[0]))
-		mine->peer = theirs->peer;
-	mine->state = mine->state ?: theirs->state;
-	nvl_fields_fill(nvl_port_fields, mine, theirs);
+		mine->peer = theirs.peer;
+	mine->state = mine->state ?: theirs.state;
+	if (outside)
+		drop_traffic(&theirs, mine);
+	if (mine->state != theirs.state)
+		theirs.capacity_bytes_per_sec = theirs.line_rate_bytes_per_sec = NAN;
+	nvl_fields_fill(nvl_port_fields, mine, &theirs);
 }
 
 /* The live view takes the place of the silent one, and keeps the name that the host gave. */
@@ -162,59 +203,147 @@ static void replace_device(struct nvl_device *mine, const struct nvl_device *the
 	nvl_device_clear(&silent);
 }
 
-static void merge_device(struct nvl_node *node, const struct nvl_device *theirs)
+static void complete_device(struct nvl_device *mine, const struct nvl_device *theirs)
 {
-	struct nvl_device *mine = find_device(node, theirs);
+	bool outside = nvl_device_seen_from_outside(theirs);
+	s64 window_ms = mine->window_ms;
 
-	if (!mine) {
-		bool taken = nvl_device_find(node, theirs->name);
+	nvl_fields_fill(nvl_device_fields, mine, theirs);
+	/* Another's history must not pass for this one's. */
+	if (outside)
+		mine->window_ms = window_ms;
+	nvl_for_each_port(port, theirs)
+		merge_port(mine, *port, outside);
+}
 
-		if (node->nr_devices == NVL_MAX_DEVICES)
-			return;
-		mine = nvl_device_add_copy(node, theirs);
-		if (taken)
-			nvl_text_setf(mine->name, "module%lld", theirs->module_id);
-	} else if (nvl_device_reporting(mine) && nvl_device_reporting(theirs)) {
-		nvl_fields_fill(nvl_device_fields, mine, theirs);
-		nvl_for_each_port(port, theirs)
-			merge_port(mine, port);
-	} else if (nvl_device_reporting(theirs) && (mine->state == NVLFABRIC_DEVICE_STATE_STALE ||
-						    mine->state == NVLFABRIC_DEVICE_STATE_UNKNOWN)) {
-		replace_device(mine, theirs);
+static void add_device(struct nvl_node *node, const struct nvl_device *theirs)
+{
+	bool taken = nvl_device_find(node, theirs->name);
+	struct nvl_device *mine;
+
+	if (node->nr_devices == NVL_MAX_DEVICES)
+		return;
+	mine = nvl_device_add_copy(node, theirs);
+	if (taken)
+		nvl_text_setf(mine->name, "module%lld", theirs->module_id);
+}
+
+/*
+ * Whether a device from outside that pairs with none of @mine is one more, and not one of those
+ * under another name. A host that answers has the last word on which GPUs it has.
+ */
+static bool has_room(const struct nvl_node *mine, const struct nvl_node *theirs,
+		     enum nvlfabric_device_type type, bool host_answers)
+{
+	nvl_for_each_device(known, mine) {
+		bool paired = false;
+
+		if (known->type != type)
+			continue;
+		if (host_answers && !nvl_device_seen_from_outside(known))
+			return false;
+		nvl_for_each_device(dev, theirs)
+			paired |= find_device(mine, dev) == known;
+		if (!paired)
+			return false;
+	}
+	return true;
+}
+
+static void merge_devices(struct nvl_node *node, const struct nvl_node *other)
+{
+	bool host_answers = node->state == NVL_NODE_LIVE && !nvl_node_seen_from_outside(node);
+	bool outside = nvl_node_seen_from_outside(other);
+
+	nvl_for_each_device(theirs, other) {
+		struct nvl_device *mine = find_device(node, theirs);
+
+		if (!mine) {
+			if (!outside || has_room(node, other, theirs->type, host_answers))
+				add_device(node, theirs);
+		} else if (!nvl_device_reporting(theirs)) {
+			continue;
+		} else if (nvl_device_reporting(mine)) {
+			complete_device(mine, theirs);
+		} else if (mine->state == NVLFABRIC_DEVICE_STATE_STALE ||
+			   mine->state == NVLFABRIC_DEVICE_STATE_UNKNOWN) {
+			/* A GPU that hangs its driver is not well because its links are up. */
+			if (!outside || !host_answers)
+				replace_device(mine, theirs);
+		}
 	}
 }
 
 static void merge_sensors(struct nvl_node *mine, const struct nvl_node *theirs)
 {
+	struct nvl_sensor *earlier = array_dup(mine->sensors, mine->nr_sensors);
 	struct nvl_map known = {};
 
-	nvl_for_each_sensor(sensor, mine)
-		*nvl_map_slot(&known, sensor->name) = mine;
-	nvl_for_each_sensor(sensor, theirs)
-		if (!nvl_map_get(&known, sensor->name))
+	/* Into a copy, since the node's own array moves as it grows. */
+	array_for_each(sensor, earlier, mine->nr_sensors)
+		*nvl_map_slot(&known, sensor->name) = sensor;
+	nvl_for_each_sensor(sensor, theirs) {
+		const struct nvl_sensor *old = nvl_map_get(&known, sensor->name);
+
+		if (!old)
 			*array_add(mine->sensors, mine->nr_sensors) = *sensor;
+		else if (old->state == NVL_SENSOR_STALE || old->state == NVL_SENSOR_UNKNOWN)
+			mine->sensors[old - earlier] = *sensor;
+	}
 	nvl_map_clear(&known, NULL);
+	free(earlier);
 }
 
 static void merge_node(struct nvl_node *mine, const struct nvl_node *theirs)
 {
+	bool outside = nvl_node_seen_from_outside(theirs);
+
 	/* That its BMC answers does not make a host live. */
-	if (theirs->state < mine->state && (!seen_from_outside(theirs) || seen_from_outside(mine))) {
+	if (theirs->state < mine->state && (!outside || nvl_node_seen_from_outside(mine))) {
 		mine->state = theirs->state;
 		mine->age_ms = theirs->age_ms;
 		nvl_text_set(mine->reason, theirs->reason);
 		nvl_text_set(mine->address, theirs->address);
 	}
 	mine->simulated |= theirs->simulated;
-	nvl_for_each_device(dev, theirs)
-		merge_device(mine, dev);
+	merge_devices(mine, theirs);
 	merge_sensors(mine, theirs);
 	/* Two views of one host saw the same events, so the longer memory serves for both. */
-	if (theirs->nr_events > mine->nr_events && (!seen_from_outside(theirs) || !mine->nr_events)) {
+	if (theirs->nr_events > mine->nr_events && !outside) {
 		free(mine->events);
 		mine->events = array_dup(theirs->events, theirs->nr_events);
 		mine->nr_events = theirs->nr_events;
 	}
+}
+
+/* A host's own word comes first, even if a daemon passed on a BMC's or a switch's before it. */
+static void displace_node(struct merger *merger, struct nvl_node *twin, const struct nvl_node *host)
+{
+	const size_t *namesake = nvl_map_get(&merger->index, host->name);
+	struct nvl_snapshot *spare = nvl_snapshot_new();
+	struct nvl_node *other = nvl_node_add_copy(spare, host), first = *other;
+
+	*other = *twin;
+	*twin = first;
+	if (namesake)
+		nvl_text_set(twin->name, other->name);
+	merge_node(twin, other);
+	nvl_snapshot_free(spare);
+}
+
+/* False if the nodes name more than one. */
+static bool find_only_chassis(struct merger *merger, const struct nvl_snapshot *snap)
+{
+	nvl_for_each_node(node, snap) {
+		const struct nvl_device *position = nvl_node_position(node);
+
+		if (!position || !position->chassis_serial[0])
+			continue;
+		if (merger->chassis[0] && strcmp(merger->chassis, position->chassis_serial))
+			return false;
+		nvl_text_set(merger->chassis, position->chassis_serial);
+	}
+	return true;
 }
 
 static struct nvl_node *add_node(struct merger *merger, const struct nvl_node *node)
@@ -230,12 +359,16 @@ void nvl_snapshot_merge(struct nvl_snapshot *into, const struct nvl_snapshot *fr
 {
 	struct merger merger = { into };
 
+	if (!find_only_chassis(&merger, into) || !find_only_chassis(&merger, from))
+		merger.chassis[0] = '\0';
 	nvl_for_each_node(node, into)
 		index_node(&merger, node);
 	nvl_for_each_node(node, from) {
 		struct nvl_node *twin = find_twin(&merger, node);
 
-		if (twin)
+		if (twin && nvl_node_seen_from_outside(twin) && !nvl_node_seen_from_outside(node))
+			displace_node(&merger, twin, node);
+		else if (twin)
 			merge_node(twin, node);
 		index_node(&merger, twin ?: add_node(&merger, node));
 	}

@@ -7,9 +7,10 @@
 
 /*
  * Add @from to @into. A node that is already there (same daemon instance, a GPU in common, or the
- * same slot of a chassis as seen by a BMC or switch) is not added twice, even if @from itself holds
- * it twice. Where the two disagree, live data wins, then the earlier. Different hosts with one name
- * become "name" and "name#2". Each call indexes @into, so merge many nodes in one call.
+ * same slot or name as seen by a BMC or switch) is not added twice, even if @from itself holds it
+ * twice. Where the two disagree, a host's own word wins, then live data, then the earlier. Different
+ * hosts with one name become "name" and "name#2". Each call indexes @into, so merge many nodes in
+ * one call.
  */
 void nvl_snapshot_merge(struct nvl_snapshot *into, const struct nvl_snapshot *from);
 

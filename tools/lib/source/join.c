@@ -20,6 +20,7 @@ struct nvl_join {
 	struct nvl_source source;
 	s64 interval_ms;
 	s64 window_ms; /* 0 for a daemon, whose clients choose their own */
+	char own_name[NVL_TEXT_SIZE]; /* of a daemon's host, else "" */
 	struct member *members;
 	size_t nr_members;
 	struct nvl_snapshot *problems;
@@ -65,6 +66,12 @@ static int join_read(struct nvl_source *source, struct nvl_snapshot *snap, struc
 		struct nvl_snapshot *part;
 		int ret = read_member(member, snap, &part, err);
 
+		/* A daemon's first node is its host, whose place no BMC may take. */
+		if (ret && join->own_name[0] && member->type->role == NVL_SOURCE_LOCAL) {
+			nvl_node_silence(nvl_node_add(snap, join->own_name), NVL_NODE_DOWN,
+					 err->text);
+			continue;
+		}
 		if (ret) {
 			nvl_problem_add(snap, member->type->name, err->text);
 			snap->pending |= ret == -EAGAIN;
@@ -138,6 +145,7 @@ struct nvl_join *nvl_join_new(const struct nvl_source_config *config)
 
 	join->interval_ms = config->interval_ms;
 	join->window_ms = config->daemon ? 0 : config->window_ms;
+	nvl_text_set(join->own_name, config->daemon ? config->host_name : "");
 	join->problems = nvl_snapshot_new();
 	return join;
 }
