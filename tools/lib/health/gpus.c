@@ -7,6 +7,8 @@
 static const char check_manager[] =
 	"check the fabric manager (on NVL72, NMX-C on the switch trays), then reset the GPU";
 
+static const char check_outside[] = "check the BMC or NMX-T that tells of it, or ask its host";
+
 static void examine_silence(struct symptom *symptom, const struct nvl_device *dev)
 {
 	switch (dev->state) {
@@ -30,6 +32,8 @@ static void examine_silence(struct symptom *symptom, const struct nvl_device *de
 				"load the NVIDIA driver and start nvld", "no link data");
 		break;
 	}
+	if (nvl_device_seen_from_outside(dev))
+		symptom->action = check_outside;
 	nvl_text_set(symptom->detail, dev->reason);
 }
 
@@ -80,7 +84,9 @@ static void examine_link_data(struct exam *exam, const struct nvl_node *node,
 	if (unknown)
 		nvl_symptom_set(nvl_symptom_add(exam, node, dev, NULL), "no-data", FAMILY_BLIND,
 				NVL_VERDICT_UNKNOWN,
-				"see what nvidia-smi nvlink -s says on its host",
+				nvl_device_seen_from_outside(dev) ?
+					check_outside :
+					"see what nvidia-smi nvlink -s says on its host",
 				"state of %u link%s not known", unknown, unknown == 1 ? "" : "s");
 }
 

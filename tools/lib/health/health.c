@@ -19,7 +19,7 @@ static void judge_sensor(struct nvl_health *health, const struct nvl_node *node,
 	struct nvl_finding *finding;
 	char value[NVL_TEXT_SIZE] = "";
 
-	if (!alarm && !(leak && blind))
+	if (!alarm && !(leak && blind && node->state == NVL_NODE_LIVE))
 		return;
 	if (alarm)
 		severity = leak || sensor->state == NVL_SENSOR_CRITICAL ? NVL_VERDICT_FAIL :
@@ -121,12 +121,13 @@ static void examine_node(struct nvl_health *health, struct exam *exam, const str
 {
 	/* What a host logged before it fell silent may be the last word on why. */
 	nvl_examine_events(exam, node);
-	if (node->state != NVL_NODE_LIVE)
-		return;
-
+	/* A leak switches its tray off, and the BMC is then the one to tell. */
 	nvl_for_each_sensor(sensor, node)
 		judge_sensor(health, node, sensor);
 	nvl_for_each_device(dev, node) {
+		if (node->state != NVL_NODE_LIVE &&
+		    !(nvl_device_reporting(dev) && nvl_device_seen_from_outside(dev)))
+			continue;
 		if (dev->type == NVLFABRIC_DEVICE_TYPE_GPU)
 			nvl_examine_gpu(exam, node, dev);
 		if (dev->state != NVLFABRIC_DEVICE_STATE_OK)

@@ -32,10 +32,13 @@ static void examine_presence(struct exam *exam, const struct nvl_node *node, uns
 	struct symptom *symptom;
 
 	if (node->state != NVL_NODE_LIVE) {
+		bool outside = nvl_node_seen_from_outside(node);
+
 		symptom = nvl_symptom_add(exam, node, NULL, NULL);
 		nvl_symptom_set(symptom, "tray-silent", FAMILY_BLIND, NVL_VERDICT_UNKNOWN,
-				"check the host, its network and its nvld", "is silent%s%s",
-				node->age_ms >= 0 ? " for " : "",
+				outside ? "check the BMC or NMX-T that tells of it" :
+					  "check the host, its network and its nvld",
+				"is silent%s%s", node->age_ms >= 0 ? " for " : "",
 				node->age_ms >= 0 ? nvl_duration_text(node->age_ms).text : "");
 		nvl_text_set(symptom->detail, node->reason);
 		nvl_symptom_set_age(symptom, node->age_ms);
