@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The conversation with one BMC: logging in, fetching what a walk wants, and logging out. */
+#ifndef NVL_SOURCE_REDFISH_BMC_H
+#define NVL_SOURCE_REDFISH_BMC_H
+
+#include "source/redfish/tree.h"
+#include "source/scraper.h"
+
+struct rf_bmc {
+	struct nvl_scraper scraper;
+	char name[NVL_TEXT_SIZE]; /* of its node */
+	const char *pinned_keys; /* or NULL */
+	const char *user; /* with the password, or NULL */
+	const char *password;
+	struct rf_tree tree;
+
+	enum {
+		RF_LOGGED_OUT,
+		RF_SESSION,
+		RF_BASIC, /* it has no sessions, so the password goes with every request */
+		RF_REFUSED, /* for good: one more try might lock the account */
+	} login;
+	bool password_proven;
+	char *token_header;
+	char *session_path;
+};
+
+extern const struct nvl_scraper_type rf_bmc_type;
+
+/* session.c */
+
+/* A request for @path, with the login as it stands. It points into @headers, which has 4 places. */
+struct nvl_http_request rf_request(const struct rf_bmc *bmc, const char *path,
+				   const char **headers);
+/* Why no reply came, with what to do about it. */
+int rf_explain(const struct nvl_http_reply *reply, struct nvl_error *err);
+/* @root is the service root, or NULL if that itself asks for a login. */
+int rf_login(struct rf_bmc *bmc, struct json_object *root, struct nvl_error *err);
+/* Act on a reply of 401. Returns 0 if logging in may help. */
+int rf_unauthorized(struct rf_bmc *bmc, struct nvl_error *err);
+void rf_logout(struct rf_bmc *bmc);
+
+#endif

@@ -1,0 +1,335 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Leak detectors, coolant, pumps and power: under Chassis, ThermalEquipment and PowerEquipment. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "source/redfish/walk.h"
+
+#define MAX_SENSORS 2048
+#define CHASSIS RF_ROOT "/Chassis/"
+
+/* A sensor gives its unit; a property that quotes one has the unit at the end of its name. */
+static const struct quantity {
+	const char *units;
+	const char *suffix;
+	enum nvl_sensor_kind kind;
+	const char *unit;
+	double factor;
+} quantities[] = {
+	{ "Cel", "TemperatureCelsius", NVL_SENSOR_TEMPERATURE, "Cel", 1 },
+	{ "W", "PowerWatts", NVL_SENSOR_POWER, "W", 1 },
+	{ "kW", "HeatRemovedkW", NVL_SENSOR_POWER, "W", 1000 },
+	{ "kW.h", "EnergykWh", NVL_SENSOR_ENERGY, "kWh", 1 },
+	{ "J", "EnergyJoules", NVL_SENSOR_ENERGY, "J", 1 },
+	{ "L/min", "FlowLitersPerMinute", NVL_SENSOR_FLOW, "L/min", 1 },
+	{ "kPa", "PressurekPa", NVL_SENSOR_PRESSURE, "kPa", 1 },
+};
+
+struct name {
+	char text[NVL_TEXT_SIZE];
+};
+
+/*
+ * "CDU/PrimaryFlow", "CDUs/1/Pumps/2": the path without the parts that say nothing. NVIDIA's ids
+ * begin with their chassis, and so stand alone.
+ */
+static struct name name_of(const char *path)
+{
+	const char *id = rf_id(path), *start = strchr(path + strlen(RF_ROOT) + 1, '/');
+	struct name name;
+	int len;
+
+	start = start ? start + 1 : id;
+	len = (int)strcspn(start, "/");
+	if (strncmp(path, CHASSIS, strlen(CHASSIS)))
+		nvl_text_set(name.text, start);
+	else if (!strncmp(id, start, len) && (!id[len] || id[len] == '_'))
+		nvl_text_set(name.text, id);
+	else
+		nvl_text_setf(name.text, "%.*s/%s", len, start, id);
+	return name;
+}
+
+/* NULL if the node has the one at @path already: many are linked from two places. */
+static struct nvl_sensor *add_sensor(struct rf_walk *walk, enum nvl_sensor_kind kind,
+				     const char *path)
+{
+	struct name name;
+
+	if (strlen(path) <= strlen(RF_ROOT) || nvl_map_get(&walk->sensors, path))
+		return NULL;
+	if (walk->node->nr_sensors == MAX_SENSORS) {
+		rf_tree_complain(walk->tree, "it has more than the limit of %d sensors",
+				 MAX_SENSORS);
+		return NULL;
+	}
+	name = name_of(path);
+	if (nvl_map_get(&walk->sensors, name.text))
+		nvl_text_setf(name.text, "%.240s#%zu", name_of(path).text, walk->node->nr_sensors);
+	*nvl_map_slot(&walk->sensors, path) = walk;
+	*nvl_map_slot(&walk->sensors, name.text) = walk;
+	return nvl_sensor_add(walk->node, kind, name.text);
+}
+
+static enum nvl_sensor_state state_named(const char *word)
+{
+	if (!strcmp(word, "OK"))
+		return NVL_SENSOR_OK;
+	if (!strcmp(word, "Warning"))
+		return NVL_SENSOR_WARNING;
+	if (!strcmp(word, "Critical"))
+		return NVL_SENSOR_CRITICAL;
+	return strcmp(word, "Absent") ? NVL_SENSOR_UNKNOWN : NVL_SENSOR_ABSENT;
+}
+
+static bool is_off(struct json_object *json)
+{
+	const char *state = rf_text(json, "Status/State");
+
+	return !strcmp(state, "Disabled") || !strcmp(state, "UnavailableOffline");
+}
+
+static enum nvl_sensor_state health_of(struct json_object *json)
+{
+	enum nvl_sensor_state health = state_named(rf_text(json, "Status/Health"));
+
+	if (!strcmp(rf_text(json, "Status/State"), "Absent"))
+		return NVL_SENSOR_ABSENT;
+	return health == NVL_SENSOR_OK && is_off(json) ? NVL_SENSOR_UNKNOWN : health;
+}
+
+static void set_reading(struct nvl_sensor *sensor, double value, const char *unit)
+{
+	if (!isfinite(value) || sensor->state == NVL_SENSOR_ABSENT)
+		return;
+	sensor->value = value;
+	nvl_text_set(sensor->unit, unit);
+}
+
+static void add_reading(struct rf_walk *walk, const char *path, const struct quantity *quantity,
+			struct json_object *json, enum nvl_sensor_state state)
+{
+	struct nvl_sensor *sensor = add_sensor(walk, quantity->kind, path);
+
+	if (!sensor)
+		return;
+	sensor->state = state;
+	set_reading(sensor, rf_number(rf_value(json, "Reading")) * quantity->factor,
+		    quantity->unit);
+	if (isnan(sensor->value) && state == NVL_SENSOR_OK)
+		sensor->state = NVL_SENSOR_UNKNOWN;
+	rf_note_vital(walk, rf_id(path), sensor->value);
+}
+
+/* The path of the sensor that @excerpt quotes; failing that, one made from where it stands. */
+static char *excerpt_path(struct rf_walk *walk, struct json_object *excerpt, const char *owner,
+			  const char *key)
+{
+	return rf_tree_path(walk->tree, rf_text(excerpt, "DataSourceUri")) ?:
+		       xasprintf("%s/%s", owner, key);
+}
+
+/* Such readings have no health of their own: they are ok while that of their @owner is. */
+static void read_excerpts(struct rf_walk *walk, const struct rf_doc *doc, struct json_object *owner)
+{
+	bool sound = health_of(owner) == NVL_SENSOR_OK;
+
+	if (!doc->json)
+		return;
+	json_object_object_foreach(doc->json, key, excerpt) {
+		array_for_each(quantity, quantities, ARRAY_SIZE(quantities)) {
+			const char *suffix = strstr(key, quantity->suffix);
+			char *path;
+
+			if (!suffix || strcmp(suffix, quantity->suffix) ||
+			    !json_object_object_get_ex(excerpt, "Reading", NULL))
+				continue;
+			path = excerpt_path(walk, excerpt, doc->path, key);
+			add_reading(walk, path, quantity, excerpt,
+				    sound ? NVL_SENSOR_OK : NVL_SENSOR_UNKNOWN);
+			free(path);
+		}
+	}
+}
+
+static void add_detector(struct rf_walk *walk, const char *path, struct json_object *json)
+{
+	struct nvl_sensor *sensor = add_sensor(walk, NVL_SENSOR_LEAK, path);
+	enum nvl_sensor_state health = health_of(json);
+
+	if (!sensor)
+		return;
+	sensor->state = state_named(rf_text(json, "DetectorState"));
+	if (sensor->state == NVL_SENSOR_WARNING || sensor->state == NVL_SENSOR_CRITICAL)
+		return;
+	/* A broken detector finds no leak, but that is not to say that there is none. */
+	if (health == NVL_SENSOR_ABSENT)
+		sensor->state = NVL_SENSOR_ABSENT;
+	else if (sensor->state == NVL_SENSOR_OK &&
+		 (is_off(json) || health == NVL_SENSOR_WARNING || health == NVL_SENSOR_CRITICAL))
+		sensor->state = NVL_SENSOR_UNKNOWN;
+}
+
+static void read_detectors(struct rf_walk *walk, struct json_object *owner)
+{
+	struct rf_docs detectors = rf_members(walk->tree, owner, "LeakDetectors", RF_LIVE);
+
+	rf_for_each_doc(doc, detectors)
+		add_detector(walk, (*doc)->path, (*doc)->json);
+	free(detectors.list);
+}
+
+static void read_leak_detection(struct rf_walk *walk, struct json_object *owner)
+{
+	struct rf_doc *doc = rf_follow(walk->tree, owner, "LeakDetection", RF_LASTING);
+	struct json_object *groups = rf_value(doc->json, "LeakDetectorGroups");
+
+	read_detectors(walk, doc->json);
+	for (size_t i = 0; i < rf_length(groups); i++) {
+		struct json_object *list =
+			rf_value(json_object_array_get_idx(groups, i), "Detectors");
+
+		rf_open(walk->tree, doc->path, RF_LIVE);
+		for (size_t j = 0; j < rf_length(list); j++) {
+			struct json_object *excerpt = json_object_array_get_idx(list, j);
+			char key[64], *path;
+
+			snprintf(key, sizeof(key), "Detector_%zu_%zu", i, j);
+			path = excerpt_path(walk, excerpt, doc->path, key);
+			add_detector(walk, path, excerpt);
+			free(path);
+		}
+	}
+}
+
+/* Fans and voltages, which are most of a tray's sensors, are read once and then left alone. */
+static void read_sensor_list(struct rf_walk *walk, struct json_object *chassis)
+{
+	struct rf_docs sensors = rf_members(walk->tree, chassis, "Sensors", RF_LASTING);
+
+	rf_for_each_doc(each, sensors) {
+		struct json_object *json = (*each)->json;
+
+		array_for_each(quantity, quantities, ARRAY_SIZE(quantities)) {
+			if (strcmp(rf_text(json, "ReadingUnits"), quantity->units))
+				continue;
+			rf_open(walk->tree, (*each)->path, RF_LIVE);
+			add_reading(walk, (*each)->path, quantity, json, health_of(json));
+		}
+	}
+	free(sensors.list);
+}
+
+/* A pump, a power supply and the like: its health, and the readings that it holds or links to. */
+static void read_part(struct rf_walk *walk, const struct rf_doc *doc, enum nvl_sensor_kind kind)
+{
+	struct nvl_sensor *sensor = add_sensor(walk, kind, doc->path);
+
+	if (!sensor)
+		return;
+	if (doc->state == RF_MISSING)
+		rf_tree_complain(walk->tree, "it lists %s, which is not found", doc->path);
+	sensor->state = health_of(doc->json);
+	set_reading(sensor, rf_number(rf_value(doc->json, "PumpSpeedPercent/Reading")), "%");
+	read_excerpts(walk, doc, doc->json);
+	read_excerpts(walk, rf_follow(walk->tree, doc->json, "Metrics", RF_LIVE), doc->json);
+}
+
+static void read_parts(struct rf_walk *walk, struct json_object *owner, const char *key,
+		       enum nvl_sensor_kind kind)
+{
+	struct rf_docs parts = rf_members(walk->tree, owner, key, RF_LIVE);
+
+	rf_for_each_doc(doc, parts)
+		read_part(walk, *doc, kind);
+	free(parts.list);
+}
+
+static void read_supplies(struct rf_walk *walk, const struct rf_doc *chassis)
+{
+	struct rf_doc *doc = rf_follow(walk->tree, chassis->json, "PowerSubsystem", RF_LASTING);
+
+	/* DMTF's own example of a power shelf has this link wrong; the standard fixes the path. */
+	if (*doc->path && strcmp(rf_id(doc->path), "PowerSubsystem")) {
+		char *path = xasprintf("%s/PowerSubsystem", chassis->path);
+
+		doc = rf_open(walk->tree, path, RF_LASTING);
+		free(path);
+	}
+	read_parts(walk, doc->json, "PowerSupplies", NVL_SENSOR_POWER);
+}
+
+/* A tray's BMC makes a chassis of each of some forty chips, and their sensors are the host's. */
+static bool is_enclosure(struct json_object *chassis)
+{
+	static const char *const small[] = { "Component", "Module", "Card" };
+
+	array_for_each(type, small, ARRAY_SIZE(small))
+		if (!strcmp(rf_text(chassis, "ChassisType"), *type))
+			return false;
+	return true;
+}
+
+static void read_chassis(struct rf_walk *walk, const struct rf_doc *doc)
+{
+	struct json_object *chassis = doc->json;
+	struct rf_doc *thermal = rf_follow(walk->tree, chassis, "ThermalSubsystem", RF_LASTING);
+
+	if (walk->tray == NVL_UNKNOWN)
+		walk->tray = rf_position(chassis, "Oem/Nvidia/ComputeTrayIndex");
+	if (walk->slot == NVL_UNKNOWN)
+		walk->slot = rf_position(chassis, "Oem/Nvidia/ChassisPhysicalSlotNumber");
+
+	read_detectors(walk, chassis);
+	read_leak_detection(walk, thermal->json);
+	read_parts(walk, thermal->json, "Pumps", NVL_SENSOR_PUMP);
+	read_parts(walk, thermal->json, "CoolantConnectors", NVL_SENSOR_OTHER);
+	if (is_enclosure(chassis) || rf_length(rf_value(chassis, "Links/Switches")))
+		read_sensor_list(walk, chassis);
+	if (is_enclosure(chassis))
+		read_supplies(walk, doc);
+}
+
+static void read_coolant_units(struct rf_walk *walk)
+{
+	struct rf_doc *top = rf_follow(walk->tree, walk->root, "ThermalEquipment", RF_LASTING);
+	struct rf_docs units = rf_members(walk->tree, top->json, "CDUs", RF_LIVE);
+
+	rf_for_each_doc(doc, units) {
+		struct json_object *unit = (*doc)->json;
+
+		read_part(walk, *doc, NVL_SENSOR_OTHER);
+		read_leak_detection(walk, unit);
+		read_parts(walk, unit, "Pumps", NVL_SENSOR_PUMP);
+		read_parts(walk, unit, "PrimaryCoolantConnectors", NVL_SENSOR_OTHER);
+		read_parts(walk, unit, "SecondaryCoolantConnectors", NVL_SENSOR_OTHER);
+	}
+	free(units.list);
+}
+
+static void read_switch_health(struct rf_walk *walk)
+{
+	nvl_for_each_device(dev, walk->node) {
+		struct json_object *json = walk->sources[dev - walk->node->devices]->json;
+
+		if (dev->type != NVLFABRIC_DEVICE_TYPE_SWITCH)
+			continue;
+		nvl_sensor_add(walk->node, NVL_SENSOR_OTHER, dev->name)->state = health_of(json);
+		*nvl_map_slot(&walk->sensors, dev->name) = walk;
+	}
+}
+
+void rf_read_sensors(struct rf_walk *walk)
+{
+	struct rf_doc *power = rf_follow(walk->tree, walk->root, "PowerEquipment", RF_LASTING);
+	struct rf_docs chassis = rf_members(walk->tree, walk->root, "Chassis", RF_LASTING);
+
+	read_switch_health(walk);
+	/* First, since a sensor's own document has a health, which an excerpt of it lacks. */
+	rf_for_each_doc(doc, chassis)
+		read_chassis(walk, *doc);
+	read_coolant_units(walk);
+	read_parts(walk, power->json, "PowerShelves", NVL_SENSOR_POWER);
+	free(chassis.list);
+}

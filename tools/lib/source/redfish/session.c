@@ -1,0 +1,181 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Logging in and out, so that no account is ever locked and no session is left behind. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "format/json.h"
+#include "source/redfish/bmc.h"
+
+#define SESSIONS RF_ROOT "/SessionService/Sessions"
+/* A program that ends waits this long for a login under way, and as long for its logout. */
+#define PARTING_MS 900
+/* Longer than BMCs take to forget a failed login. */
+#define DOUBTFUL_LOGIN_PAUSE_MS (900 * MSEC_PER_SEC)
+
+struct nvl_http_request rf_request(const struct rf_bmc *bmc, const char *path, const char **headers)
+{
+	headers[0] = "Accept: application/json";
+	headers[1] = "OData-Version: 4.0";
+	headers[2] = bmc->token_header;
+	headers[3] = NULL;
+	return (struct nvl_http_request){
+		.address = &bmc->scraper.address,
+		.path = path,
+		.headers = headers,
+		.user = bmc->login == RF_BASIC ? bmc->user : NULL,
+		.password = bmc->password,
+		.timeout_ms = bmc->scraper.settings->timeout_ms,
+		.ca_path = bmc->scraper.settings->ca_path,
+		.pinned_key = bmc->pinned_keys,
+	};
+}
+
+int rf_explain(const struct nvl_http_reply *reply, struct nvl_error *err)
+{
+	return nvl_fail(err, -reply->error, "%s%s", reply->why.text,
+			reply->error == -EKEYREJECTED ? "; see --redfish-ca and --redfish-pin" :
+							"");
+}
+
+static int refuse(struct rf_bmc *bmc, struct nvl_error *err)
+{
+	bmc->login = RF_REFUSED;
+	return nvl_fail(
+		err, EACCES,
+		"wrong password for %s; not tried again until a restart, lest the account be locked",
+		bmc->user);
+}
+
+static void forget_session(struct rf_bmc *bmc)
+{
+	free(bmc->token_header);
+	free(bmc->session_path);
+	bmc->token_header = NULL;
+	bmc->session_path = NULL;
+	bmc->login = RF_LOGGED_OUT;
+}
+
+int rf_unauthorized(struct rf_bmc *bmc, struct nvl_error *err)
+{
+	if (!bmc->user)
+		return nvl_fail(err, EACCES, "it asks for a login; see --redfish-login");
+	if (bmc->login == RF_BASIC || bmc->login == RF_REFUSED)
+		return refuse(bmc, err);
+	forget_session(bmc);
+	return 0;
+}
+
+struct attempt {
+	struct rf_bmc *bmc;
+	struct nvl_error *err;
+	int ret;
+	bool ended;
+};
+
+static void keep_session(struct rf_bmc *bmc, const struct nvl_http_reply *reply, const char *token)
+{
+	const char *location = nvl_http_header(reply, "Location");
+	struct json_object *json = NULL;
+	struct nvl_error unheard;
+
+	nvl_json_parse(reply->body, reply->len, &json, &unheard);
+	bmc->session_path = rf_tree_path(&bmc->tree, location ?: "") ?:
+				    rf_tree_path(&bmc->tree, rf_link(json) ?: "");
+	bmc->token_header = xasprintf("X-Auth-Token: %s", token);
+	bmc->login = RF_SESSION;
+	bmc->password_proven = true;
+	json_object_put(json);
+}
+
+static int judge_login(struct rf_bmc *bmc, const struct nvl_http_reply *reply,
+		       struct nvl_error *err)
+{
+	const char *token = nvl_http_header(reply, "X-Auth-Token");
+	s64 pause_ms = nvl_scraper_retry_ms(reply);
+	long status = reply->error ? 0 : reply->status;
+	int ret;
+
+	if (status / 100 == 2 && token && *token) {
+		keep_session(bmc, reply, token);
+		return 0;
+	}
+	if (status == 400 || status == 401 || status == 403)
+		return refuse(bmc, err);
+	if (status == 404 || status == 405 || status == 501) {
+		bmc->login = RF_BASIC;
+		return 0;
+	}
+
+	ret = reply->error ? rf_explain(reply, err) :
+			     nvl_fail(err, EIO, "HTTP %ld and no token", status);
+	/* It may have counted the password as wrong, and not have said so. */
+	if (pause_ms == NVL_UNKNOWN && !bmc->password_proven && reply->error != -ECONNREFUSED)
+		pause_ms = DOUBTFUL_LOGIN_PAUSE_MS;
+	bmc->scraper.not_before_ms = nvl_monotonic_ms() + pause_ms;
+	if (pause_ms > 0)
+		nvl_error_set(err, "%s; next try in %s", err->text,
+			      nvl_duration_text(pause_ms).text);
+	return nvl_fail(err, -ret, "cannot log in: %s", err->text);
+}
+
+static void on_login(struct nvl_http_reply *reply, void *context)
+{
+	struct attempt *attempt = context;
+
+	attempt->ret = judge_login(attempt->bmc, reply, attempt->err);
+	attempt->ended = true;
+}
+
+int rf_login(struct rf_bmc *bmc, struct json_object *root, struct nvl_error *err)
+{
+	struct attempt attempt = { bmc, err };
+	struct nvl_http_request request;
+	struct json_object *body;
+	const char *headers[4];
+	s64 until_ms;
+	char *path;
+
+	if (bmc->login == RF_REFUSED)
+		return refuse(bmc, err);
+	if (!bmc->user || bmc->login != RF_LOGGED_OUT)
+		return 0;
+	path = rf_tree_path(&bmc->tree, rf_link(rf_value(root, "Links/Sessions")) ?: SESSIONS);
+	if (!path)
+		return nvl_fail(err, EPERM, "its link for logging in leads to another server");
+
+	body = json_object_new_object();
+	json_object_object_add(body, "UserName", json_object_new_string(bmc->user));
+	json_object_object_add(body, "Password", json_object_new_string(bmc->password));
+	request = rf_request(bmc, path, headers);
+	request.method = "POST";
+	request.body = nvl_json_text(body);
+	headers[2] = "Content-Type: application/json";
+	nvl_http_start(bmc->scraper.http, &request, on_login, &attempt);
+	json_object_put(body);
+	free(path);
+
+	while (!attempt.ended && nvl_scraper_wait(&bmc->scraper, INT64_MAX))
+		;
+	for (until_ms = nvl_monotonic_ms() + PARTING_MS;
+	     !attempt.ended && nvl_monotonic_ms() < until_ms;)
+		nvl_http_run(bmc->scraper.http, until_ms);
+	nvl_http_cancel(bmc->scraper.http, &attempt);
+	return attempt.ended ? attempt.ret : nvl_fail(err, ECANCELED, "stopped");
+}
+
+void rf_logout(struct rf_bmc *bmc)
+{
+	struct nvl_http_request request;
+	struct nvl_http_reply reply;
+	const char *headers[4];
+
+	if (bmc->session_path) {
+		request = rf_request(bmc, bmc->session_path, headers);
+		request.method = "DELETE";
+		request.timeout_ms = PARTING_MS;
+		nvl_http_fetch(bmc->scraper.http, &request, &reply);
+		nvl_http_reply_free(&reply);
+	}
+	forget_session(bmc);
+}

@@ -1,0 +1,105 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The documents of one BMC, by path. No I/O.
+ *
+ * A reader walks the tree from its root. Asking for a document that is not there yet lists it as
+ * wanted; the caller fetches those, and has the reader walk again, until nothing is wanted. So each
+ * level is fetched in parallel, and what seldom changes is fetched seldom.
+ */
+#ifndef NVL_SOURCE_REDFISH_TREE_H
+#define NVL_SOURCE_REDFISH_TREE_H
+
+#include <json-c/json.h>
+
+#include "base/map.h"
+#include "net/address.h"
+
+#define RF_ROOT "/redfish/v1"
+#define RF_MAX_DOCS 4096
+#define RF_MAX_BYTES (32 << 20) /* of all documents together */
+
+enum rf_pace {
+	RF_LASTING, /* says what there is; fetched again every few minutes */
+	RF_LIVE, /* holds readings; fetched in every round */
+};
+
+struct rf_doc {
+	char *path; /* escaped for a request; no fragment, and no last "/" */
+	enum {
+		RF_WANTED,
+		RF_FOUND,
+		RF_MISSING, /* the BMC says that there is no such thing */
+		RF_FAILED,
+	} state;
+	struct json_object *json; /* an object if found, else NULL */
+	size_t bytes;
+	char why[NVL_TEXT_SIZE]; /* it is missing or failed */
+	s64 fetched_ms;
+
+	bool used; /* by the last walk */
+	enum rf_pace pace;
+
+	/* Of a metric report: its newest timestamp, and when we first saw that. */
+	s64 stamp_ms;
+	s64 stamp_seen_ms;
+};
+
+/* Zeroed but for the address means empty. */
+struct rf_tree {
+	struct nvl_address address;
+	struct rf_doc **docs; /* in the order of their discovery */
+	size_t nr_docs;
+	struct nvl_map by_path;
+	size_t bytes;
+	struct nvl_map meters; /* struct nvl_meter, by device, port and direction */
+	struct nvl_error trouble; /* the first that the last walk met, or "" */
+};
+
+void rf_tree_clear(struct rf_tree *tree);
+/* Start a round: drop what the last walk did not use, and want again what is due. */
+void rf_tree_renew(struct rf_tree *tree, s64 now_ms);
+void rf_tree_begin_walk(struct rf_tree *tree);
+
+/* Answer a wanted document with a reply's status and body, or with why no reply came. */
+void rf_tree_put(struct rf_tree *tree, struct rf_doc *doc, long status, const char *body,
+		 size_t len, s64 now_ms);
+void rf_tree_fail(struct rf_tree *tree, struct rf_doc *doc, const char *why);
+
+/* The path on this BMC that @link names, or NULL if it leads anywhere else. Free it. */
+char *rf_tree_path(const struct rf_tree *tree, const char *link);
+void rf_tree_complain(struct rf_tree *tree, const char *fmt, ...) __printf(2, 3);
+
+/* Never NULL: a link that is NULL, or may not be followed, gives a document that is missing. */
+struct rf_doc *rf_open(struct rf_tree *tree, const char *link, enum rf_pace pace);
+/* Likewise, for the link that is member @key of @object. */
+struct rf_doc *rf_follow(struct rf_tree *tree, struct json_object *object, const char *key,
+			 enum rf_pace pace);
+
+struct rf_docs {
+	struct rf_doc **list;
+	size_t count;
+	bool wanting; /* a page or a member has yet to come */
+};
+
+/* @first, and the pages that go on with its array @key. Free the list. */
+struct rf_docs rf_pages(struct rf_tree *tree, struct rf_doc *first, const char *key);
+/* The members, each once, of the collection that member @key of @object links to. Likewise. */
+struct rf_docs rf_members(struct rf_tree *tree, struct json_object *object, const char *key,
+			  enum rf_pace pace);
+
+#define rf_for_each_doc(doc, docs) array_for_each(doc, (docs).list, (docs).count)
+
+/* These take NULL, and a @key such as "Status/Health". They give NULL or "" for what is not so. */
+struct json_object *rf_value(struct json_object *object, const char *key);
+const char *rf_text(struct json_object *object, const char *key);
+const char *rf_link(struct json_object *object); /* its "@odata.id", or NULL */
+size_t rf_length(struct json_object *array); /* 0 for anything but an array */
+
+/* These take a number, or text that holds one, as metric reports do. */
+double rf_number(struct json_object *value); /* or NaN */
+bool rf_count(struct json_object *value, u64 *count);
+
+/* The last part of a path. */
+const char *rf_id(const char *path);
+
+#endif
