@@ -1,0 +1,185 @@
+// SPDX-License-Identifier: GPL-2.0
+/* From NMX-T's chips and ports to trays, devices and links. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "source/nmx/scrape.h"
+
+/* Every GPU that NMX-T can see has as many, so those that a page lacks are unknown, not absent. */
+#define LINKS_PER_GPU 18
+
+struct rack {
+	const struct nmx_scrape *scrape;
+	s64 stale_ms;
+	struct nvl_snapshot *snap;
+	struct nvl_map names; /* a switch's short name, to its GUID; 0 if several claim it */
+};
+
+struct name {
+	char text[NVL_TEXT_SIZE];
+};
+
+static struct name guid_name(u64 guid)
+{
+	struct name name;
+
+	nvl_text_setf(name.text, "0x%016llx", guid);
+	return name;
+}
+
+/* "MF0;sw06:N5400_LD/U1" is chip U1 of the tray sw06, and becomes "sw06/U1". Or else "". */
+static struct name short_name(const char *description)
+{
+	const char *host = strchr(description, ';');
+	const char *model = host ? strchr(host, ':') : NULL;
+	const char *chip = model ? strrchr(model, '/') : NULL;
+	struct name name = {};
+
+	if (chip && model > host + 1)
+		nvl_text_setf(name.text, "%.*s%s", (int)(model - host - 1), host + 1, chip);
+	return name;
+}
+
+static void claim_name(struct rack *rack, const struct nmx_identity *identity)
+{
+	void **slot;
+
+	if (!identity->guid)
+		return;
+	slot = nvl_map_slot(&rack->names, short_name(identity->description).text);
+	if (!*slot) {
+		*slot = xzalloc(sizeof(u64));
+		*(u64 *)*slot = identity->guid;
+	} else if (*(u64 *)*slot != identity->guid) {
+		*(u64 *)*slot = 0;
+	}
+}
+
+/* Trays that were never given host names all have the same, and then only the GUID tells. */
+static struct name switch_name(const struct rack *rack, const struct nmx_identity *identity)
+{
+	struct name name = short_name(identity->description);
+	const u64 *owner = nvl_map_get(&rack->names, name.text);
+
+	return *name.text && owner && *owner ? name : guid_name(identity->guid);
+}
+
+static void set_far_end(const struct rack *rack, const struct nmx_chip *chip,
+			const struct nmx_port *from, struct nvl_peer *peer)
+{
+	const struct nmx_chip *far = nmx_chip_find(rack->scrape, from->partner.guid);
+
+	if (!from->partner.guid)
+		return;
+	if (far && far->gpu) {
+		peer->type = NVLFABRIC_DEVICE_TYPE_GPU;
+		nvl_text_set(peer->name, guid_name(from->partner.guid).text);
+		peer->port = peer->port > 0 ? peer->port - 1 : NVL_UNKNOWN;
+		return;
+	}
+	if (far || chip->gpu)
+		peer->type = NVLFABRIC_DEVICE_TYPE_SWITCH;
+	nvl_text_set(peer->name, switch_name(rack, &from->partner).text);
+}
+
+static void add_ports(const struct rack *rack, const struct nmx_chip *chip, struct nvl_device *dev)
+{
+	/* The fabric counts from 1. A GPU's links count from 0; a switch's keep its numbers. */
+	for (s64 number = chip->gpu; number < NVL_MAX_PORTS; number++) {
+		const struct nmx_port *from = chip->ports[number];
+		struct nvl_port *port;
+
+		if (!from && !(chip->gpu && number <= LINKS_PER_GPU))
+			continue;
+		port = nvl_port_add(dev, NVLFABRIC_PORT_KIND_NVLINK, number - chip->gpu);
+		if (!from || (from->time_ms != NVL_UNKNOWN &&
+			      rack->scrape->newest_ms - from->time_ms > rack->stale_ms))
+			continue;
+		*port = from->port;
+		port->index = number - chip->gpu;
+		set_far_end(rack, chip, from, &port->peer);
+		/* Switches have ports that nothing is plugged into. */
+		if (!chip->gpu && !from->partner.guid && !nvl_port_working(port))
+			port->state = NVLFABRIC_PORT_STATE_UNKNOWN;
+	}
+}
+
+static struct name node_name(const struct rack *rack, const struct nmx_chip *chip)
+{
+	struct name name = guid_name(chip->identity.guid);
+
+	if (!chip->gpu)
+		name = switch_name(rack, &chip->identity);
+	if (strchr(name.text, '/'))
+		*strrchr(name.text, '/') = '\0';
+	else if (chip->slot != NVL_UNKNOWN)
+		nvl_text_setf(name.text, "slot%lld%s%.200s", chip->slot, *chip->chassis ? "@" : "",
+			      chip->chassis);
+	return name;
+}
+
+static void identify_gpu(const struct nmx_chip *chip, struct nvl_device *dev)
+{
+	/* The id names the die. On a tray, that one makes a GB200. */
+	bool gb200 = !strcmp(chip->device_id, "GB100") && chip->tray != NVL_UNKNOWN;
+
+	nvl_text_set(dev->model, gb200 ? "NVIDIA GB200" : chip->device_id);
+	dev->tray = chip->tray;
+}
+
+static void add_chip(struct rack *rack, const struct nmx_chip *chip)
+{
+	struct name name = node_name(rack, chip);
+	struct nvl_node *node = nvl_node_find(rack->snap, name.text) ?:
+					nvl_node_add(rack->snap, name.text);
+	struct nvl_device *dev;
+
+	node->age_ms = 0;
+	if (node->nr_devices == NVL_MAX_DEVICES)
+		return;
+	/* Whether it counts from 0 or from 1 is not known, so the number is no module id. */
+	if (chip->gpu)
+		nvl_text_setf(name.text, "device%lld", chip->number);
+	else
+		name = switch_name(rack, &chip->identity);
+	if ((chip->gpu && chip->number == NVL_UNKNOWN) || nvl_device_find(node, name.text))
+		name = guid_name(chip->identity.guid);
+
+	dev = nvl_device_add(node,
+			     chip->gpu ? NVLFABRIC_DEVICE_TYPE_GPU : NVLFABRIC_DEVICE_TYPE_SWITCH,
+			     name.text);
+	dev->state = NVLFABRIC_DEVICE_STATE_OK;
+	dev->source = NVLFABRIC_SOURCE_NMX;
+	dev->age_ms = 0;
+	dev->slot = chip->slot;
+	nvl_text_set(dev->model, chip->device_id);
+	nvl_text_set(dev->chassis_serial, chip->chassis);
+	nvl_text_set(dev->fabric_guid, guid_name(chip->identity.guid).text);
+	if (chip->gpu)
+		identify_gpu(chip, dev);
+	add_ports(rack, chip, dev);
+}
+
+static int compare_devices(const void *left, const void *right)
+{
+	return strverscmp(((const struct nvl_device *)left)->name,
+			  ((const struct nvl_device *)right)->name);
+}
+
+void nmx_add_nodes(const struct nmx_scrape *scrape, s64 stale_ms, struct nvl_snapshot *snap)
+{
+	struct rack rack = { scrape, stale_ms, snap };
+
+	array_for_each(chip, scrape->chips, scrape->nr_chips) {
+		claim_name(&rack, &(*chip)->identity);
+		array_for_each(port, (*chip)->ports, NVL_MAX_PORTS)
+			if (*port)
+				claim_name(&rack, &(*port)->partner);
+	}
+	array_for_each(chip, scrape->chips, scrape->nr_chips)
+		add_chip(&rack, *chip);
+	nvl_for_each_node(node, snap)
+		qsort(node->devices, node->nr_devices, sizeof(*node->devices), compare_devices);
+	nvl_map_clear(&rack.names, free);
+	snap->whole_domains = true;
+}

@@ -1,0 +1,225 @@
+// SPDX-License-Identifier: GPL-2.0
+/* --nmx: both ends of every link, as the NMX-T service of a rack's primary switch tray has them. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "source/nmx/scrape.h"
+#include "source/nmx/text.h"
+#include "source/scraper.h"
+#include "source/source.h"
+
+#define NMX_PORT 9352
+#define NMX_PATH "/xcset/nvlink_domain_telemetry"
+#define MAX_UNIT_BYTES 4096
+
+struct nmx_source {
+	struct nvl_source source;
+	struct nvl_scraper_settings settings;
+	struct nvl_config config; /* holds the names of the byte counters */
+	struct nvl_scraper scraper;
+	struct nmx_scrape last; /* the last good one */
+};
+
+struct download {
+	struct nvl_scraper *scraper;
+	struct nmx_scrape scrape;
+	struct nvl_error *err;
+	int ret;
+	bool ended;
+};
+
+static const struct nvl_option nmx_options[] = {
+	{ "nmx", "URL", "the switches' side, from NMX-T: errors, BER and true far ends" },
+	{ "nmx-ca", "FILE", "trust the authorities in FILE for NMX-T, not the system's" },
+	{},
+};
+
+static const struct nvl_config_section nmx_section = {
+	.name = "nmx",
+	.keys = (const char *const[]){ NVL_SCRAPER_KEYS, "tx_bytes", "rx_bytes", "unit_bytes",
+				       NULL },
+};
+NVL_CONFIG_SECTION(nmx_section);
+
+static bool on_data(const char *data, size_t len, void *context)
+{
+	struct download *download = context;
+
+	download->ret = nmx_scrape_feed(&download->scrape, data, len, download->err);
+	return !download->ret;
+}
+
+static void on_end(struct nvl_http_reply *reply, void *context)
+{
+	struct download *download = context;
+	s64 pause_ms = nvl_scraper_retry_ms(reply);
+
+	download->ended = true;
+	if (download->ret)
+		return;
+	if (reply->error) {
+		download->ret = nvl_fail(download->err, EIO, "%s%s", reply->why.text,
+					 reply->error == -EKEYREJECTED ? "; see --nmx-ca" : "");
+	} else if (pause_ms != NVL_UNKNOWN) {
+		download->scraper->not_before_ms = nvl_monotonic_ms() + pause_ms;
+		download->ret =
+			nvl_fail(download->err, EBUSY, "it is busy (HTTP %ld)", reply->status);
+	} else if (reply->status != 200) {
+		download->ret = nvl_fail(download->err, EIO, "HTTP %ld%s", reply->status,
+					 reply->status == 404 ? "; NMX-T 1.1 serves /metrics" : "");
+	}
+}
+
+static int download_page(struct download *download)
+{
+	struct nvl_scraper *scraper = download->scraper;
+	const struct nvl_http_request request = {
+		.address = &scraper->address,
+		.path = "",
+		.timeout_ms = scraper->settings->timeout_ms,
+		.sink = on_data,
+		.ca_path = scraper->settings->ca_path,
+	};
+
+	nvl_http_start(scraper->http, &request, on_end, download);
+	while (!download->ended && nvl_scraper_wait(scraper, INT64_MAX))
+		;
+	nvl_http_cancel(scraper->http, download);
+	return download->ended ? download->ret : nvl_fail(download->err, ECANCELED, "stopped");
+}
+
+static int nmx_scrape(struct nvl_scraper *scraper, const struct nvl_snapshot *before,
+		      struct nvl_snapshot *snap, struct nvl_error *err)
+{
+	struct nmx_source *self = container_of(scraper, struct nmx_source, scraper);
+	struct download download = { scraper, { self->last.traffic }, err };
+	int ret = download_page(&download);
+	s64 now_ms = nvl_monotonic_ms();
+
+	if (!ret)
+		ret = nmx_scrape_finish(&download.scrape, &self->last, now_ms, err);
+	if (ret) {
+		nmx_scrape_clear(&download.scrape);
+		return ret;
+	}
+	nmx_scrape_clear(&self->last);
+	self->last = download.scrape;
+
+	if (now_ms - self->last.newest_seen_ms > self->settings.stale_ms)
+		return nvl_fail(err, ESTALE, "its values are stale: their timestamps stand still");
+	nmx_add_nodes(&self->last, self->settings.stale_ms, snap);
+	if (self->last.trouble.text[0])
+		nvl_problem_add(snap, nmx_section.name, self->last.trouble.text);
+	return 0;
+}
+
+static const struct nvl_scraper_type nmx_scraper_type = {
+	.source = "nmx",
+	.interval_ms = 30 * MSEC_PER_SEC,
+	.timeout_ms = 25 * MSEC_PER_SEC,
+	.scrape = nmx_scrape,
+};
+
+static int load_name(const struct nvl_config *config, const char *key, const char **name,
+		     struct nvl_error *err)
+{
+	const struct nvl_setting *setting = nvl_config_find(config, "nmx", key);
+
+	if (!setting)
+		return 0;
+	*name = setting->value;
+	if (!**name || (*name)[nmx_name_length(*name)])
+		return nvl_config_fail(config, setting, err, "'%s' is no metric's name", *name);
+	return 0;
+}
+
+static int load_traffic(const struct nvl_config *config, struct nmx_traffic *traffic,
+			struct nvl_error *err)
+{
+	const struct nvl_setting *named = nvl_config_find(config, "nmx", "tx_bytes") ?:
+						  nvl_config_find(config, "nmx", "rx_bytes");
+	int ret = load_name(config, "tx_bytes", &traffic->tx_name, err);
+
+	if (!ret)
+		ret = load_name(config, "rx_bytes", &traffic->rx_name, err);
+	if (!ret)
+		ret = nvl_config_integer(config, "nmx", "unit_bytes", 1, MAX_UNIT_BYTES,
+					 &traffic->unit_bytes, err);
+	/* A guess would make every rate wrong by a factor of four, and nobody the wiser. */
+	if (!ret && named && !traffic->unit_bytes)
+		ret = nvl_config_fail(config, named, err,
+				      "also set unit_bytes: how many bytes one count stands for");
+	return ret;
+}
+
+static int configure(struct nmx_source *self, const struct nvl_args *args, struct nvl_error *err)
+{
+	struct nvl_address *address = &self->scraper.address;
+	const char *url = nvl_arg(args, "nmx");
+	int ret;
+
+	if (!url || nvl_arg_nth(args, "nmx", 1))
+		return nvl_fail(err, EINVAL,
+				"give --nmx URL once: that of the primary switch tray");
+	ret = nvl_config_load(&self->config, nvl_config_path(args), err);
+	if (!ret)
+		ret = nvl_scraper_configure(&self->settings, &nmx_scraper_type, &self->config, args,
+					    err);
+	if (!ret)
+		ret = load_traffic(&self->config, &self->last.traffic, err);
+	if (!ret)
+		ret = nvl_scraper_address(&self->settings, url, NVL_SCHEME_HTTP, address, err);
+	if (ret)
+		return ret;
+
+	address->port = address->port ?: NMX_PORT;
+	if (!address->path[0])
+		nvl_text_set(address->path, NMX_PATH);
+	self->scraper.settings = &self->settings;
+	return 0;
+}
+
+static void nmx_close(struct nvl_source *source)
+{
+	struct nmx_source *self = container_of(source, struct nmx_source, source);
+
+	nvl_scraper_stop(&self->scraper);
+	nmx_scrape_clear(&self->last);
+	nvl_config_free(&self->config);
+	free(self->settings.ca_path);
+	free(self);
+}
+
+static int nmx_open(const struct nvl_source_config *config, struct nvl_source **source,
+		    struct nvl_error *err)
+{
+	struct nmx_source *self = xzalloc(sizeof(*self));
+	int ret = configure(self, config->args, err);
+
+	if (ret) {
+		nmx_close(&self->source);
+		return ret;
+	}
+	nvl_scraper_start(&self->scraper);
+	*source = &self->source;
+	return 0;
+}
+
+static int nmx_read(struct nvl_source *source, struct nvl_snapshot *snap, struct nvl_error *err)
+{
+	nvl_scraper_read(&container_of(source, struct nmx_source, source)->scraper, snap);
+	return nvl_scraper_result(snap, err);
+}
+
+static const struct nvl_source_type nmx_type = {
+	.name = "nmx",
+	.role = NVL_SOURCE_REMOTE,
+	.rank = 110,
+	.options = nmx_options,
+	.nr_selectors = ARRAY_SIZE(nmx_options) - 1,
+	.open = nmx_open,
+	.read = nmx_read,
+	.close = nmx_close,
+};
+NVL_SOURCE(nmx_type);
