@@ -162,10 +162,12 @@ def test_suspend_and_resume():
 @pytest.mark.parametrize("wrapper", [[], ["setsid", "--wait"]])
 def test_hang_up_ends_it(wrapper):
     """With setsid no SIGHUP comes: the terminal just goes away."""
-    with Terminal("env", *wrapper, BIN / "nvltop", *FAULTY) as top:
+    no_leak_check = {"LSAN_OPTIONS": "detect_leaks=0"}
+    with Terminal("env", *wrapper, BIN / "nvltop", *FAULTY, env=no_leak_check) as top:
         top.expect("GPUs")
         pid = top.pid()
         children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+        top.hang_up()
 
     def ended(number):
         try:

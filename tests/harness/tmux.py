@@ -8,9 +8,11 @@
 """
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 import shutil
+import signal
 import subprocess
 import tempfile
 from pathlib import Path
@@ -161,11 +163,18 @@ class Terminal:
         assert self.wait() == 0, self.screen()
         wait_for(self.sound, "a sound terminal")
 
+    def hang_up(self) -> None:
+        self.tmux("kill-server")
+        shutil.rmtree(self.folder, ignore_errors=True)
+
     def close(self) -> None:
-        """Hang up on whatever still runs."""
-        if self.folder.exists():
-            self.tmux("kill-server")
-            shutil.rmtree(self.folder, ignore_errors=True)
+        """Kill whatever still runs: a hang-up can leave LeakSanitizer spinning for ever."""
+        if not self.folder.exists():
+            return
+        if self.status() is None:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(self.pid(), signal.SIGKILL)
+        self.hang_up()
 
     def __enter__(self) -> Terminal:
         return self
