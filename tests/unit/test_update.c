@@ -158,7 +158,7 @@ static void an_update_is_read_strictly(void **state)
 		"{\"state\":\"up  up\"}",
 		"{\"tx_bytes_per_sec\":\"-1*3\"}",
 		"{\"tx_bytes_per_sec\":\"1.5*3\"}",
-		"{\"tx_bytes_per_sec\":\"1000000000000001*3\"}",
+		"{\"tx_bytes_per_sec\":\"1000000000000000001*3\"}",
 		"{\"counted_ppm\":\"9223372036854775808*3\"}",
 		"{\"raw_ber\":\"nan*3\"}",
 		"{\"raw_ber\":\"1e999*3\"}",

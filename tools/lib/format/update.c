@@ -34,6 +34,7 @@ struct list {
 	const struct nvl_field *fields;
 	void **objects;
 	size_t count;
+	size_t room;
 };
 
 struct contents {
@@ -66,8 +67,12 @@ static void gather(struct contents *contents, int kind, const void *items, size_
 	struct list *list = &contents->lists[kind];
 
 	contents->shape = mix(contents->shape, count + 1);
+	if (list->count + count > list->room) {
+		list->room = 4 * (list->count + count);
+		list->objects = xrealloc(list->objects, list->room, sizeof(*list->objects));
+	}
 	for (size_t i = 0; i < count; i++)
-		*array_add(list->objects, list->count) = (char *)items + i * size;
+		list->objects[list->count++] = (char *)items + i * size;
 }
 
 #define GATHER(contents, kind, parent, member) \
