@@ -3,6 +3,7 @@
 import os
 import pwd
 import shutil
+import socket
 import stat
 from pathlib import Path
 
@@ -75,6 +76,17 @@ def test_the_local_socket_needs_no_token_and_is_closed_to_others(daemon):
 def test_with_credentials_nothing_is_served_in_the_clear(daemon):
     result = curl(f"http://127.0.0.1:{daemon.port}/healthz", status=None)
     assert result.returncode and "token" not in result.stdout
+
+
+def test_an_unfinished_handshake_keeps_no_thread_busy(daemon):
+    def asleep():
+        tasks = Path(f"/proc/{daemon.process.pid}/task").iterdir()
+        return all("State:\tS" in (task / "status").read_text() for task in tasks)
+
+    with socket.create_connection(("127.0.0.1", daemon.port)) as stalled:
+        stalled.sendall(b"\x16\x03\x01")
+        assert daemon.request("/healthz", tcp=True)[0] == 401
+        wait_for(asleep, "every thread to sleep")
 
 
 def test_release_is_refused_on_tcp_even_with_the_token(daemon, credentials):

@@ -129,7 +129,8 @@ static void on_connection(void *arg, struct MHD_Connection *connection, void **c
 static int server_start(int fd, const struct tcp *tcp, const struct view *view,
 			struct server **result, struct nvl_error *err)
 {
-	unsigned int flags = MHD_USE_EPOLL_INTERNAL_THREAD | MHD_ALLOW_SUSPEND_RESUME;
+	/* With epoll, libmicrohttpd 0.9.75 spins for as long as a TLS handshake is unfinished. */
+	unsigned int flags = MHD_USE_POLL_INTERNAL_THREAD | MHD_ALLOW_SUSPEND_RESUME;
 	struct MHD_OptionItem tls[4] = { { MHD_OPTION_END } };
 	struct server *server = xzalloc(sizeof(*server));
 
