@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <stdio_ext.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -46,7 +45,6 @@ static struct MHD_Response *render_metrics(const struct nvl_snapshot *snap,
 
 	if (!out)
 		return NULL;
-	__fsetlocking(out, FSETLOCKING_BYCALLER);
 	nvl_health_judge(&health, snap, limits);
 	nvl_metrics_write(out, snap, &health, fec_bins);
 	nvl_health_free(&health);

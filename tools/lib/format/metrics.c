@@ -33,22 +33,33 @@ static void begin_metric(struct writer *writer, const char *name, const char *he
 	writer->announced = false;
 }
 
+/* A tray has thousands of series, and printf() took half the time of a scrape. */
+static void put_whole(struct writer *writer, u64 value)
+{
+	char digits[24], *end = digits + sizeof(digits), *first = end;
+
+	do
+		*--first = (char)('0' + value % 10);
+	while (value /= 10);
+	fwrite_unlocked(first, 1, end - first, writer->out);
+}
+
 /* An empty label is the same as none. */
 static void label(struct writer *writer, const char *name, const char *value)
 {
 	if (!*value)
 		return;
-	putc(writer->separator, writer->out);
+	putc_unlocked(writer->separator, writer->out);
 	writer->separator = ',';
-	fputs(name, writer->out);
-	fputs("=\"", writer->out);
+	fputs_unlocked(name, writer->out);
+	fputs_unlocked("=\"", writer->out);
 	/* The model's text has no line ends, the third thing that would need escaping. */
 	for (; *value; value++) {
 		if (*value == '"' || *value == '\\')
-			putc('\\', writer->out);
-		putc(*value, writer->out);
+			putc_unlocked('\\', writer->out);
+		putc_unlocked(*value, writer->out);
 	}
-	putc('"', writer->out);
+	putc_unlocked('"', writer->out);
 }
 
 static void begin_series(struct writer *writer, const struct subject *subject)
@@ -60,14 +71,18 @@ static void begin_series(struct writer *writer, const struct subject *subject)
 			writer->name, counter ? "counter" : "gauge");
 		writer->announced = true;
 	}
-	fputs(writer->name, writer->out);
+	fputs_unlocked(writer->name, writer->out);
 	writer->separator = '{';
 	if (subject->node != writer->snap->nodes)
 		label(writer, "bmc", subject->node->name);
 	if (subject->dev)
 		label(writer, "device", subject->dev->name);
-	if (subject->port)
-		label(writer, "port", nvl_port_name(subject->port).text);
+	if (subject->port) {
+		fputs_unlocked(",port=\"", writer->out);
+		fputs_unlocked(nvl_name(&nvl_port_kinds, subject->port->kind), writer->out);
+		put_whole(writer, subject->port->index);
+		putc_unlocked('"', writer->out);
+	}
 	if (subject->sensor) {
 		label(writer, "sensor", subject->sensor->name);
 		label(writer, "kind", nvl_name(&nvl_sensor_kinds, subject->sensor->kind));
@@ -81,13 +96,15 @@ static void end_labels(struct writer *writer, const struct subject *subject)
 	if (writer->snap->replayed)
 		label(writer, "replayed", "true");
 	if (writer->separator == ',')
-		putc('}', writer->out);
+		putc_unlocked('}', writer->out);
 }
 
 static void end_with_count(struct writer *writer, const struct subject *subject, u64 value)
 {
 	end_labels(writer, subject);
-	fprintf(writer->out, " %llu\n", value);
+	putc_unlocked(' ', writer->out);
+	put_whole(writer, value);
+	putc_unlocked('\n', writer->out);
 }
 
 static void field_label(struct writer *writer, const struct nvl_field *field, const void *object)
@@ -150,6 +167,10 @@ static void write_series(struct writer *writer, const struct nvl_metric *metric,
 			label(writer, "system", writer->system->name);
 		nvl_for_each_field(field, metric->labels)
 			field_label(writer, field, object);
+	}
+	if (value >= 0 && value < 1e15 && value == trunc(value)) {
+		end_with_count(writer, subject, (u64)value);
+		return;
 	}
 	end_labels(writer, subject);
 	fprintf(writer->out, " %.15g\n", value);
