@@ -3,6 +3,7 @@
 import json
 import re
 import signal
+import time
 
 from harness import nvml, show, wait_for
 from harness.daemon import daemons, peers, sim_rack
@@ -65,6 +66,16 @@ def test_peer_that_never_answered(tmp_path):
         top.expect("gone +silent", "No GPU of this host is known")
         top.type("123456789\r")
         top.quit()
+
+
+def test_peers_that_are_all_slow_at_first_are_waited_for():
+    with sim_rack(count=1, sim="dgx-b200") as rack:
+        rack[0].process.send_signal(signal.SIGSTOP)
+        with watch(peers(rack)) as top:
+            top.expect("Waiting for the first sample")
+            time.sleep(1.5)  # longer than a read waits
+            rack[0].process.send_signal(signal.SIGCONT)
+            top.expect("8/8 GPUs")
 
 
 def test_only_the_host_in_view_is_fetched_in_full():

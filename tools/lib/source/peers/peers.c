@@ -9,6 +9,7 @@ struct peers_source {
 	struct nvl_source source;
 	struct nvl_rack rack;
 	bool may_be_empty; /* something else shows this host */
+	bool interactive;
 };
 
 static const struct nvl_option peers_options[] = { NVL_PEERS_OPTIONS, {} };
@@ -40,6 +41,7 @@ static int peers_open(const struct nvl_source_config *config, struct nvl_source 
 		return nvl_fail(err, ENOENT, "no peers are listed; name them with --peers");
 	}
 	peers->may_be_empty = config->daemon;
+	peers->interactive = config->interactive;
 	*source = &peers->source;
 	return 0;
 }
@@ -63,12 +65,23 @@ static int explain_nothing(const struct nvl_rack *rack, const struct nvl_snapsho
 	return nvl_fail(err, ENODATA, "no peers are listed; name them with --peers");
 }
 
+static bool any_unheard(const struct nvl_rack *rack)
+{
+	array_for_each(member, rack->members, rack->nr_members)
+		if (member->remote && member->remote->unheard)
+			return true;
+	return false;
+}
+
 static int peers_read(struct nvl_source *source, struct nvl_snapshot *snap, struct nvl_error *err)
 {
 	struct peers_source *peers = to_peers(source);
+	int ret;
 
 	nvl_rack_read(&peers->rack, snap);
-	return peers->may_be_empty ? 0 : explain_nothing(&peers->rack, snap, err);
+	ret = peers->may_be_empty ? 0 : explain_nothing(&peers->rack, snap, err);
+	/* Over a slow link the handshakes outlast a read, and a screen can wait for them. */
+	return ret && peers->interactive && any_unheard(&peers->rack) ? -EAGAIN : ret;
 }
 
 static int peers_control(struct nvl_source *source, const struct nvl_request *request,

@@ -300,6 +300,7 @@ static void judge(struct peer *peer, s64 now_ms)
 	s64 waited_ms = peer->in_flight ? now_ms - peer->asked_ms : 0;
 	struct nvl_remote *remote = &peer->remote;
 
+	remote->unheard = !remote->snap && !peer->error;
 	remote->state = remote->snap ? NVL_NODE_STALE : NVL_NODE_DOWN;
 	if (peer->error) {
 		nvl_text_set(remote->reason, peer->why);

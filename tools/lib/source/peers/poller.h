@@ -19,6 +19,7 @@ struct nvl_remote {
 	/* Its last answer, aged, and silenced unless it is live. NULL if it never gave one. */
 	struct nvl_snapshot *snap;
 	s64 took_ms; /* for that answer */
+	bool unheard; /* its first request has yet to end */
 	bool resting; /* set this to have it asked only now and then, and never waited for */
 };
 
