@@ -201,6 +201,27 @@ def test_failed_switch_is_a_column():
         top.expect(f"nvlink{number}  down")
 
 
+def test_a_large_switches_view_shows_every_gpu_and_names_the_bad_links():
+    bad = culprit("gb200-nvl72:link-down")
+    with sim("gb200-nvl72:link-down", size=(200, 50)) as top:
+        top.expect(f"FAIL  {bad}")
+        top.press("5")
+        screen = top.expect(f"^ down +{bad}  down")
+        strip = re.search(rf"^ switch{bad.link}\* .* (\S+)$", screen, re.MULTILINE)[1]
+        assert len(strip) == 72 and strip.index("X") == bad.tray * 4 + bad.module - 1
+
+
+def test_what_is_known_of_a_lost_gpu_is_marked_as_old():
+    with sim("gb200-nvl72:gpu-lost") as top:
+        top.expect("FAIL .* is lost")
+        top.press("3")
+        top.expect("Last known ", "Last known processes")
+        top.press("4")
+        top.expect("Last known bit error rate")
+        top.press("6")
+        top.expect(r"nvlink0 +lost +[\d.]+ \w+ old +- +- +-")
+
+
 def link_rows(screen):
     return [line.split() for line in screen.splitlines() if re.match(r" tray\d\d ", line)]
 

@@ -61,7 +61,7 @@ static void draw_tabs(const struct top *top, struct area line)
 	for (int i = 0; i < nr_views; i++)
 		if (views[i] == top->view)
 			current = i;
-	while (first < current && tabs_width(first, current, padding) + 1 > line.width)
+	while (first < current && tabs_width(first, current, padding) + 2 - padding > line.width)
 		first++;
 
 	for (int i = first; i < nr_views; i++) {

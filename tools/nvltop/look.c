@@ -128,9 +128,11 @@ double link_errors(struct part link)
 	return sum > 0 || (counted && nvl_device_reporting(link.dev)) ? sum : NAN;
 }
 
-double link_ber(const struct nvl_port *port)
+double link_ber(struct part link)
 {
-	return fmax(port->effective_ber, port->symbol_ber);
+	if (!nvl_device_reporting(link.dev))
+		return NAN;
+	return fmax(link.port->effective_ber, link.port->symbol_ber);
 }
 
 struct nvl_short_text link_far_end(const struct nvl_domain *domain, struct part link)

@@ -46,7 +46,7 @@ enum style verdict_style(enum nvl_verdict verdict);
 
 /* Growth of the error counters within the window. NaN if the link has none, or no history. */
 double link_errors(struct part link);
-double link_ber(const struct nvl_port *port);
+double link_ber(struct part link);
 /* "switch5*" where the wiring is inferred, "gpu2:7", "cpu0"; "-" if not known. */
 struct nvl_short_text link_far_end(const struct nvl_domain *domain, struct part link);
 const char *domain_title(const struct nvl_domain *domain);

@@ -115,7 +115,7 @@ static struct look metric_cell(const struct gauge *gauge, struct part link)
 		value = link_errors(link);
 		return level_cell(value, log10(value) + 1, true);
 	case METRIC_BER:
-		value = link_ber(port);
+		value = link_ber(link);
 		return level_cell(value, log10(value) - LOWEST_BER_DECADE, true);
 	case METRIC_DIFFERENCE:
 		return difference_cell(difference(gauge, port));
@@ -141,7 +141,7 @@ struct nvl_short_text gauge_text(const struct gauge *gauge, struct part link)
 	if (gauge->metric == METRIC_ERRORS)
 		nvl_text_setf(out.text, "errors %s", count_text(link_errors(link)).text);
 	else if (gauge->metric == METRIC_BER)
-		nvl_text_setf(out.text, "BER %s", ber_text(link_ber(link.port)).text);
+		nvl_text_setf(out.text, "BER %s", ber_text(link_ber(link)).text);
 	else if (gauge->metric == METRIC_DIFFERENCE && !isnan(difference(gauge, link.port)))
 		nvl_text_setf(out.text, "%+.0f%%", difference(gauge, link.port) * 100);
 	return out;

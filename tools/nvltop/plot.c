@@ -14,12 +14,14 @@ static double choose_scale(double peak, double capacity)
 	return scale;
 }
 
-static void draw_axis(struct area axis, double scale, s64 span_ms)
+/* The age stands beside the oldest sample, which is @gap from the axis until the plot has filled. */
+static void draw_axis(struct area axis, double scale, s64 span_ms, int gap)
 {
 	struct area line = cut_top(&axis, 1);
 
 	draw_right(&line, STYLE_DIM, "%s ", nvl_rate_text(scale).text);
 	line = cut_bottom(&axis, 1);
+	line.width += gap;
 	draw_right(&line, STYLE_DIM, "-%s ", nvl_duration_text(span_ms).text);
 }
 
@@ -53,7 +55,7 @@ void plot_direction(struct area area, const struct series *series, enum directio
 	if (roomy) {
 		draw_fact(&title, "mean", "%s", nvl_rate_text(sum / known).text);
 		draw_repeat(&title, STYLE_DIM, glyph(GLYPH_HORIZONTAL), title.width);
-		draw_axis(axis, scale, span_ms);
+		draw_axis(axis, scale, span_ms, area.width - shown * stretch);
 	} else {
 		cut_left(&second, 3);
 		draw_fact(&second, "mean", "%s", nvl_rate_text(sum / known).text);

@@ -48,8 +48,8 @@ static void draw_link(const struct scene *scene, struct part link, struct area *
 	draw_rate(cells[RECEIVED], STYLE_RX, port->rx_bytes_per_sec, port->capacity_bytes_per_sec);
 	draw_text(&cells[FAR_END], STYLE_PLAIN, "%s", link_far_end(scene->domain, link).text);
 	draw_errors(cells[ERRORS], link_errors(link));
-	draw_right(&cells[BER], link_ber(port) > 0 ? STYLE_WARN : STYLE_DIM, "%s",
-		   ber_text(link_ber(port)).text);
+	draw_right(&cells[BER], link_ber(link) > 0 ? STYLE_WARN : STYLE_DIM, "%s",
+		   ber_text(link_ber(link)).text);
 	draw_right(&cells[CAPACITY], STYLE_DIM, "%s",
 		   nvl_rate_text(port->capacity_bytes_per_sec).text);
 }
@@ -102,6 +102,8 @@ static void draw_facts(const struct nvl_device *dev, struct area *area)
 	const struct nvl_fabric *fabric = &dev->fabric;
 	struct nvl_short_text text = {};
 
+	if (!nvl_device_reporting(dev))
+		draw_heading(area, "Last known");
 	draw_pair(area, "power", quantity_text(dev->power_watts, "W").text,
 		  celsius_text(dev->temperature_celsius).text);
 	if (dev->memory_used_bytes >= 0 && dev->memory_total_bytes >= 0)
@@ -120,7 +122,7 @@ static void draw_facts(const struct nvl_device *dev, struct area *area)
 
 static void draw_processes(const struct nvl_device *dev, struct area area)
 {
-	draw_heading(&area, "Processes");
+	draw_heading(&area, nvl_device_reporting(dev) ? "Processes" : "Last known processes");
 	if (!dev->nr_processes)
 		draw_row(&area, STYLE_DIM, "none in sight");
 	array_for_each(process, dev->processes, dev->nr_processes) {

@@ -156,11 +156,13 @@ static void draw_histogram(const struct nvl_counters *counters, struct area area
 	}
 }
 
-static void draw_signal(const struct nvl_port *port, struct area *area)
+static void draw_signal(struct part link, struct area *area)
 {
+	const struct nvl_port *port = link.port;
 	struct area line;
 
-	draw_heading(area, "Bit error rate");
+	draw_heading(area, nvl_device_reporting(link.dev) ? "Bit error rate" :
+							    "Last known bit error rate");
 	line = cut_top(area, 1);
 	draw_fact(&line, "effective", "%s", ber_text(port->effective_ber).text);
 	draw_fact(&line, "symbol", "%s", ber_text(port->symbol_ber).text);
@@ -213,7 +215,7 @@ static void draw_head(const struct scene *scene, struct area area)
 	draw_fact(&area, "TX", "%s", nvl_rate_text(port->tx_bytes_per_sec).text);
 	draw_fact(&area, "RX", "%s", nvl_rate_text(port->rx_bytes_per_sec).text);
 	draw_fact(&area, "capacity", "%s", nvl_rate_text(port->capacity_bytes_per_sec).text);
-	if (at.dev->window_ms >= 0)
+	if (at.dev->window_ms > 0)
 		draw_fact(&area, "errors over", "%s", nvl_duration_text(at.dev->window_ms).text);
 	if (port->traffic_basis)
 		draw_fact(&area, "counting", "%s",
@@ -226,7 +228,9 @@ static void draw_verdict(const struct nvl_finding *finding, struct area area)
 
 	draw_finding(&line, finding);
 	draw_wrapped(&message, STYLE_PLAIN, finding->message);
-	draw_row(&area, STYLE_STRONG, "%s", finding->action);
+	line = cut_top(&area, 1);
+	draw_text(&line, STYLE_ACCENT, "Next: ");
+	draw_text(&line, STYLE_STRONG, "%s", finding->action);
 }
 
 /* Of all that lies under the plots. */
@@ -285,7 +289,7 @@ static void link_draw(struct top *top, struct area area)
 	cut_left(&area, three ? 2 : 0);
 	draw_counters(scene, counters, bins);
 	draw_events(scene, &area);
-	draw_signal(scene->at.port, &area);
+	draw_signal(scene->at, &area);
 }
 
 static bool link_key(struct top *top, int key)

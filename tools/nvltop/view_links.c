@@ -81,7 +81,7 @@ static double sort_key(const struct scene *scene, const struct entry *entry)
 	case ERRORS:
 		return link_errors(entry->link);
 	case BER:
-		return link_ber(port);
+		return link_ber(entry->link);
 	case STATE:
 		return -(double)link_sign(scene, entry->link);
 	case LINK:
@@ -133,6 +133,23 @@ static size_t gather(const struct top *top)
 	return place;
 }
 
+static void draw_traffic(struct part link, struct area *cells)
+{
+	const struct nvl_port *port = link.port;
+	double capacity = port->capacity_bytes_per_sec;
+
+	if (!nvl_device_reporting(link.dev) && link.dev->age_ms >= 0) {
+		cells[SENT].width = cells[RECEIVED].x + cells[RECEIVED].width - cells[SENT].x;
+		draw_text(&cells[SENT], STYLE_DIM, "%s old",
+			  nvl_duration_text(link.dev->age_ms).text);
+		return;
+	}
+	draw_rate(cells[SENT], STYLE_TX, port->tx_bytes_per_sec, capacity);
+	draw_rate(cells[RECEIVED], STYLE_RX, port->rx_bytes_per_sec, capacity);
+	draw_bar(cells[SENT_BAR], STYLE_TX, port->tx_bytes_per_sec / capacity);
+	draw_bar(cells[RECEIVED_BAR], STYLE_RX, port->rx_bytes_per_sec / capacity);
+}
+
 static void draw_entry(const struct scene *scene, const struct entry *entry, struct area *cells)
 {
 	struct part link = entry->link;
@@ -145,19 +162,10 @@ static void draw_entry(const struct scene *scene, const struct entry *entry, str
 	draw_text(&cells[DEVICE], STYLE_PLAIN, "%s", link.dev->name);
 	draw_text(&cells[LINK], STYLE_PLAIN, "%s", nvl_port_name(port).text);
 	draw_look(&cells[STATE], link_state(scene, link));
-	if (nvl_device_reporting(link.dev) || link.dev->age_ms < 0)
-		draw_rate(cells[SENT], STYLE_TX, port->tx_bytes_per_sec,
-			  port->capacity_bytes_per_sec);
-	else
-		draw_right(&cells[SENT], STYLE_DIM, "%s old",
-			   nvl_duration_text(link.dev->age_ms).text);
-	draw_rate(cells[RECEIVED], STYLE_RX, port->rx_bytes_per_sec, port->capacity_bytes_per_sec);
-	draw_bar(cells[SENT_BAR], STYLE_TX, port->tx_bytes_per_sec / port->capacity_bytes_per_sec);
-	draw_bar(cells[RECEIVED_BAR], STYLE_RX,
-		 port->rx_bytes_per_sec / port->capacity_bytes_per_sec);
+	draw_traffic(link, cells);
 	draw_errors(cells[ERRORS], link_errors(link));
-	draw_right(&cells[BER], link_ber(port) > 0 ? STYLE_WARN : STYLE_DIM, "%s",
-		   ber_text(link_ber(port)).text);
+	draw_right(&cells[BER], link_ber(link) > 0 ? STYLE_WARN : STYLE_DIM, "%s",
+		   ber_text(link_ber(link)).text);
 	draw_right(&cells[RISK], risk > 0 ? STYLE_STRONG : STYLE_DIM, "%s", count_text(risk).text);
 	draw_text(&cells[FAR_END], STYLE_PLAIN, "%s", link_far_end(entry->domain, link).text);
 	draw_text(&cells[WHY], STYLE_PLAIN, "%s", finding ? finding->summary : reason);

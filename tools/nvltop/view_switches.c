@@ -7,6 +7,8 @@
 #include "table.h"
 #include "top.h"
 
+#define STATE_WIDTH 9
+
 enum {
 	NAME,
 	LINKS,
@@ -63,24 +65,36 @@ static void add_link(const char *name, struct part link, bool inferred)
 	*array_add(chip->links, chip->nr_links) = link;
 }
 
-static void gather_node(const struct nvl_domain *domain, const struct nvl_node *node)
+static void gather_device(const struct nvl_domain *domain, const struct nvl_node *node,
+			  const struct nvl_device *dev)
 {
 	struct nvl_peer end;
 
-	nvl_for_each_device(dev, node) {
-		nvl_for_each_port(port, dev) {
-			struct part link = { node, dev, port };
+	nvl_for_each_port(port, dev) {
+		struct part link = { node, dev, port };
 
-			if (dev->type == NVLFABRIC_DEVICE_TYPE_SWITCH) {
-				nvl_text_setf(end.name, "%s %s", node->name, dev->name);
-				add_link(end.name, link, false);
-			} else if (nvl_wiring_switch(domain, dev, port, &end)) {
-				add_link(end.name, link, end.inferred);
-			} else if (port->peer.type == NVLFABRIC_DEVICE_TYPE_SWITCH) {
-				add_link("", link, false);
-			}
+		if (dev->type == NVLFABRIC_DEVICE_TYPE_SWITCH) {
+			nvl_text_setf(end.name, "%s %s", node->name, dev->name);
+			add_link(end.name, link, false);
+		} else if (nvl_wiring_switch(domain, dev, port, &end)) {
+			add_link(end.name, link, end.inferred);
+		} else if (port->peer.type == NVLFABRIC_DEVICE_TYPE_SWITCH) {
+			add_link("", link, false);
 		}
 	}
+}
+
+/* The GPUs come in the Rack view's order. */
+static void gather_node(const struct nvl_domain *domain, const struct nvl_node *node)
+{
+	const struct nvl_device *gpus[NVL_MAX_DEVICES];
+	size_t nr_gpus = host_gpus(node, gpus);
+
+	array_for_each(gpu, gpus, nr_gpus)
+		gather_device(domain, node, *gpu);
+	nvl_for_each_device(dev, node)
+		if (dev->type == NVLFABRIC_DEVICE_TYPE_SWITCH)
+			gather_device(domain, node, dev);
 }
 
 static int compare_chips(const void *a, const void *b)
@@ -161,11 +175,41 @@ static void draw_chip(const struct top *top, const struct chip *chip, struct are
 	draw_rate(cells[RECEIVED], STYLE_RX, sums.rx, sums.capacity);
 	draw_errors(cells[ERRORS], sums.errors);
 	draw_faults(&sums, cells[FAULTS]);
-	array_for_each(link, chip->links, min(chip->nr_links, (size_t)cells[CELLS].width)) {
+	array_for_each(link, chip->links, chip->nr_links) {
+		if (cells[CELLS].width <= 0)
+			break;
 		if (link->node != node)
 			gauge = gauge_for(&top->scene, top->metric, link->node);
 		node = link->node;
 		draw_cell(cut_left(&cells[CELLS], 1), gauge_cell(&gauge, *link));
+	}
+}
+
+/* What a taller terminal has room for: the links behind the selected switch's faults. */
+static void draw_troubled_links(const struct scene *scene, const struct chip *chip,
+				struct area area)
+{
+	bool titled = false;
+
+	cut_top(&area, 1);
+	cut_left(&area, 1);
+	for (enum sign sign = 0; sign <= SIGN_RELEASED && area.height > !titled; sign++) {
+		array_for_each(link, chip->links, chip->nr_links) {
+			const struct nvl_finding *finding = scene_finding(scene, *link);
+			struct area line, state;
+
+			if (link_sign(scene, *link) != sign)
+				continue;
+			if (!titled)
+				draw_heading(&area, *chip->name ? chip->name : "all");
+			titled = true;
+			line = cut_top(&area, 1);
+			state = cut_left(&line, STATE_WIDTH);
+			draw_look(&state, link_state(scene, *link));
+			draw_text(&line, STYLE_STRONG, "%s %s %s  ", link->node->name,
+				  link->dev->name, nvl_port_name(link->port).text);
+			draw_text(&line, STYLE_PLAIN, "%s", finding ? finding->summary : "");
+		}
 	}
 }
 
@@ -201,6 +245,7 @@ static void switches_draw(struct top *top, struct area area)
 		draw_chip(top, &chips[row], cells);
 	cut_top(&note, note.height > 1);
 	draw_row(&note, STYLE_DIM, " %s", footnote());
+	draw_troubled_links(&top->scene, &chips[table.cursor], note);
 }
 
 static void switches_enter(struct top *top)

@@ -169,7 +169,7 @@ static void draw_card(const struct top *top, struct part gpu, struct area area)
 	draw_right(&line, STYLE_PLAIN, "%s", celsius_text(dev->temperature_celsius).text);
 	draw_text(&line, STYLE_PLAIN, "%s", quantity_text(dev->power_watts, "W").text);
 	line = cut_top(&inside, 1);
-	if (dev->memory_used_bytes >= 0)
+	if (nvl_device_reporting(dev) && dev->memory_used_bytes >= 0)
 		draw_fact(&line, "memory", "%s",
 			  nvl_bytes_text((double)dev->memory_used_bytes).text);
 	draw_row(&inside, STYLE_DIM, "%s", dev->pci);
