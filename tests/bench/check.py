@@ -61,11 +61,12 @@ def write_log(path: Path, megabytes: int) -> None:
                     log.write(f"{start}mlx5_core 0000:03:00.0 eth0: Link up, 400 Gb/s\n" * 19)
 
 
-def peak_kib(path: Path) -> int:
-    """By GNU time, since a child of this process would count Python's memory as its own."""
-    result = subprocess.run(["time", "-q", "-f", "%M", *command("nvlctl", ["explain", path])],
-                            capture_output=True, text=True)
-    return int(result.stderr)
+def usage(program: object, *args: object, status: int = 0) -> tuple[float, float]:
+    """CPU seconds and peak MiB. By GNU time: our child would count Python's memory as its own."""
+    with tempfile.NamedTemporaryFile("r") as peak:
+        run = timed("time", "-q", "-f", "%M", "-o", peak.name, *command(program, args))
+        assert run.status == status, (program, args, run)
+        return run.cpu_seconds, int(peak.read()) / 1024
 
 
 def bench_logs(folder: Path) -> None:
@@ -73,10 +74,9 @@ def bench_logs(folder: Path) -> None:
     print("log size   grep -c Xid, CPU  explain, CPU   peak memory")
     for megabytes in (SMALL_LOG_MB, 10 * SMALL_LOG_MB):
         write_log(path, megabytes)
-        grep, explain = timed("grep", "-c", "Xid", path), timed("nvlctl", "explain", path)
-        assert (grep.status, explain.status) == (0, 2)
-        print(f"{megabytes:>5} MB{grep.cpu_seconds:>17.2f} s{explain.cpu_seconds:>12.2f} s"
-              f"{peak_kib(path) / 1024:>10.1f} MiB")
+        grep, _ = usage("grep", "-c", "Xid", path)
+        explain, peak = usage("nvlctl", "explain", path, status=2)
+        print(f"{megabytes:>5} MB{grep:>17.2f} s{explain:>12.2f} s{peak:>10.1f} MiB")
 
 
 def main() -> None:

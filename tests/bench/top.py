@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """How quick nvltop is and what it costs, on a bare pseudo-terminal, beside htop in the same run."""
 import contextlib
+import ctypes
 import fcntl
 import os
 import select
@@ -14,7 +15,7 @@ import time
 from pathlib import Path
 
 from harness import command, nvml
-from harness.daemon import daemons, peers
+from harness.daemon import daemons, keygen, peers
 
 SECONDS = float(os.environ.get("NVL_BENCH_SECONDS", 20))
 SIM = ["--sim", "gb200-nvl72:all-to-all"]
@@ -69,13 +70,18 @@ class Screen:
         os.write(self.terminal, key)
         return self.until(text, since)
 
-    def cpu_seconds(self):
-        tasks = Path(f"/proc/{self.process.pid}/task").iterdir()
-        return sum(int((task / "schedstat").read_text().split()[0]) for task in tasks) / 1e9
 
-    def memory_mib(self):
-        pages = int(Path(f"/proc/{self.process.pid}/statm").read_text().split()[1])
-        return pages * os.sysconf("SC_PAGESIZE") / 2**20
+def cpu_seconds(pid):
+    """From the process's CPU clock, which is finer than /proc's ticks and counts every thread."""
+    clock = ctypes.c_int()
+    assert not ctypes.CDLL(None).clock_getcpuclockid(pid, ctypes.byref(clock))
+    return time.clock_gettime(clock.value)
+
+
+def memory_mib(pid):
+    """All that is resident, shared libraries included."""
+    sums = Path(f"/proc/{pid}/smaps_rollup").read_text().split()
+    return int(sums[sums.index("Rss:") + 1]) / 1024
 
 
 def report(what, figure):
@@ -94,18 +100,17 @@ def key_latency(what, screen, opened=b"healthy", closed=b"cells"):
 
 def cost(what, screen, interval):
     screen.frames(3)
-    before = screen.cpu_seconds()
+    before = cpu_seconds(screen.process.pid)
     frames = screen.frames(SECONDS)
-    share = (screen.cpu_seconds() - before) / SECONDS
+    share = (cpu_seconds(screen.process.pid) - before) / SECONDS
     sent = sum(size for _, size in frames) / (SECONDS / interval)
-    report(f"cost, {what}",
-           f"{share:.2%} of a core, {screen.memory_mib():.1f} MiB, {sent:.0f} bytes a refresh")
-    return frames
+    memory = memory_mib(screen.process.pid)
+    report(f"cost, {what}", f"{share:.2%} of a core, {memory:.1f} MiB, {sent:.0f} bytes a refresh")
 
 
 def baseline():
     with Screen("htop", "--readonly", "--delay", 10) as htop:
-        report("first screen, htop", f"{htop.until(b'Quit', htop.started):.0f} ms")
+        htop.until(b"Quit", htop.started)
         key_latency("htop", htop, b"Process state", b"Quit")
         cost("htop at 1 Hz", htop, 1)
 
@@ -119,47 +124,37 @@ def simulated_rack():
 
     with Screen("nvltop", *SIM, "--interval", 0.1) as top:
         top.until(b"TB/s", top.started)
-        times = [at for at, _ in cost("simulated rack at 10 Hz", top, 0.1)]
-        gap = max(later - earlier for earlier, later in zip(times, times[1:]))
-        report("frames at 10 Hz",
-               f"{len(times)} of {SECONDS * 10:.0f}, at most {gap * 1000:.0f} ms apart")
+        cost("simulated rack at 10 Hz", top, 0.1)
         key_latency("simulated rack at 10 Hz", top)
-        warm = top.memory_mib()
+        warm = memory_mib(top.process.pid)
         top.frames(3 * SECONDS)
         report(f"memory over {30 * SECONDS:.0f} more samples",
-               f"{warm:.1f} to {top.memory_mib():.1f} MiB")
+               f"{warm:.1f} to {memory_mib(top.process.pid):.1f} MiB")
 
 
 @contextlib.contextmanager
-def rack_on_nvml(interval):
-    with tempfile.TemporaryDirectory() as folder:
-        doubles = [nvml.Double(Path(folder), nvml.tray(n)) for n in range(18)]
-        with daemons(18, lambda n: ["--name", f"tray{n:02}", "--interval", interval],
-                     lambda n: doubles[n].env) as rack:
-            time.sleep(3)
-            with Screen("nvltop", "--config", os.devnull, "--peers", peers(rack),
-                        "--interval", interval) as top:
-                yield doubles, rack, top
+def rack_on_nvml(folder, credentials, interval):
+    doubles = [nvml.Double(folder, nvml.tray(n)) for n in range(18)]
+    with daemons(18, lambda n: ["--name", f"tray{n:02}", "--interval", interval],
+                 lambda n: doubles[n].env, credentials=credentials) as rack:
+        yield doubles, rack
+
+
+def watch(rack, credentials, interval=1):
+    return Screen("nvltop", "--config", os.devnull, "--peers", peers(rack),
+                  "--credentials", credentials, "--interval", interval)
 
 
 def daemons_on_nvml():
-    with rack_on_nvml(1) as (_, rack, top):
-        report("first screen, 18 daemons", f"{top.until(b'1296/1296', top.started):.0f} ms")
-        cost("18 daemons at 1 Hz", top, 1)
-        key_latency("18 daemons", top)
-        for daemon in rack:
-            daemon.process.send_signal(signal.SIGSTOP)
-        key_latency("all 18 hung", top)
-
-    with rack_on_nvml(0.1) as (doubles, _, top):
-        top.until(b"1296/1296", top.started)
-        delays = []
-        for double in doubles[:10]:
-            top.frames(1)
-            with double.edit() as machine:
-                machine.gpus[1].links[5].state = "down"
-            delays.append(top.until(b"X\x1b", time.monotonic()))
-        report("a fault on screen, 18 daemons at 10 Hz", spread(delays))
+    with tempfile.TemporaryDirectory() as folder:
+        credentials = keygen(folder)
+        with rack_on_nvml(Path(folder), credentials, 1) as (_, rack), \
+                watch(rack, credentials) as top:
+            top.until(b"1296/1296", top.started)
+            key_latency("18 daemons", top)
+            for daemon in rack:
+                daemon.process.send_signal(signal.SIGSTOP)
+            key_latency("all 18 hung", top)
 
 
 if __name__ == "__main__":

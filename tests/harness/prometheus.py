@@ -87,10 +87,14 @@ def scraped(count, args, interval, env=None):
         yield server
 
 
-def sim_fleet(scenarios, interval):
-    """A simulated GB200 NVL72 rack for each scenario, of trays rack0-tray00 and so on."""
+def fleet_args(scenarios):
+    """For daemons(): a GB200 NVL72 rack for each scenario, of trays rack0-tray00 and so on."""
     def args(number):
         rack, tray = divmod(number, TRAYS)
         return ["--sim", f"gb200-nvl72:{scenarios[rack]}", "--sim-seed", rack, "--sim-node", tray,
                 "--name", f"rack{rack}-tray{tray:02}"]
-    return scraped(TRAYS * len(scenarios), args, interval)
+    return args
+
+
+def sim_fleet(scenarios, interval):
+    return scraped(TRAYS * len(scenarios), fleet_args(scenarios), interval)

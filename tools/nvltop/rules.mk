@@ -11,6 +11,6 @@ screenshot: tools ## Draw Documentation/nvltop.png again, from a simulated rack 
 	$(WITH_HARNESS) tools/nvltop/screenshot.py --size 120x34 --seconds 13 \
 		Documentation/nvltop.png --sim gb200-nvl72:all-to-all+link-down --interval 0.2
 
-bench-top: tools nvml-double ## Measure nvltop's key latency, refresh rate, output and memory
+bench-top: tools nvml-double ## Measure nvltop's key latency, output and memory, beside htop
 	@$(NEED) python3-pytest htop
 	$(WITH_HARNESS) tests/bench/top.py

@@ -1,0 +1,210 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The cost of watching, against its targets. Name some parts to run only those."""
+import contextlib
+import http.client
+import os
+import statistics
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+from check import usage, write_log
+from harness import BUILD, nvml, wait_for
+from harness.daemon import Daemon, daemons, exchange, keygen, sim_rack
+from harness.procs import Process, free_port
+from harness.prometheus import TRAYS, fleet_args, program
+from top import cpu_seconds, memory_mib, rack_on_nvml, watch
+
+BUSY = "gb200-nvl72:all-to-all"
+WARM_SECONDS = 15  # the exporter's heap grows until its first collections
+MEASURED_SECONDS = 30
+SHORT_SECONDS = 10
+STARTS = 11
+FAULTS = 10
+STATE_AND_TRAFFIC_FIELDS = {138, 139, 140, 141, 165}
+SHORT_RECORDING_SECONDS = 30  # from one key frame to the next, so an hour is a multiple of it
+SHORT_LOG_MB = 20
+
+
+class Cost(NamedTuple):
+    cpu: float  # share of a core
+    mib: float
+
+
+def row(what, figure, target="", met=None):
+    verdict = {None: "", True: "met", False: "MISSED"}[met]
+    print(f"{what:<44}{figure:<33}{target:<17}{verdict}".rstrip(), flush=True)
+
+
+def ratio_row(what, figure, ratio, limit):
+    row(what, f"{figure}, {ratio:.2f}x", f"{limit}x", ratio <= limit)
+
+
+def costs(pids, seconds, each_second):
+    """Of every process, over the same seconds. Memory is the most that was seen."""
+    began, before, most = time.monotonic(), list(map(cpu_seconds, pids)), [0] * len(pids)
+    for second in range(seconds):
+        each_second()
+        most = list(map(max, most, map(memory_mib, pids)))
+        time.sleep(max(began + second + 1 - time.monotonic(), 0))
+    took = time.monotonic() - began
+    return [Cost((cpu_seconds(pid) - cpu) / took, mib) for pid, cpu, mib in zip(pids, before, most)]
+
+
+@contextlib.contextmanager
+def exporter():
+    port = free_port()
+    process = Process(program("prometheus-node-exporter"), "--collector.disable-defaults",
+                      "--collector.cpu", "--collector.netdev",
+                      f"--web.listen-address=127.0.0.1:{port}")
+    try:
+        wait_for(lambda: "Listening on" in process.output(), "the exporter")
+        yield process, http.client.HTTPConnection("127.0.0.1", port)
+    finally:
+        process.stop()
+
+
+def compare(what, cost, base, memory_limit, cpu_limit):
+    ratio_row(f"{what}: memory", f"{cost.mib:.1f} MiB", cost.mib / base.mib, memory_limit)
+    ratio_row(f"{what}: CPU", f"{cost.cpu:.3%}", cost.cpu / base.cpu, cpu_limit)
+
+
+def steady_costs(folder, credentials, rack):
+    token = {"Authorization": f"Bearer {(credentials / 'token').read_text().strip()}"}
+    with exporter() as (baseline, connection), watch(rack, credentials) as top, \
+            Daemon(env=nvml.Double(folder, nvml.tray(0)).env, credentials=credentials) as scraped:
+        scrapes = [(connection, {}), (scraped.connect(tcp=True), token)]
+
+        def each_second():
+            for server, headers in scrapes:
+                assert exchange(server, "/metrics", headers=headers)[0] == 200
+            top.frames(0.05)
+
+        top.until(b"1296/1296", top.started)
+        costs([], WARM_SECONDS, each_second)
+        pids = [baseline.pid, *(each.process.pid for each in (top, scraped, *rack))]
+        base, screen, metrics, *trays = costs(pids, MEASURED_SECONDS, each_second)
+
+    row("node exporter, scraped at 1 Hz", f"{base.mib:.1f} MiB, {base.cpu:.3%} of a core")
+    compare("nvld, read by nvltop", Cost(*map(statistics.median, zip(*trays))), base, 0.7, 0.75)
+    compare("nvld, scraped at 1 Hz", metrics, base, 0.7, 0.75)
+    compare("nvltop on 18 daemons", screen, base, 1.1, 1.9)
+
+
+def first_screen(credentials, rack):
+    times = []
+    for _ in range(STARTS):
+        with watch(rack, credentials) as top:
+            times.append(top.until(b"1296/1296", top.started))
+    median = statistics.median(times)
+    row("first screen of a rack", f"median {median:.0f} ms, worst {max(times):.0f} ms", "200 ms",
+        median <= 200)
+
+
+def nvml_calls(double):
+    double.log_calls()
+    time.sleep(SHORT_SECONDS)
+    calls = [call for call in double.calls() if call.gpu >= 0]
+    own = [call.gpu for call in calls
+           if call.fields & STATE_AND_TRAFFIC_FIELDS or call.symbol == "nvmlDeviceGetNvLinkState"]
+    counts = [own.count(gpu) for gpu in range(len(double.gpus))]
+    # A sample at either end may fall inside or outside.
+    row("NVML calls for state and traffic, a GPU", f"{max(counts)} in {SHORT_SECONDS} intervals",
+        "1 an interval", all(abs(count - SHORT_SECONDS) <= 1 for count in counts))
+    row("NVML calls of every kind, a GPU", f"{len(calls) / len(counts) / SHORT_SECONDS:.1f} a second")
+
+
+def steady(folder, credentials):
+    with rack_on_nvml(folder, credentials, 1) as (doubles, rack):
+        steady_costs(folder, credentials, rack)
+        first_screen(credentials, rack)
+        nvml_calls(doubles[0])
+
+
+def fault_delays(top, doubles):
+    """From a change in NVML's answers until a cell is drawn as X, at each phase of the beat."""
+    delays = []
+    for number, double in enumerate(doubles[:FAULTS]):
+        top.frames(0.5 + 0.1 * number / FAULTS)
+        with double.edit() as machine:
+            machine.gpus[1].links[5].state = "down"
+        since = time.monotonic()
+        delays.append(top.until(b"mX", since))
+    return delays
+
+
+def fast(folder, credentials):
+    # The double's rates are constant, and a screen that does not change sends nothing to time.
+    with sim_rack("--interval", 0.1, sim=BUSY, credentials=credentials) as rack, \
+            watch(rack, credentials, 0.1) as top:
+        top.until(b"1296/1296", top.started)
+        top.frames(1)
+        times = [at for at, _ in top.frames(SHORT_SECONDS)]
+    due = round((times[-1] - times[0]) * 10) + 1
+    gap = max(later - earlier for earlier, later in zip(times, times[1:]))
+    row("10 Hz: frames drawn", f"{len(times)} of {due}, longest gap {gap * 1000:.0f} ms",
+        "none missed", len(times) >= max(due, SHORT_SECONDS * 10 - 1) and gap < 0.2)
+
+    with rack_on_nvml(folder, credentials, 0.1) as (doubles, rack), \
+            watch(rack, credentials, 0.1) as top:
+        top.until(b"1296/1296", top.started)
+        delays = fault_delays(top, doubles)
+    row("10 Hz: a fault on screen",
+        f"median {statistics.median(delays):.0f} ms, worst {max(delays):.0f} ms", "300 ms",
+        max(delays) <= 300)
+
+
+def tenfold(what, one, ten, unit="{:.2f} s"):
+    ratio_row(f"{what}: CPU", f"{unit.format(one[0])} to {unit.format(ten[0])}", ten[0] / one[0], 11)
+    ratio_row(f"{what}: memory", f"{one[1]:.1f} to {ten[1]:.1f} MiB", ten[1] / one[1], 11)
+
+
+def racks(folder, credentials):
+    with daemons(10 * TRAYS, fleet_args(["all-to-all"] * 10), credentials=credentials) as fleet, \
+            watch(fleet, credentials) as ten:
+        ten.until(b"10 domains", ten.started)
+        ten.frames(3)
+        with watch(fleet[:TRAYS], credentials) as one:
+            one.until(b"1296/1296", one.started)
+            one.frames(2)
+            assert ten.answer(b"\f", b"12960/12960")
+            tenfold("ten racks, nvltop on 180 daemons",
+                    *costs([one.process.pid, ten.process.pid], SHORT_SECONDS,
+                           lambda: (one.frames(0.05), ten.frames(0.05))), unit="{:.2%}")
+
+
+def files(folder, credentials):
+    recording, log = folder / "rack.nvlrec", folder / "syslog"
+    written, read, explained = [], [], []
+    for times in (1, 10):
+        seconds = times * SHORT_RECORDING_SECONDS
+        written.append(usage(BUILD / "tests/bench/record", BUSY, seconds, recording))
+        read.append(usage("nvlctl", "export", recording))
+        write_log(log, times * SHORT_LOG_MB)
+        explained.append(usage("nvlctl", "explain", log, status=2))
+    tenfold("ten times the recording, written", *written)
+    tenfold("ten times the recording, exported", *read)
+    tenfold("ten times the log, explained", *explained)
+    hour = recording.stat().st_size * 3600 / seconds / 1e6
+    row("an hour's recording of a busy rack", f"{hour:.0f} MB, from {seconds} s", "100 MB",
+        hour < 100)
+
+
+def main():
+    parts = {part.__name__: part for part in (steady, fast, racks, files)}
+    if not set(sys.argv[1:]) <= set(parts):
+        sys.exit(f"the parts are: {' '.join(parts)}")
+    os.environ["NVLFABRIC_CONFIG"] = os.devnull
+    print(f"{os.cpu_count()} cores, load average {os.getloadavg()[0]:.1f}. Daemons serve TLS on "
+          "loopback. No GPU is used, and the cost of the NVML double is not real NVML's.")
+    row("", "figure", "target")
+    with tempfile.TemporaryDirectory() as name:
+        credentials = keygen(Path(name) / "credentials")
+        for part in sys.argv[1:] or parts:
+            parts[part](Path(name), credentials)
+
+
+if __name__ == "__main__":
+    main()
