@@ -11,6 +11,7 @@
 #define WIDE_SIDE_WIDTH 48
 #define WIDE_PAGE 150
 #define NARROW_PLOTS_HEIGHT 10
+#define LEAST_LINK_ROWS 12UL
 #define ROOM_FOR_PROCESSES 3 /* on a page of PAGE_HEIGHT */
 
 enum {
@@ -166,7 +167,7 @@ static void gpu_draw(struct top *top, struct area area)
 	draw_head(scene, cut_top(&area, 1));
 
 	/* The plots go under the links where there is room, and otherwise beside them. */
-	spare = area.height - max((int)dev->nr_ports, 12) - 2;
+	spare = area.height - (int)max(dev->nr_ports, LEAST_LINK_ROWS) - 2;
 	plots = cut_bottom(&area, spare >= NARROW_PLOTS_HEIGHT ? spare : 0);
 	cut_left(&plots, 1);
 	cut_right(&plots, 1);
