@@ -113,7 +113,8 @@ def nvml_calls(double):
     # A sample at either end may fall inside or outside.
     row("NVML calls for state and traffic, a GPU", f"{max(counts)} in {SHORT_SECONDS} intervals",
         "1 an interval", all(abs(count - SHORT_SECONDS) <= 1 for count in counts))
-    row("NVML calls of every kind, a GPU", f"{len(calls) / len(counts) / SHORT_SECONDS:.1f} a second")
+    row("NVML calls of every kind, a GPU",
+        f"{len(calls) / len(counts) / SHORT_SECONDS:.1f} a second")
 
 
 def steady(folder, credentials):
@@ -157,7 +158,8 @@ def fast(folder, credentials):
 
 
 def tenfold(what, one, ten, unit="{:.2f} s"):
-    ratio_row(f"{what}: CPU", f"{unit.format(one[0])} to {unit.format(ten[0])}", ten[0] / one[0], 11)
+    ratio_row(f"{what}: CPU", f"{unit.format(one[0])} to {unit.format(ten[0])}",
+              ten[0] / one[0], 11)
     ratio_row(f"{what}: memory", f"{one[1]:.1f} to {ten[1]:.1f} MiB", ten[1] / one[1], 11)
 
 
