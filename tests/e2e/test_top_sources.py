@@ -96,7 +96,8 @@ def test_only_the_host_in_view_is_fetched_in_full():
 
 
 def test_sensors():
-    sensors = [{"name": "Inlet", "kind": "temperature", "state": "ok", "value": 25.5, "unit": "Cel"},
+    sensors = [{"name": "Inlet", "kind": "temperature", "state": "ok", "value": 25.5,
+                "unit": "Cel"},
                {"name": "Shelf", "kind": "power", "state": "warning", "value": 0, "unit": "W"},
                {"name": "Manifold", "kind": "leak", "state": "critical"}]
     snapshot = {"schema": 1, "nodes": [{"name": "cdu", "state": "live", "age_ms": 0,
