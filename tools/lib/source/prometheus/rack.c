@@ -34,6 +34,9 @@ static int take_host(const struct prom_series *series, void *context, struct nvl
 	const char *instance = prom_label(series, "instance");
 	struct prom_rack *rack = context;
 
+	if (!*instance)
+		return nvl_fail(err, EBADMSG,
+				"a host has no instance label; keep it when relabelling");
 	if (find_host(rack, instance))
 		return 0;
 	if (rack->nr_hosts == MAX_HOSTS)
