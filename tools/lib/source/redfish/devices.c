@@ -188,8 +188,9 @@ bool rf_note_vital(struct rf_walk *walk, const char *sensor_id, double value)
 {
 	const char *rest = strchr(sensor_id, '_');
 
-	if (!rest++)
+	if (!rest)
 		return false;
+	rest++;
 	nvl_for_each_device(dev, walk->node) {
 		const char *id = rf_id(walk->sources[dev - walk->node->devices]->path);
 
