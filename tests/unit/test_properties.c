@@ -55,7 +55,7 @@ static void draw_value(const struct nvl_field *field, void *value)
 	} else if (field->type == NVL_FIELD_S64) {
 		*(s64 *)value = known ? (s64)any_number(62) : NVL_UNKNOWN;
 	} else if (field->type == NVL_FIELD_RATE) {
-		*(double *)value = known ? any_number(52) : NAN;
+		*(double *)value = known ? any_number(59) : NAN;
 	} else if (field->type == NVL_FIELD_DOUBLE) {
 		nvl_text_setf(digits, "%de%d", (int)below(2000000) - 1000, (int)below(40) - 35);
 		*(double *)value = known ? strtod(digits, NULL) : NAN;

@@ -5,8 +5,8 @@
 #include "model/domain.h"
 #include "model/fields.h"
 
-/* Up to here a double holds every whole number. */
-#define LARGEST_WHOLE 9e15
+/* Up to here a whole double fits an s64, and so is written exactly. */
+#define LARGEST_WHOLE 9e18
 
 void nvl_json_add(struct json_object *object, const char *key, struct json_object *value)
 {
