@@ -12,6 +12,7 @@ from harness import BIN, BUILD, SANITIZER_EXIT, run
 from harness.daemon import Daemon
 from harness.nvml_machines import TRAY_PCI
 from harness.rack import FakePeer, reply, write_config
+from harness.redfish import ROOT, Bmc, collection
 from harness.verdict import echo
 
 MIB = 1 << 20
@@ -127,6 +128,33 @@ def scraped(metric, count, label, prefix="n", **more):
                               for n in range(count)])
 
 
+def nmx(chips=1, comment=1):
+    page = "#" * comment + "\n" + "".join(
+        f'lid{{Node_GUID="{n + 1:#x}",Port_Number="1"}} 1\n' for n in range(chips))
+    with FakePeer(lambda: reply(page.encode())) as server:
+        return capped("nvlctl", "show", "--json", "--nmx", f"http://{server.address}")
+
+
+def redfish(gpus=0, chassis=1, readings=1, padding=0):
+    """Each chassis is one resource, and the first has a pump with so many readings."""
+    tree, pumps = {}, f"{ROOT}/Chassis/0/Pumps"
+    pump = {f"N{n}PowerWatts": {"Reading": 1} for n in range(readings - 1)}
+    tree[f"{pumps}/all"] = {"Pumps": collection(tree, pumps, {"0": pump})}
+    boxes = {str(n): {"Name": " " * padding} for n in range(chassis)}
+    boxes["0"]["ThermalSubsystem"] = {"@odata.id": f"{pumps}/all"}
+    processors = {f"GPU_{n}": {"ProcessorType": "GPU"} for n in range(gpus)}
+    system = {"Processors": collection(tree, f"{ROOT}/Systems/0/Processors", processors)}
+    tree[ROOT] = {"RedfishVersion": "1.17.0",
+                  "Chassis": collection(tree, f"{ROOT}/Chassis", boxes),
+                  "Systems": collection(tree, f"{ROOT}/Systems", {"0": system})}
+    with Bmc(tree) as bmc:
+        return capped("nvlctl", "show", "--json", "--redfish", bmc.url)
+
+
+def has_no_problem(result):
+    return is_live(result) and "problems" not in json.loads(result.stdout)
+
+
 # name: (the limit, far above it, what runs input of that size, that all of it arrived, the refusal)
 LIMITS = {
     "devices of a host": (
@@ -197,6 +225,20 @@ LIMITS = {
     "hosts of a domain in Prometheus": (
         1024, 20_000, lambda d, n: prometheus(hosts=n),
         lambda r: len(json.loads(r.stdout)["nodes"]) == 1024, "more than 1024 hosts"),
+    "a line of NMX-T": (65_536, 32 * MIB, lambda d, n: nmx(comment=n), is_live, "limit of 64 KiB"),
+    "chips of NMX-T": (
+        1024, 100_000, lambda d, n: nmx(chips=n),
+        lambda r: len(json.loads(r.stdout)["nodes"]) == 1024, "limit of 1024 chips"),
+    "devices of a BMC": (
+        256, 1000, lambda d, n: redfish(gpus=n),
+        lambda r: len(first_node(r)["devices"]) == 256, "limit of 256 devices"),
+    "sensors of a BMC": (
+        2048, 50_000, lambda d, n: redfish(readings=n),
+        lambda r: len(first_node(r)["sensors"]) == 2048, "limit of 2048 sensors"),
+    "resources of a BMC": (
+        4096, 50_000, lambda d, n: redfish(chassis=n - 8), has_no_problem, "limit of 4096"),
+    "mebibytes of a BMC": (
+        31, 100, lambda d, n: redfish(chassis=n, padding=MIB), has_no_problem, "limit of 32 MiB"),
     "simulated hosts": (
         1024, 10 ** 9,
         lambda d, n: capped("nvlctl", "show", "--json", "--sim", "no-nvlink", "--sim-racks", n),
