@@ -14,8 +14,8 @@ enum {
 };
 
 static const struct column columns[] = {
-	[STATE] = { "state", 12 },	    [HOST] = { "host", 12, 1 },	  [KIND] = { "kind", 11 },
-	[VALUE] = { "value", 13, 0, true }, [NAME] = { "sensor", 26, 4 },
+	[STATE] = { "state", 8 },	    [HOST] = { "host", 11, 2 },	  [KIND] = { "kind", 11 },
+	[VALUE] = { "value", 10, 0, true }, [NAME] = { "sensor", 34, 1 },
 };
 
 static const struct {
@@ -74,16 +74,16 @@ static void draw_entry(const struct entry *entry, struct area *cells)
 {
 	const struct nvl_sensor *sensor = entry->sensor;
 	enum style style = worst_first[entry->rank].style;
+	int decimals = fabs(sensor->value) < 1000 && sensor->value != round(sensor->value);
 
 	draw_text(&cells[STATE], style, "%s", nvl_name(&nvl_sensor_states, sensor->state));
-	if (entry->node->state != NVL_NODE_LIVE && entry->node->age_ms >= 0)
-		draw_text(&cells[STATE], style, " %s", nvl_duration_text(entry->node->age_ms).text);
 	draw_text(&cells[HOST], STYLE_PLAIN, "%s", entry->node->name);
 	draw_text(&cells[KIND], STYLE_PLAIN, "%s", nvl_name(&nvl_sensor_kinds, sensor->kind));
 	if (isnan(sensor->value))
 		draw_right(&cells[VALUE], STYLE_DIM, "-");
 	else
-		draw_right(&cells[VALUE], STYLE_PLAIN, "%.5g %s", sensor->value, sensor->unit);
+		draw_right(&cells[VALUE], STYLE_PLAIN, "%.*f %s", decimals, sensor->value,
+			   sensor->unit);
 	draw_text(&cells[NAME], STYLE_PLAIN, "%s", sensor->name);
 }
 

@@ -49,13 +49,18 @@ static struct chip *chips;
 static size_t nr_chips;
 static bool arrived;
 
+static struct chip *find_chip(const char *name)
+{
+	array_for_each(chip, chips, nr_chips)
+		if (!strcmp(chip->name, name))
+			return chip;
+	return NULL;
+}
+
 static void add_link(const char *name, struct part link, bool inferred)
 {
-	struct chip *chip = NULL;
+	struct chip *chip = find_chip(name);
 
-	array_for_each(each, chips, nr_chips)
-		if (!strcmp(each->name, name))
-			chip = each;
 	if (!chip) {
 		chip = array_add(chips, nr_chips);
 		nvl_text_set(chip->name, name);
@@ -92,9 +97,13 @@ static void gather_node(const struct nvl_domain *domain, const struct nvl_node *
 
 	array_for_each(gpu, gpus, nr_gpus)
 		gather_device(domain, node, *gpu);
-	nvl_for_each_device(dev, node)
-		if (dev->type == NVLFABRIC_DEVICE_TYPE_SWITCH)
+	nvl_for_each_device(dev, node) {
+		const struct chip *listed = find_chip(dev->name);
+
+		/* Hosts come before switch trays, so a switch that GPUs name has its row by now. */
+		if (dev->type == NVLFABRIC_DEVICE_TYPE_SWITCH && (!listed || listed->inferred))
 			gather_device(domain, node, dev);
+	}
 }
 
 static int compare_chips(const void *a, const void *b)
