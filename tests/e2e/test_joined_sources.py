@@ -177,6 +177,19 @@ def test_nvltop_lists_the_leak_first(rack):
         top.expect(rf"critical +{host['name']} +leak +- +Chassis_0/plate *\n *ok ")
 
 
+def test_nvltop_gives_each_switch_one_row(rack):
+    with nmx_of(rack) as nmx, Terminal("nvltop", "--nmx", nmx.url) as top:
+        top.press("5")
+        screen = top.expect("sw08/U2 +72/72", without="inferred")
+    assert screen.count("72/72  ") == 18
+
+
+def test_the_simulators_leak_fails_one_tray():
+    (rule, host), = findings(2, "--sim", "gb200-nvl72:leak", "--window", 0.1)
+    assert rule == "leak" and host.startswith("tray")
+    assert "liquid-cooled" in run("nvlctl", "show", "--sim", "dgx-h100:leak", status=2).stderr
+
+
 def test_the_daemon_serves_them_all(tmp_path):
     double = Double(tmp_path, tray(0))
     own = look(double)

@@ -44,7 +44,7 @@ def listed(title):
 def test_the_list_names_every_system_job_and_fault():
     assert listed("Systems") == list(QUOTED)
     words = listed("Jobs") + listed("Faults")
-    assert len(words) == 17
+    assert len(words) == 18
     for word in words:
         assert "SIMULATED" in run("nvlctl", "show", "--sim", f"gb200-nvl72:{word}").stdout.upper()
 

@@ -127,7 +127,7 @@ def test_ascii(env, args):
     with Terminal("nvltop", *FAULTY, *args, env=env) as top:
         top.expect(r"[.:;=+*#]X[.:;=+*#]")
         for key, text in zip("123456789?", ["cells", "cpu0", "Processes", "Counters", "inferred:",
-                                            "worst first", "rule", "usable", "No sensors", "Keys"]):
+                                            "worst first", "rule", "usable", "ColdPlate", "Keys"]):
             top.type(key)
             screen = top.expect(text)
             assert screen.isascii() and "??" not in screen

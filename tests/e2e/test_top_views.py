@@ -126,7 +126,7 @@ def test_tab_goes_round_and_every_view_is_labelled(healthy):
         expect_tab(healthy, view)
         assert "SIMULATED" in healthy.screen().splitlines()[0]
     healthy.press("BTab")
-    healthy.expect("No sensors.*", "--redfish URL")
+    healthy.expect("ok +tray00 +leak +- ColdPlate")
 
 
 def test_tray(healthy):

@@ -212,7 +212,7 @@ static bool shows(enum nvl_sim_fault fault, const struct nvl_device *gpu,
 	}
 }
 
-/* Count the links on which @fault shows at @time_ms. Each must be where the answer key says. */
+/* Count the links and sensors on which @fault shows at @time_ms. Each must be where the answer key says. */
 static size_t count_symptoms(const struct nvl_sim *sim, enum nvl_sim_fault fault, s64 time_ms)
 {
 	struct nvl_snapshot *snap = nvl_sim_snapshot(sim, time_ms);
@@ -223,6 +223,13 @@ static size_t count_symptoms(const struct nvl_sim *sim, enum nvl_sim_fault fault
 
 	nvl_domains_build(&domains, snap);
 	nvl_for_each_node(node, snap) {
+		nvl_for_each_sensor(sensor, node) {
+			if (sensor->state != NVL_SENSOR_CRITICAL)
+				continue;
+			count++;
+			assert_int_equal(fault, NVL_SIM_LEAK);
+			assert_string_equal(node->name, key.node);
+		}
 		nvl_for_each_device(gpu, node) {
 			nvl_for_each_port(port, gpu) {
 				struct nvl_peer end = {};
@@ -273,7 +280,8 @@ static void nothing_shows_before_the_onset(void **state)
 	struct nvl_sim_config config = { nvl_system_find("dgx-b200") };
 	struct nvl_sim *healthy = make(config), *doomed;
 
-	config.faults = ((1U << NVL_SIM_NR_FAULTS) - 1) & ~(1U << NVL_SIM_CLIQUE_SPLIT);
+	config.faults = ((1U << NVL_SIM_NR_FAULTS) - 1) &
+			~(1U << NVL_SIM_CLIQUE_SPLIT | 1U << NVL_SIM_LEAK);
 	config.onset_ms = NOON;
 	doomed = make(config);
 	assert_true(same_json(nvl_sim_snapshot(healthy, NOON), nvl_sim_snapshot(doomed, NOON)));

@@ -18,7 +18,8 @@ static bool strikes_link(enum nvl_sim_fault fault)
 
 static bool strikes_tray(enum nvl_sim_fault fault)
 {
-	return fault == NVL_SIM_TRAY_SILENT || fault == NVL_SIM_CLIQUE_SPLIT;
+	return fault == NVL_SIM_TRAY_SILENT || fault == NVL_SIM_CLIQUE_SPLIT ||
+	       fault == NVL_SIM_LEAK;
 }
 
 /* What @fault needs and the configuration lacks, or NULL. */
@@ -32,6 +33,8 @@ static const char *lacks(const struct nvl_sim *sim, enum nvl_sim_fault fault)
 		return "a system with switches";
 	if (fault == NVL_SIM_CLIQUE_SPLIT && sim->system->hosts == 1)
 		return "a system of several hosts";
+	if (fault == NVL_SIM_LEAK && sim->system->wiring != NVL_WIRING_RACK)
+		return "a liquid-cooled rack";
 	return NULL;
 }
 

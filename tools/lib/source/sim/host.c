@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* One simulated host: its GPUs first, then its Graces and switches. */
+/* One simulated host: its GPUs first, then its Graces, switches and sensors. */
 #include "base/clock.h"
 #include "source/sim/world.h"
 
@@ -8,6 +8,9 @@
 
 /* The machines have been up for a day when a period begins, and old faults for half of it. */
 #define WARM_UP_MS 86400000LL
+
+#define TRAY_WATTS_BESIDE_GPUS 450
+#define INLET_CELSIUS 30
 
 #define WHOLE_DOMAIN_CLIQUE 32766
 #define STRAY_CLIQUE 4026
@@ -211,6 +214,31 @@ static void add_switch(const struct sim_clock *clock, unsigned int chip, struct 
 	nvl_text_setf(dev->pci, "0000:%02x:00.0", 0xc3 + chip);
 }
 
+static void add_reading(struct nvl_node *node, enum nvl_sensor_kind kind, const char *name,
+			double value, const char *unit)
+{
+	struct nvl_sensor *sensor = nvl_sensor_add(node, kind, name);
+
+	sensor->state = NVL_SENSOR_OK;
+	sensor->value = value;
+	nvl_text_set(sensor->unit, unit);
+}
+
+/* A few of those that a tray's BMC has. */
+static void add_sensors(struct nvl_node *node, bool leaking)
+{
+	double watts = TRAY_WATTS_BESIDE_GPUS;
+
+	nvl_for_each_device(dev, node)
+		watts += fmax(dev->power_watts, 0);
+	nvl_sensor_add(node, NVL_SENSOR_LEAK, "ColdPlate")->state = leaking ? NVL_SENSOR_CRITICAL :
+									      NVL_SENSOR_OK;
+	nvl_sensor_add(node, NVL_SENSOR_LEAK, "Manifold")->state = NVL_SENSOR_OK;
+	add_reading(node, NVL_SENSOR_POWER, "TrayPower", watts, "W");
+	add_reading(node, NVL_SENSOR_TEMPERATURE, "InletTemp", INLET_CELSIUS + round(watts / 1000),
+		    "Cel");
+}
+
 struct nvl_node *nvl_sim_add_host(const struct nvl_sim *sim, unsigned int host, s64 time_ms,
 				  struct nvl_snapshot *snap)
 {
@@ -233,6 +261,8 @@ struct nvl_node *nvl_sim_add_host(const struct nvl_sim *sim, unsigned int host, 
 		add_grace(sim, &clock, host, socket, node);
 	for (unsigned int chip = 0; system->switches_on_pci && chip < system->switches; chip++)
 		add_switch(&clock, chip, node);
+	if (system->wiring == NVL_WIRING_RACK)
+		add_sensors(node, sim_struck(sim, &clock, NVL_SIM_LEAK, first_gpu));
 	sim_add_events(sim, &clock, host, node);
 
 	if (silent) {

@@ -34,6 +34,7 @@ static const struct word faults[NVL_SIM_NR_FAULTS] = {
 	[NVL_SIM_SWITCH_FAILED] = { "switch-failed", "every link to one switch chip is down" },
 	[NVL_SIM_CLIQUE_SPLIT] = { "clique-split", "a tray is in a clique of its own" },
 	[NVL_SIM_COUNTER_RESET] = { "counter-reset", "a GPU's counters keep being cleared" },
+	[NVL_SIM_LEAK] = { "leak", "a tray's cold plate leaks coolant" },
 };
 /* clang-format on */
 

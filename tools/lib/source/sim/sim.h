@@ -38,6 +38,7 @@ enum nvl_sim_fault {
 	NVL_SIM_SWITCH_FAILED,
 	NVL_SIM_CLIQUE_SPLIT,
 	NVL_SIM_COUNTER_RESET, /* harms nothing: a trap for rates, and no cause for a finding */
+	NVL_SIM_LEAK, /* shows on a sensor, and on no link */
 	NVL_SIM_NR_FAULTS,
 };
 
