@@ -24,7 +24,7 @@ struct rf_source {
 };
 
 static const struct nvl_option rf_options[] = {
-	{ "redfish", "[HOST=]URL", "a BMC, and the host that it belongs to; may be repeated" },
+	{ "redfish", "URL", "a BMC; may be repeated. HOST=URL joins it to that host" },
 	{ "redfish-login", "FILE", "log in to BMCs with the USER:PASSWORD in FILE" },
 	{ "redfish-ca", "FILE", "trust the authorities in FILE for BMCs, not the system's" },
 	{ "redfish-pin", "HASH", "trust a BMC by its key alone: sha256//BASE64; may be repeated" },
