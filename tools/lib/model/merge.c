@@ -91,36 +91,40 @@ static void index_key(struct merger *merger, const char *key, size_t place)
 }
 
 /* A name is a key too. No identity can equal one, since the model's text holds no newline. */
-static void index_node(struct merger *merger, const struct nvl_node *node)
+static void index_as(struct merger *merger, const struct nvl_node *node,
+		     const struct identities *list)
 {
-	struct identities list = identities_of(merger, node);
 	size_t place = node - merger->into->nodes;
 
 	index_key(merger, node->name, place);
-	array_for_each(key, list.keys, list.count)
+	array_for_each(key, list->keys, list->count)
 		index_key(merger, *key, place);
+}
+
+static void index_node(struct merger *merger, const struct nvl_node *node)
+{
+	struct identities list = identities_of(merger, node);
+
+	index_as(merger, node, &list);
 	identities_free(&list);
 }
 
-static struct nvl_node *find_twin(const struct merger *merger, const struct nvl_node *node)
+static struct nvl_node *find_twin(const struct merger *merger, const struct nvl_node *node,
+				  const struct identities *list)
 {
 	const size_t *place = nvl_map_get(&merger->index, node->name);
 	struct nvl_node *twin = place ? &merger->into->nodes[*place] : NULL;
-	struct identities list;
 
 	/* A BMC bears a host's name only because the user said that it is that host's. */
 	if (twin && (nvl_node_seen_from_outside(node) || nvl_node_seen_from_outside(twin)))
 		return twin;
 
-	twin = NULL;
-	list = identities_of(merger, node);
-	array_for_each(key, list.keys, list.count) {
+	array_for_each(key, list->keys, list->count) {
 		place = nvl_map_get(&merger->index, *key);
-		if (!twin && place && same_machine(&merger->into->nodes[*place], node, *key))
-			twin = &merger->into->nodes[*place];
+		if (place && same_machine(&merger->into->nodes[*place], node, *key))
+			return &merger->into->nodes[*place];
 	}
-	identities_free(&list);
-	return twin;
+	return NULL;
 }
 
 static bool same_text(const char *a, const char *b)
@@ -346,16 +350,22 @@ static bool find_only_chassis(struct merger *merger, const struct nvl_snapshot *
 	return true;
 }
 
-static struct nvl_node *add_node(struct merger *merger, const struct nvl_node *node)
+static struct nvl_node *add_node(struct merger *merger, struct nvl_node *node, bool move)
 {
-	struct nvl_node *copy = nvl_node_add_copy(merger->into, node);
+	struct nvl_snapshot *into = merger->into;
+	struct nvl_node *added = move ? array_add(into->nodes, into->nr_nodes) :
+					nvl_node_add_copy(into, node);
 
-	for (unsigned int n = 2; nvl_map_get(&merger->index, copy->name); n++)
-		nvl_text_setf(copy->name, "%.240s#%u", node->name, n);
-	return copy;
+	if (move)
+		*added = *node;
+	for (unsigned int n = 2; nvl_map_get(&merger->index, added->name); n++)
+		nvl_text_setf(added->name, "%.240s#%u", node->name, n);
+	if (move)
+		*node = (struct nvl_node){};
+	return added;
 }
 
-void nvl_snapshot_merge(struct nvl_snapshot *into, const struct nvl_snapshot *from)
+static void merge(struct nvl_snapshot *into, const struct nvl_snapshot *from, bool move)
 {
 	struct merger merger = { into };
 
@@ -364,13 +374,18 @@ void nvl_snapshot_merge(struct nvl_snapshot *into, const struct nvl_snapshot *fr
 	nvl_for_each_node(node, into)
 		index_node(&merger, node);
 	nvl_for_each_node(node, from) {
-		struct nvl_node *twin = find_twin(&merger, node);
+		struct identities list = identities_of(&merger, node);
+		struct nvl_node *twin = find_twin(&merger, node, &list);
 
 		if (twin && nvl_node_seen_from_outside(twin) && !nvl_node_seen_from_outside(node))
 			displace_node(&merger, twin, node);
 		else if (twin)
 			merge_node(twin, node);
-		index_node(&merger, twin ?: add_node(&merger, node));
+		if (twin)
+			index_node(&merger, twin);
+		else
+			index_as(&merger, add_node(&merger, node, move), &list);
+		identities_free(&list);
 	}
 	nvl_map_clear(&merger.index, free);
 
@@ -381,4 +396,15 @@ void nvl_snapshot_merge(struct nvl_snapshot *into, const struct nvl_snapshot *fr
 		*array_add(into->summaries, into->nr_summaries) = *summary;
 	array_for_each(problem, from->problems, from->nr_problems)
 		nvl_problem_add(into, problem->source, problem->message);
+}
+
+void nvl_snapshot_merge(struct nvl_snapshot *into, const struct nvl_snapshot *from)
+{
+	merge(into, from, false);
+}
+
+void nvl_snapshot_absorb(struct nvl_snapshot *into, struct nvl_snapshot *from)
+{
+	merge(into, from, true);
+	nvl_snapshot_free(from);
 }

@@ -13,5 +13,7 @@
  * one call.
  */
 void nvl_snapshot_merge(struct nvl_snapshot *into, const struct nvl_snapshot *from);
+/* The same, but frees @from, and so need not copy its nodes. */
+void nvl_snapshot_absorb(struct nvl_snapshot *into, struct nvl_snapshot *from);
 
 #endif

@@ -82,8 +82,7 @@ static int join_read(struct nvl_source *source, struct nvl_snapshot *snap, struc
 			nvl_history_update(member->history, part);
 			nvl_history_annotate(member->history, part, join->window_ms);
 		}
-		nvl_snapshot_merge(snap, part);
-		nvl_snapshot_free(part);
+		nvl_snapshot_absorb(snap, part);
 	}
 	nvl_snapshot_merge(snap, join->problems);
 
