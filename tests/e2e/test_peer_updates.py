@@ -2,6 +2,7 @@
 """A reader that holds a host's snapshot asks only for what moves."""
 import json
 import signal
+import time
 
 import pytest
 
@@ -71,6 +72,25 @@ def test_a_peer_whose_updates_do_not_fit_is_asked_for_the_whole(daemon):
         peer.requests.clear()
         wait_for(lambda: reader.read() and len(peer.requests) > 3, "more requests")
         assert not any("base=" in path for path, _ in peer.requests)
+
+
+def test_a_slow_peer_goes_on_getting_updates_and_comes_back_whole(daemon):
+    delay = 0
+
+    def answer():
+        time.sleep(delay)
+        return reply(daemon.request(peer.requests[-1][0])[1].encode())
+
+    with FakePeer(answer) as peer, Reader("--peers", peer.address) as reader:
+        reader.read("focus")
+        reader.until(lambda _: peer.requests and "base=" in peer.requests[-1][0])
+        peer.requests.clear()
+        delay = 1
+        reader.until_told("tray00", "stale", "slow")
+        delay = 0
+        back = reader.until_states(live("tray00"))
+        assert all("base=" in path for path, _ in peer.requests)
+        assert {(gpu["state"], gpu.get("reason")) for gpu in devices(back)} == {("ok", None)}
 
 
 def test_an_update_that_was_not_asked_for_is_refused():

@@ -22,6 +22,7 @@ struct peer {
 	struct nvl_remote remote; /* the reader's; the thread reads its address alone */
 	struct nvl_poller *poller;
 	s64 aged_ms; /* when the ages in remote.snap were true */
+	struct nvl_snapshot *unsilenced; /* remote.snap as it came, while that is silenced */
 	struct nvl_short_text asked_base; /* the thread's */
 
 	/* Under the lock. */
@@ -80,7 +81,6 @@ static void note_failure(struct peer *peer, int error, const struct nvl_error *w
 		peer->failing_since_ms = peer->asked_ms;
 	peer->error = error;
 	nvl_text_set(peer->why, why->text);
-	peer->answer.base.text[0] = '\0';
 	if (!peer->in_flight)
 		peer->due_ms = max(now_ms, peer->asked_ms + min(peer->failures * RETRY_STEP_MS,
 								RETRY_MAX_MS));
@@ -119,7 +119,7 @@ static void take_reply(struct nvl_http_reply *reply, void *context)
 		json_object_put(answer.update);
 		note_failure(peer, error, &why, now_ms);
 	} else if (answer.update && !peer->answer.base.text[0]) {
-		/* What it would update has been marked stale since we asked. */
+		/* What it would update has been dropped since we asked. */
 		json_object_put(answer.update);
 		peer->due_ms = now_ms;
 	} else {
@@ -214,6 +214,7 @@ struct nvl_poller *nvl_poller_new(const struct nvl_source_config *config)
 static void peer_free(struct peer *peer)
 {
 	nvl_snapshot_free(peer->remote.snap);
+	nvl_snapshot_free(peer->unsilenced);
 	nvl_snapshot_free(peer->answer.snap);
 	json_object_put(peer->answer.update);
 	free(peer);
@@ -326,6 +327,11 @@ static void adopt_answer(struct peer *peer, s64 now_ms)
 	struct nvl_answer *answer = &peer->answer;
 	struct nvl_error why;
 
+	if (peer->unsilenced) {
+		nvl_snapshot_free(remote->snap);
+		remote->snap = peer->unsilenced;
+		peer->unsilenced = NULL;
+	}
 	if (answer->snap) {
 		nvl_snapshot_free(remote->snap);
 		remote->snap = answer->snap;
@@ -333,6 +339,7 @@ static void adopt_answer(struct peer *peer, s64 now_ms)
 	if (answer->update && nvl_answer_update(remote->snap, answer->update, &why)) {
 		nvl_snapshot_free(remote->snap);
 		remote->snap = NULL;
+		answer->base.text[0] = '\0';
 		peer->misfit = true;
 		note_failure(peer, -EBADMSG, &why, now_ms);
 		nvl_http_wake(peer->poller->http);
@@ -351,10 +358,11 @@ static void collect(struct peer *peer, s64 now_ms)
 	if (peer->answer.snap || peer->answer.update)
 		adopt_answer(peer, now_ms);
 	judge(peer, now_ms);
-	if (remote->state != NVL_NODE_LIVE)
-		peer->answer.base.text[0] = '\0';
 	if (!remote->snap)
 		return;
+	/* A slow peer is the one that most needs updates, which silencing would rule out. */
+	if (remote->state != NVL_NODE_LIVE && !peer->unsilenced)
+		peer->unsilenced = nvl_snapshot_copy(remote->snap);
 
 	nvl_for_each_node(node, remote->snap) {
 		nvl_node_age(node, now_ms - peer->aged_ms);
