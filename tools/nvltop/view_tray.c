@@ -144,12 +144,11 @@ static void draw_wire(const struct top *top, struct part gpu, struct area area)
 	draw_row(&area, STYLE_PLAIN, "%s %s", glyph(GLYPH_UP), nvl_rate_text(to_cpu).text);
 }
 
-static void draw_card(const struct top *top, struct part gpu, struct area area)
+static void draw_card(const struct top *top, struct part gpu, bool current, struct area area)
 {
 	const struct nvl_device *dev = gpu.dev;
 	const struct nvl_finding *finding = scene_finding(&top->scene, gpu);
 	struct gauge gauge = gauge_for(&top->scene, top->metric, gpu.node);
-	bool current = dev == top->scene.at.dev;
 	struct area inside = draw_box(area, current ? STYLE_ACCENT : STYLE_DIM);
 	struct area line = cut_top(&area, 1);
 	int links = max(count_ports(dev, NVLFABRIC_PORT_KIND_NVLINK), 1);
@@ -297,7 +296,7 @@ static void tray_draw(struct top *top, struct area area)
 			canvas_target(card, i, i == tray.cursor);
 			if (tray.wired)
 				draw_wire(top, gpu, cut_top(&card, WIRE_HEIGHT));
-			draw_card(top, gpu, card);
+			draw_card(top, gpu, i == tray.cursor, card);
 		}
 	}
 	draw_plots(top, &tray, area);
