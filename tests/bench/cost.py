@@ -82,7 +82,7 @@ def steady_costs(folder, credentials, rack):
                 assert exchange(server, "/metrics", headers=headers)[0] == 200
             top.frames(0.05)
 
-        top.until(b"1296/1296", top.started)
+        top.shows(b"1296/1296")
         costs([], WARM_SECONDS, each_second)
         pids = [baseline.pid, *(each.process.pid for each in (top, scraped, *rack))]
         base, screen, metrics, *trays = costs(pids, MEASURED_SECONDS, each_second)
@@ -97,7 +97,7 @@ def first_screen(credentials, rack):
     times = []
     for _ in range(STARTS):
         with watch(rack, credentials) as top:
-            times.append(top.until(b"1296/1296", top.started))
+            times.append(top.shows(b"1296/1296"))
     median = statistics.median(times)
     row("first screen of a rack", f"median {median:.0f} ms, worst {max(times):.0f} ms", "200 ms",
         median <= 200)
@@ -140,7 +140,7 @@ def fast(folder, credentials):
     # The double's rates are constant, and a screen that does not change sends nothing to time.
     with sim_rack("--interval", 0.1, sim=BUSY, credentials=credentials) as rack, \
             watch(rack, credentials, 0.1) as top:
-        top.until(b"1296/1296", top.started)
+        top.shows(b"1296/1296")
         top.frames(1)
         times = [at for at, _ in top.frames(SHORT_SECONDS)]
     due = round((times[-1] - times[0]) * 10) + 1
@@ -150,7 +150,7 @@ def fast(folder, credentials):
 
     with rack_on_nvml(folder, credentials, 0.1) as (doubles, rack), \
             watch(rack, credentials, 0.1) as top:
-        top.until(b"1296/1296", top.started)
+        top.shows(b"1296/1296")
         delays = fault_delays(top, doubles)
     row("10 Hz: a fault on screen",
         f"median {statistics.median(delays):.0f} ms, worst {max(delays):.0f} ms", "300 ms",
@@ -166,12 +166,11 @@ def tenfold(what, one, ten, unit="{:.2f} s"):
 def racks(folder, credentials):
     with daemons(10 * TRAYS, fleet_args(["all-to-all"] * 10), credentials=credentials) as fleet, \
             watch(fleet, credentials) as ten:
-        ten.until(b"10 domains", ten.started)
+        ten.shows(b"12960/12960")
         ten.frames(3)
         with watch(fleet[:TRAYS], credentials) as one:
-            one.until(b"1296/1296", one.started)
+            one.shows(b"1296/1296")
             one.frames(2)
-            assert ten.answer(b"\f", b"12960/12960")
             tenfold("ten racks, nvltop on 180 daemons",
                     *costs([one.process.pid, ten.process.pid], SHORT_SECONDS,
                            lambda: (one.frames(0.05), ten.frames(0.05))), unit="{:.2%}")

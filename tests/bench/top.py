@@ -21,6 +21,7 @@ SECONDS = float(os.environ.get("NVL_BENCH_SECONDS", 20))
 SIM = ["--sim", "gb200-nvl72:all-to-all"]
 FRAME_GAP = 0.02  # a longer silence ends a frame
 KEYS = 100
+REPAINT_SECONDS = 0.25
 
 
 class Screen:
@@ -52,6 +53,17 @@ class Screen:
             assert time.monotonic() < since + 60, f"{text} never came: {sent[-2000:]}"
             sent += self.read(1)
         return (time.monotonic() - since) * 1000
+
+    def shows(self, text):
+        """Milliseconds from the start. Text that arrives as a change needs a repaint to be seen."""
+        sent, repaint = b"", self.started + REPAINT_SECONDS
+        while text not in sent:
+            assert time.monotonic() < self.started + 120, f"{text} never came: {sent[-2000:]}"
+            sent += self.read(REPAINT_SECONDS)
+            if sent and time.monotonic() > repaint:
+                os.write(self.terminal, b"\f")
+                repaint = time.monotonic() + REPAINT_SECONDS
+        return (time.monotonic() - self.started) * 1000
 
     def frames(self, seconds):
         """The time and size of each burst of output."""
@@ -110,20 +122,20 @@ def cost(what, screen, interval):
 
 def baseline():
     with Screen("htop", "--readonly", "--delay", 10) as htop:
-        htop.until(b"Quit", htop.started)
+        htop.shows(b"Quit")
         key_latency("htop", htop, b"Process state", b"Quit")
         cost("htop at 1 Hz", htop, 1)
 
 
 def simulated_rack():
     with Screen("nvltop", *SIM) as top:
-        top.until(b"TB/s", top.started)
+        top.shows(b"TB/s")
         cost("simulated rack at 1 Hz", top, 1)
         os.write(top.terminal, b"\f")
         report("a full repaint, for comparison", f"{max(n for _, n in top.frames(0.5))} bytes")
 
     with Screen("nvltop", *SIM, "--interval", 0.1) as top:
-        top.until(b"TB/s", top.started)
+        top.shows(b"TB/s")
         cost("simulated rack at 10 Hz", top, 0.1)
         key_latency("simulated rack at 10 Hz", top)
         warm = memory_mib(top.process.pid)
@@ -150,7 +162,7 @@ def daemons_on_nvml():
         credentials = keygen(folder)
         with rack_on_nvml(Path(folder), credentials, 1) as (_, rack), \
                 watch(rack, credentials) as top:
-            top.until(b"1296/1296", top.started)
+            top.shows(b"1296/1296")
             key_latency("18 daemons", top)
             for daemon in rack:
                 daemon.process.send_signal(signal.SIGSTOP)
