@@ -102,7 +102,7 @@ def test_a_failed_b200_switch_takes_the_links_that_the_table_gives_it():
     ("a100-pcie", None, {0}), ("no-nvlink", None, {0}), ("h100-mig", None, set())])
 def test_every_machine_is_named_and_joined(tmp_path, machine, system, links):
     seen = on(tmp_path, machine)(domain)
-    assert seen.get("system") == system and seen["missing"] == []
+    assert seen.get("system") == system and seen["missing_trays"] == []
     assert {count for row in seen["matrix"] for count in row} == {None} | links
 
 
@@ -138,7 +138,7 @@ def when_all_answer(rack):
 
 def test_trays_that_nobody_listed_are_missing():
     with sim_rack(count=2) as rack:
-        assert [gap["tray"] for gap in when_all_answer(rack)["missing"]] == [*range(2, 18)]
+        assert [gap["tray"] for gap in when_all_answer(rack)["missing_trays"]] == [*range(2, 18)]
         wait_for(lambda: topo("--peers", peers(rack)).count("[missing]") == 16, "the same tree")
 
 
@@ -146,7 +146,7 @@ def test_two_chassis_in_one_domain_are_an_nvl36x2(tmp_path):
     doubles = [nvml.Double(tmp_path, nvml.tray(index, "gb200-nvl36x2")) for index in (0, 9)]
     with daemons(2, lambda n: ["--name", f"host{n}"], lambda n: doubles[n].env) as rack:
         seen = when_all_answer(rack)
-    assert seen["system"] == "gb200-nvl36x2" and len(seen["missing"]) == 16
+    assert seen["system"] == "gb200-nvl36x2" and len(seen["missing_trays"]) == 16
     assert [far_ends(gpu)[5]["name"] for gpu in seen["gpus"]] == ["switch5"] * 4 + ["switch23"] * 4
 
 

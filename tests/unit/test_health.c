@@ -108,13 +108,13 @@ static void the_widest_cause_that_fits(void **state)
 	nvlink(3, 1, 5)->state = NVLFABRIC_PORT_STATE_DOWN;
 	expect("fail link-down tray03 gpu1 nvlink5+0;");
 	nvlink(3, 1, 4)->state = NVLFABRIC_PORT_STATE_TRAINING;
-	expect("fail links-down tray03 gpu1+0;");
+	expect("fail gpu-links-down tray03 gpu1+0;");
 	take_down(3, 1, 4, 2);
 	expect("fail tray-links-down tray03+4;");
 	take_down(0, 18, 4, 2);
 	expect("fail switch-down switch4,switch5 (inferred)+72;");
 	take_down(3, 1, 0, 18);
-	expect("fail switch-down switch4,switch5 (inferred)+68;fail tray-down tray03+4;");
+	expect("fail switch-down switch4,switch5 (inferred)+68;fail tray-isolated tray03+4;");
 	take_down(0, 18, 0, 18);
 	expect("fail domain-down the domain+72;");
 }

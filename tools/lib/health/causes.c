@@ -168,7 +168,7 @@ static void blame_gpus(struct exam *exam, const struct host *host, unit_test tes
 			continue;
 		cause = claim_units(exam, NVL_SCOPE_GPU, unit, 1, test);
 		if (test == cut_off) {
-			cause->rule = "links-down";
+			cause->rule = "gpu-links-down";
 			nvl_text_setf(cause->summary, "has 0 of %u links up", links);
 			cause->action = "reset the GPU; if they stay down, have it serviced";
 		}
@@ -200,7 +200,7 @@ static void blame_links(struct exam *exam, const struct host *host, const struct
 			nvl_cause_add(exam, many ? NVL_SCOPE_GPU : NVL_SCOPE_LINK, lead);
 
 		if (many) {
-			cause->rule = is_down ? "links-down" : lead->rule;
+			cause->rule = is_down ? "gpu-links-down" : lead->rule;
 			nvl_text_setf(cause->summary, "has %u links %s", is_down ? down : noisy,
 				      is_down ? "down" : "in trouble");
 			nvl_cause_claim_unit(cause, unit, any);
@@ -325,7 +325,7 @@ void nvl_find_causes(struct exam *exam)
 	for_each_host(host, &groups) {
 		blame_tray(&groups, host, lost, "gpu-lost", "has lost");
 		blame_gpus(exam, host, lost);
-		blame_tray(&groups, host, cut_off, "tray-down", "has no link up on");
+		blame_tray(&groups, host, cut_off, "tray-isolated", "has no link up on");
 		blame_gpus(exam, host, cut_off);
 	}
 	nvl_blame_switches(&groups);

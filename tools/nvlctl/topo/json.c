@@ -74,7 +74,7 @@ static void fill_gpu(struct json_object *object, const struct nvl_domain *domain
 static void add_nodes(struct json_object *parent, const struct nvl_domain *domain)
 {
 	struct json_object *nodes = add_array(parent, "nodes");
-	struct json_object *missing = add_array(parent, "missing");
+	struct json_object *missing = add_array(parent, "missing_trays");
 
 	array_for_each(node, domain->nodes, domain->nr_nodes) {
 		struct json_object *object = append(nodes, json_object_new_object());
