@@ -27,8 +27,13 @@ format: ## Lay the C code out as lint wants it
 lint-format:
 	$(if $(LINT_C),clang-format --dry-run -Werror $(LINT_C))
 
+CHECKPATCH = xargs -r -n 20 -P $(JOBS) perl $(KERNEL_TOOLS)/scripts/checkpatch.pl --file
+# Userspace has no max_t(), and its X-macro rows are declarations that need only some columns.
+KERNEL_ONLY_CHECKS := MINMAX,MACRO_ARG_UNUSED,TRAILING_SEMICOLON,MULTISTATEMENT_MACRO_USE_DO_WHILE
+
 lint-checkpatch: $(KERNEL_TOOLS)
-	echo $(LINT_C) | xargs -r -n 20 -P $(JOBS) perl $(KERNEL_TOOLS)/scripts/checkpatch.pl --file
+	echo $(filter kmod/%,$(LINT_C)) | $(CHECKPATCH)
+	echo $(filter-out kmod/%,$(LINT_C)) | $(CHECKPATCH) --ignore $(KERNEL_ONLY_CHECKS)
 
 lint-includes:
 	$(PYTHON) scripts/check_includes.py $(filter kmod/% tools/%,$(LINT_C))

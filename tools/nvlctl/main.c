@@ -7,9 +7,6 @@
 #include "source/select.h"
 #include "verb.h"
 
-extern const struct verb *const __start_nvlctl_verbs[];
-extern const struct verb *const __stop_nvlctl_verbs[];
-
 #define NR_VERBS ((size_t)(__stop_nvlctl_verbs - __start_nvlctl_verbs))
 
 static const struct verb *find_verb(const char *name)

@@ -31,6 +31,9 @@ struct verb {
 	static const struct verb *const definition##_entry \
 		__attribute__((used, section("nvlctl_verbs"))) = &(definition)
 
+extern const struct verb *const __start_nvlctl_verbs[];
+extern const struct verb *const __stop_nvlctl_verbs[];
+
 /* One snapshot, with rates, from the source that @args choose. */
 int verb_snapshot(const struct nvl_args *args, struct nvl_snapshot **snap, struct nvl_error *err);
 

@@ -19,13 +19,15 @@ NAMES(nvl_fabric_states, NVLFABRIC_FABRIC_STATE_NAMES);
 NAMES(nvl_fabric_healths, NVLFABRIC_FABRIC_HEALTH_NAMES);
 
 /* In the order of the enums in model/snapshot.h. */
+/* clang-format off */
 NAMES(nvl_node_states, "live", "stale", "down");
-NAMES(nvl_sensor_kinds, "other", "leak", "power", "energy", "temperature", "flow", "pressure",
-      "pump");
+NAMES(nvl_sensor_kinds, "other", "leak", "power", "energy", "temperature", "flow",
+	"pressure", "pump");
 NAMES(nvl_sensor_states, "unknown", "ok", "warning", "critical", "stale", "absent");
-NAMES(nvl_event_kinds, "unknown", "xid", "sxid", "port-state", "device-state", "fabric-state",
-      "counter-reset");
+NAMES(nvl_event_kinds, "unknown", "xid", "sxid", "port-state", "device-state",
+	"fabric-state", "counter-reset");
 NAMES(nvl_verdicts, "pass", "warn", "fail", "unknown");
+/* clang-format on */
 
 #define COUNTER_ROW(id, name, class, help) { id, #name, NVL_COUNTER_##class, help },
 

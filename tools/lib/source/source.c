@@ -9,9 +9,6 @@
 
 #define MAX_SOURCE_TYPES 32
 
-extern const struct nvl_source_type *const __start_nvl_source_types[];
-extern const struct nvl_source_type *const __stop_nvl_source_types[];
-
 static const struct nvl_source_type *by_rank[MAX_SOURCE_TYPES + 1];
 
 static int compare_types(const void *left, const void *right)

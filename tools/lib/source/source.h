@@ -97,6 +97,9 @@ struct nvl_source_type {
 	static const struct nvl_source_type *const type##_entry \
 		__attribute__((used, section("nvl_source_types"))) = &(type)
 
+extern const struct nvl_source_type *const __start_nvl_source_types[];
+extern const struct nvl_source_type *const __stop_nvl_source_types[];
+
 /* Every registered type, by rank; ends with NULL. */
 const struct nvl_source_type *const *nvl_source_types(void);
 const struct nvl_source_type *nvl_source_type_find(const char *name);
