@@ -7,8 +7,11 @@ import socket
 import pytest
 
 from harness import ROOT, devices, run, show, wait_for
+from harness.nmx import PAGE, chip_name, chip_of, page, rack_ports
+from harness.nvml import Double, look, tray
 from harness.prometheus import TRAYS, program, scraped
-from harness.rack import Reader
+from harness.rack import Reader, reply
+from harness.redfish import Bmc
 
 ODD_NAME = 'odd "host" \\ é'
 HOSTS = [["--sim", "dgx-h100", "--name", "well"],
@@ -86,9 +89,11 @@ def test_an_opened_rack_is_what_its_daemons_serve(fleet):
     served = fleet.daemons[7].snapshot()["nodes"][0]
     (node,) = [node for node in opened["nodes"] if node["name"] == served["name"]]
     assert node["state"] == "live" and node["driver_version"] == served["driver_version"]
+    assert node["interval_ms"] == 15000
     assert [dev["name"] for dev in node["devices"]] == [dev["name"] for dev in served["devices"]]
     for got, due in zip(node["devices"], served["devices"]):
-        for key in ("type", "state", "pci", "uuid", "model", "module_id", "slot", "tray", "fabric"):
+        for key in ("type", "state", "pci", "uuid", "model", "module_id", "slot", "tray", "fabric",
+                    "fabric_guid"):
             assert got.get(key) == due.get(key), key
         assert len(got["ports"]) == len(due["ports"])
         for got_port, due_port in zip(got["ports"], due["ports"]):
@@ -200,3 +205,17 @@ def test_a_bmcs_sensors_travel_in_base_units_and_a_leak_fails(tmp_path):
         assert sorted(cdu["sensors"], key=lambda sensor: sensor["name"]) == \
             [pytest.approx(sensor) for sensor in sensors]
         assert opened["replayed"] and check(server)[0] == 2
+
+
+def test_far_ends_that_one_daemon_reads_reach_the_other_trays(tmp_path):
+    doubles = [Double(tmp_path, tray(number)) for number in range(2)]
+    trays = {"nodes": [look(double)["nodes"][0] for double in doubles]}
+    with Bmc({}) as nmx:
+        nmx.faults[PAGE] = reply(page(rack_ports(trays)))
+        args = [["--name", "a", "--nmx", nmx.url], ["--name", "b"]]
+        with scraped(2, args.__getitem__, interval=1, env=lambda n: doubles[n].env) as server:
+            wait_for(lambda: server.query('nvlfabric_port_info{bmc!=""}')
+                     and server.value("sum(nvlfabric_node_gpus_reporting)") == 8)
+            gpus = devices(show("--prometheus", server.url))
+    assert [(gpu["source"], gpu["ports"][3]["peer"].get("name")) for gpu in gpus] == \
+        [("nvml", chip_name(chip_of(3)))] * 8

@@ -22,6 +22,7 @@ static const struct nvl_field device_labels[] = {
 	LABEL("model", device, model, TEXT),
 	LABEL("serial", device, serial, TEXT),
 	LABEL("chassis_serial", device, chassis_serial, TEXT),
+	LABEL("fabric_guid", device, fabric_guid, TEXT),
 	LABEL("slot", device, slot, S64),
 	LABEL("tray", device, tray, S64),
 	LABEL("module_id", device, module_id, S64),

@@ -11,6 +11,8 @@
 #include "source/prometheus/series.h"
 
 #define MAX_HOSTS 1024
+/* As in the configuration that we ship. */
+#define SCRAPE_INTERVAL_MS (15 * MSEC_PER_SEC)
 
 struct prom_host {
 	char *instance;
@@ -122,6 +124,8 @@ static void add_host(struct nvl_snapshot *all, const struct prom_host *host, s64
 			continue;
 		}
 		nvl_node_age(node, host->age_ms);
+		/* Or one slow query would turn a rack stale that is as fresh as its scrapes. */
+		node->interval_ms = SCRAPE_INTERVAL_MS;
 		nvl_for_each_event(event, node) {
 			if (event->age_ms >= 0)
 				event->time_ms = now_ms - event->age_ms;
