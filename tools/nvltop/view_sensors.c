@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What the BMCs see of leaks, coolant and power, worst first. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "table.h"
 #include "top.h"
@@ -38,7 +39,7 @@ static struct table table = TABLE(columns);
 static struct entry *entries;
 static size_t nr_entries;
 
-/* Within a state by kind, leaks first and "other" last. */
+/* Within a state by kind, leaks first and "other" last; then by host. */
 static int compare_entries(const void *left, const void *right)
 {
 	const struct entry *a = left, *b = right;
@@ -48,6 +49,8 @@ static int compare_entries(const void *left, const void *right)
 		return a->rank < b->rank ? -1 : 1;
 	if (kind_a != kind_b)
 		return kind_a < kind_b ? -1 : 1;
+	if (a->node != b->node)
+		return strverscmp(a->node->name, b->node->name);
 	return (a->place > b->place) - (a->place < b->place);
 }
 
