@@ -23,14 +23,22 @@ def peak_mib(pid):
     return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024
 
 
-def timed(*args):
-    """The median and the longest of some whole runs of nvlctl, in milliseconds."""
-    times = []
+def timed(title, server, resting, *args):
+    """The rows for some whole runs of nvlctl show. resting is Prometheus's share of a core."""
+    def used():
+        return cpu_seconds(server.process.pid) + sum(os.times()[2:4])
+
+    times, failed, cpu = [], 0, used()
     for _ in range(REPEATS):
         began = time.monotonic()
-        run("nvlctl", *args, "--config", os.devnull)
+        result = run("nvlctl", "show", "--prometheus", server.url, "--config", os.devnull, *args,
+                     status=None)
         times.append((time.monotonic() - began) * 1e3)
-    return f"{statistics.median(times):.0f} / {max(times):.0f} ms"
+        failed += result.returncode != 0 or "No data from" in result.stdout
+    cpu = (used() - cpu) * 1e3 - resting * sum(times)
+    return {f"{title}, median / longest": f"{statistics.median(times):.0f} / {max(times):.0f} ms",
+            f"{title}, CPU of both ends": f"{cpu / REPEATS:.0f} ms",
+            f"{title}, runs that failed": f"{failed} of {REPEATS}"}
 
 
 def measure(racks):
@@ -41,7 +49,6 @@ def measure(racks):
         time.sleep(span)
         cpu = cpu_seconds(server.process.pid) - cpu
         scrapes = f"max_over_time(scrape_duration_seconds[{span}s])"
-        source = ("--prometheus", server.url)
         rack = server.daemons[0].snapshot()["domains"][0]["id"]
         return {
             "links up": f"{server.value('sum(nvlfabric_node_links_up)'):.0f}",
@@ -50,9 +57,9 @@ def measure(racks):
                 f"{server.value('quantile(0.5, scrape_duration_seconds)') * 1e3:.0f} / "
                 f"{server.value(f'max({scrapes})') * 1e3:.0f} ms",
             "Prometheus's CPU": f"{cpu / span:.1%} of a core",
-            # A fleet of one rack is opened at once, so its row includes every link.
-            "fleet view, median / longest": timed("show", *source) if racks > 1 else "-",
-            "opening a rack, median / longest": timed("show", *source, "--domain", rack),
+            # A fleet of one rack is opened at once, so it has no view without links.
+            **(timed("fleet view", server, cpu / span) if racks > 1 else {}),
+            **timed("opening a rack", server, cpu / span, "--domain", rack),
             "Prometheus's peak memory": f"{peak_mib(server.process.pid):.0f} MiB",
             "load average": f"{os.getloadavg()[0]:.1f}",
         }
@@ -63,8 +70,8 @@ def main():
     print(f"Simulated GB200 NVL72 racks, scraped over TLS every {SCRAPE_SECONDS} s, "
           f"all on {os.cpu_count()} cores")
     print(f"{'':<36}{'1 rack':>18}{'10 racks':>18}")
-    for name in one:
-        print(f"{name:<36}{one[name]:>18}{ten[name]:>18}")
+    for name in ten:
+        print(f"{name:<36}{one.get(name, '-'):>18}{ten[name]:>18}")
 
 
 if __name__ == "__main__":
