@@ -12,6 +12,7 @@
 #include "fuzz.h"
 #include "model/history.h"
 #include "model/merge.h"
+#include "model/reach.h"
 
 struct output {
 	FILE *file;
@@ -116,10 +117,27 @@ static void check_rates(const struct nvl_snapshot *snap)
 					fuzz_fail("a negative rate on %s", dev->name);
 }
 
+/* As "nvlctl topo" asks. A path is the same from both ends. */
+static void check_topology(const struct nvl_domain *domain)
+{
+	struct nvl_reach reach;
+	struct nvl_peer grace;
+
+	nvl_reach_build(&reach, domain);
+	array_for_each(gpu, reach.gpus, reach.nr_gpus) {
+		nvl_wiring_grace(domain, gpu->dev, &grace);
+		if (gpu != reach.gpus &&
+		    nvl_reach_path(gpu, reach.gpus).links != nvl_reach_path(reach.gpus, gpu).links)
+			fuzz_fail("the path of %s differs by direction", gpu->dev->name);
+	}
+	nvl_reach_free(&reach);
+}
+
 void fuzz_check_snapshot(const struct nvl_snapshot *given)
 {
 	struct nvl_history *history = nvl_history_new();
 	struct nvl_snapshot *snap = nvl_snapshot_new();
+	struct nvl_domains domains;
 	struct nvl_health health;
 	struct output output;
 
@@ -135,10 +153,20 @@ void fuzz_check_snapshot(const struct nvl_snapshot *given)
 	output_close(&output, "the report");
 	free(output.text);
 
+	nvl_domains_build(&domains, snap);
+	nvl_for_each_domain(domain, &domains)
+		check_topology(domain);
+	nvl_domains_free(&domains);
+
 	nvl_health_judge(&health, snap, NULL);
 	if (snap->nr_nodes)
 		check_metrics(snap, &health);
 	fuzz_check_health(&health);
+	if (snap->nr_nodes > 1) {
+		nvl_health_judge(&health, snap, NULL);
+		nvl_health_narrow(&health, snap->nodes->name);
+		fuzz_check_health(&health);
+	}
 
 	nvl_history_free(history);
 	nvl_snapshot_free(snap);

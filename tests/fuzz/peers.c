@@ -91,6 +91,26 @@ static void check_candidates(struct nvl_candidates *found, int ret, const struct
 	nvl_candidates_free(found);
 }
 
+/* Each value as a time, since the parts that take times are not opened here. */
+static void read_values(const char *path)
+{
+	struct nvl_config config;
+	struct nvl_error err;
+
+	if (nvl_config_load(&config, path, &err))
+		return;
+	array_for_each(setting, config.settings, min(config.nr_settings, MAX_CHECKED)) {
+		s64 ms = 1;
+
+		if (nvl_config_duration(&config, setting->section, setting->key, 1, INT32_MAX, &ms,
+					&err))
+			fuzz_check_error(&err);
+		if (ms < 1 || ms > INT32_MAX)
+			fuzz_fail("the time %lld is out of range", ms);
+	}
+	nvl_config_free(&config);
+}
+
 static void run(char *input, size_t size)
 {
 	struct nvl_candidates found = { .usual_port = NVL_DAEMON_PORT };
@@ -107,6 +127,7 @@ static void run(char *input, size_t size)
 
 	check_candidates(&found, nvl_candidates_discover(&found, &args, "tray01", &err), &err);
 	check_candidates(&found, nvl_candidates_given(&found, &args, &err), &err);
+	read_values(config);
 	if (nvl_thresholds_load(&limits, &args, &err))
 		fuzz_check_error(&err);
 	if (nvl_network_load(&network, &args, &err))

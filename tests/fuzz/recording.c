@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * A recording, played forward and back. No mutation gets past a frame's checksum, so an input is
- * the lines inside the frames. One that starts with zstd's magic number is the file itself.
+ * the lines inside the frames. One that starts with zstd's magic number is the file itself. A
+ * last line "--at TIME" is also read as that option.
  */
 #include <stdlib.h>
 #include <string.h>
@@ -10,6 +11,7 @@
 #include "fuzz.h"
 #include "source/replay/timeline.h"
 
+#define AT_OPTION "\n--at "
 #define MAX_STEPS 8
 
 static const char *pack(const char *input, size_t size)
@@ -62,6 +64,23 @@ static void play(struct nvl_timeline *timeline)
 		fuzz_fail("a step back went past the end");
 }
 
+static void seek(struct nvl_timeline *timeline, const char *input)
+{
+	const char *option = strstr(input, AT_OPTION);
+	s64 time_ms = timeline->start_ms;
+	struct nvl_args args = {};
+	struct nvl_error err;
+
+	if (!option)
+		return;
+	nvl_args_add(&args, "at", option + strlen(AT_OPTION));
+	if (nvl_timeline_arg(timeline, &args, "at", &time_ms, &err))
+		fuzz_check_error(&err);
+	else if (time_ms < timeline->start_ms || time_ms > timeline->end_ms)
+		fuzz_fail("--at gave %lld, outside the recording", time_ms);
+	nvl_args_free(&args);
+}
+
 static void run(char *input, size_t size)
 {
 	bool packed = !strncmp(input, "\x28\xb5\x2f\xfd", 4);
@@ -69,10 +88,12 @@ static void run(char *input, size_t size)
 	struct nvl_timeline timeline = {};
 	struct nvl_error err;
 
-	if (nvl_timeline_add(&timeline, path, &err))
+	if (nvl_timeline_add(&timeline, path, &err)) {
 		fuzz_check_error(&err);
-	else
+	} else {
+		seek(&timeline, input);
 		play(&timeline);
+	}
 	nvl_timeline_close(&timeline);
 }
 
