@@ -263,7 +263,8 @@ def test_diff_of_a_repaired_tray_against_its_baseline(tmp_path):
         "tray03 gpu2 nvlink5: link_recoveries 3 -> 7 (counted afresh)",
         "tray03 gpu3 nvlink1: capacity_bytes_per_sec 50000000000 -> 25000000000",
         "tray03 gpu3 nvlink17: gone"]
-    assert "gpu3 nvlink17: new" in run("nvlctl", "diff", tmp_path / "b.json", *TRAY, status=1).stdout
+    against_now = run("nvlctl", "diff", tmp_path / "b.json", *TRAY, status=1).stdout
+    assert "gpu3 nvlink17: new" in against_now
 
 
 def test_report_holds_what_a_ticket_needs(failing, tmp_path):

@@ -119,7 +119,7 @@ class Terminal:
         self.tmux("send-keys", "-H", *(f"{byte:x}" for byte in text.encode()))
 
     def click(self, column: int, row: int, button: int = 0) -> None:
-        """From 0, in the first 95 columns. Buttons 64 and 65 are the wheel, which sends no release."""
+        """From 0, in the first 95 columns. Buttons 64 and 65 are the wheel: no release."""
         if self.tmux("display-message", "-p", "#{mouse_sgr_flag}").strip() == "1":
             press = f"\x1b[<{button};{column + 1};{row + 1}M"
             release = press[:-1] + "m"

@@ -149,10 +149,10 @@ static struct json_object *diff_column(const struct pairs *column, bool held,
 struct json_object *nvl_delta_make(struct json_object *before, struct json_object *after,
 				   bool (*is_held)(const char *key))
 {
-	struct pair whole = { before, after };
+	struct pair whole[] = { { before, after } };
+	struct json_object *delta = diff_column(&(struct pairs){ whole, 1 }, false, is_held);
 
-	return diff_column(&(struct pairs){ &whole, 1 }, false, is_held) ?:
-									   json_object_new_object();
+	return delta ?: json_object_new_object();
 }
 
 /* One place in a column of the document that is being changed. */
@@ -263,7 +263,7 @@ static bool apply_column(const struct cells *column, struct json_object *delta)
 
 bool nvl_delta_apply(struct json_object *document, struct json_object *delta)
 {
-	struct cell whole = { .value = document };
+	struct cell whole[] = { { .value = document } };
 
-	return apply_column(&(struct cells){ &whole, 1 }, delta);
+	return apply_column(&(struct cells){ whole, 1 }, delta);
 }

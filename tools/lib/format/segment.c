@@ -34,7 +34,7 @@ size_t nvl_segment_host_len(const char *name)
 	for (size_t i = 0; i < tail_len; i++) {
 		u8 letter = name[len - tail_len + i];
 
-		if (TAIL_SHAPE[i] == '0' ? !isdigit(letter) : letter != TAIL_SHAPE[i])
+		if (TAIL_SHAPE[i] == '0' ? !isdigit(letter) : letter != (u8)TAIL_SHAPE[i])
 			return 0;
 	}
 	return len - tail_len;
