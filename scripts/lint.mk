@@ -4,8 +4,8 @@
 LINT_PACKAGES += git clang-format clang-tidy shellcheck flake8 mypy perl
 
 LINT_FILES = $(or $(FILES),$(shell git ls-files))
-# The uapi headers are generated, and have a check of their own.
-LINT_C = $(filter-out uapi/%,$(filter %.c %.h,$(LINT_FILES)))
+# Generated files have a check of their own.
+LINT_C = $(filter-out uapi/% $(UAPI_GENERATED),$(filter %.c %.h,$(LINT_FILES)))
 LINT_SHELL = $(filter %.sh .ci/run,$(LINT_FILES))
 LINT_PYTHON = $(filter %.py,$(LINT_FILES))
 LINT_TYPED = $(filter-out tests/%,$(LINT_PYTHON))

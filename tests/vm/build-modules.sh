@@ -1,15 +1,17 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0
 # Build nvlfabric.ko and nvlfabric_fake.ko in OUT, for a kernel that fetch-kernel.sh laid out.
-# Usage: build-modules.sh KERNEL_DIR OUT
+# Usage: build-modules.sh KERNEL_DIR OUT [KBUILD_VARIABLE=VALUE]...
 set -eu
 
 kernel=$(realpath "$1")
 mkdir -p "$2/src"
 out=$(realpath "$2")
-arch=$(cat "$kernel/arch")
-cross=
-[ "$arch" = "$(dpkg --print-architecture)" ] || cross="ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu-"
+shift 2
+variables="$* KCFLAGS=-Werror CONFIG_DEBUG_INFO_BTF_MODULES="
+if [ "$(cat "$kernel/arch")" != "$(dpkg --print-architecture)" ]; then
+	variables="$variables ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu-"
+fi
 
 # Kbuild writes beside the sources, so each kernel gets a copy of them.
 cd "$(dirname "$0")/../.."
@@ -29,7 +31,6 @@ fi
 
 for folder in kmod tests/fakes/kmod; do
 	# shellcheck disable=SC2086 # one word for each variable
-	"$@" make -s -j"$(nproc)" -C "$headers" M="$source/$folder" $cross KCFLAGS=-Werror \
-		CONFIG_DEBUG_INFO_BTF_MODULES= modules
+	"$@" make -s -j"$(nproc)" -C "$headers" M="$source/$folder" $variables modules
 	cp "$out/src/$folder"/*.ko "$out"
 done

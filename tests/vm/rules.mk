@@ -30,7 +30,8 @@ KERNEL_6.12-arm64 := bookworm arm64 6.12-arm64
 
 KERNEL ?= distro
 KERNEL_DIR := $(CACHE)/kernels/$(KERNEL)
-VM_BUILD := $(O)/vm/$(KERNEL)
+# Modules are the same with and without the sanitizers, so the two builds share them.
+VM_BUILD := $(O:%/san=%)/vm/$(KERNEL)
 
 $(CACHE)/kernels/%/vmlinuz:
 	$(if $(filter undefined,$(origin KERNEL_$*)),$(error No kernel "$*": see tests/vm/rules.mk))
@@ -48,6 +49,12 @@ MODULE_SOURCES := $(shell find kmod uapi tests/fakes/kmod \
 $(VM_BUILD)/nvlfabric.ko: $(KERNEL_DIR)/vmlinuz $(MODULE_SOURCES)
 	$(call say,KBUILD,$@)
 	@tests/vm/build-modules.sh $(KERNEL_DIR) $(@D)
+
+LINT_PACKAGES += sparse
+LINT_TARGETS += lint-sparse
+.PHONY: lint-sparse
+lint-sparse: $(VM_BUILD)/nvlfabric.ko
+	@tests/vm/build-modules.sh $(KERNEL_DIR) $(VM_BUILD) C=2 CF=-Wsparse-error
 
 .PHONY: vm-selftests vm-build run-vm test-vm
 vm-selftests: | $(KERNEL_TOOLS)
