@@ -1,17 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * Included ahead of every file. The module keeps to interfaces that have not changed since Linux
- * 5.14, because distributions backport and version numbers say little. What is left to do here is
+ * 5.10, because distributions backport and version numbers say little. What is left to do here is
  * to turn down a kernel that cannot work, in plain words.
  */
 #ifndef NVL_COMPAT_H
 #define NVL_COMPAT_H
-
-#include <linux/version.h>
-
-#if LINUX_VERSION_CODE < KERNEL_VERSION(5, 14, 0)
-#error "nvlfabric needs Linux 5.14 or later"
-#endif
 
 #if !defined(CONFIG_64BIT) || !defined(CONFIG_NET) || !defined(CONFIG_PCI) || \
 	!defined(CONFIG_PERF_EVENTS) || !defined(CONFIG_SYSFS)

@@ -32,17 +32,17 @@ static int __init nvl_init(void)
 	err = nvl_c2c_init();
 	if (err)
 		goto exit_pci;
-	err = nvl_feed_init();
-	if (err)
-		goto exit_c2c;
-	/* Last, so that a feeder never gets in before the hardware has its names. */
 	err = nvl_netlink_init();
 	if (err)
-		goto exit_feed;
+		goto exit_c2c;
+	/* Last, so that no feed gets in before the hardware has its names, or goes unheard. */
+	err = nvl_feed_init();
+	if (err)
+		goto exit_netlink;
 	return 0;
 
-exit_feed:
-	nvl_feed_exit();
+exit_netlink:
+	nvl_netlink_exit();
 exit_c2c:
 	nvl_c2c_exit();
 exit_pci:

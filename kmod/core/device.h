@@ -125,6 +125,11 @@ static inline bool nvl_device_is_remote(const struct nvl_device *dev)
 	return dev->node[0];
 }
 
+static inline const char *nvl_device_source_name(const struct nvl_device *dev)
+{
+	return nvl_source_names[nvl_device_sample(dev)->device.source];
+}
+
 void nvl_device_name(char name[NVL_NAME_SIZE], u32 type, u32 number);
 void nvl_port_name(char name[NVL_NAME_SIZE], const struct nvl_port_values *port);
 

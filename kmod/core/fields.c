@@ -22,7 +22,7 @@ const char *const nvl_port_kind_names[] = { NVLFABRIC_PORT_KIND_NAMES };
 const char *const nvl_port_state_names[] = { NVLFABRIC_PORT_STATE_NAMES };
 const char *const nvl_fabric_state_names[] = { NVLFABRIC_FABRIC_STATE_NAMES };
 const char *const nvl_fabric_health_names[] = { NVLFABRIC_FABRIC_HEALTH_NAMES };
-static const char *const source_names[] = { NVLFABRIC_SOURCE_NAMES };
+const char *const nvl_source_names[] = { NVLFABRIC_SOURCE_NAMES };
 static const char *const traffic_basis_names[] = { NVLFABRIC_TRAFFIC_BASIS_NAMES };
 
 /* clang-format off */
@@ -41,7 +41,7 @@ static const struct nvl_field device_fields[NVLFABRIC_A_DEVICE_MAX + 1] = {
 	[NVLFABRIC_A_DEVICE_TYPE]	= FIELD(device, type, ENUM, .words = nvl_device_type_names),
 	[NVLFABRIC_A_DEVICE_STATE]	= FIELD(device, state, ENUM,
 						.words = nvl_device_state_names),
-	[NVLFABRIC_A_DEVICE_SOURCE]	= FIELD(device, source, ENUM, .words = source_names),
+	[NVLFABRIC_A_DEVICE_SOURCE]	= FIELD(device, source, ENUM, .words = nvl_source_names),
 	[NVLFABRIC_A_DEVICE_PCI]	= FIELD(device, pci, TEXT),
 	[NVLFABRIC_A_DEVICE_UUID]	= FIELD(device, uuid, TEXT),
 	[NVLFABRIC_A_DEVICE_MODEL]	= FIELD(device, model, TEXT),
@@ -92,7 +92,7 @@ static const struct nvl_field port_fields[NVLFABRIC_A_PORT_MAX + 1] = {
 #define COUNTER_TRAFFIC	LIVE_TRAFFIC
 #define COUNTER_ERROR	LIVE
 #define COUNTER_SIGNAL	LIVE
-#define COUNTER_FIELD(_attr, _name, _class, _doc)				\
+#define COUNTER_FIELD(_attr, _name, _class, ...)					\
 	[_attr] = {								\
 		.name = #_name,							\
 		.offset = offsetof(struct nvl_counter_values, value[_attr]),	\

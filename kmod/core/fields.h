@@ -135,6 +135,7 @@ extern const struct nvl_schema nvl_counter_schema;
 
 extern const char *const nvl_device_type_names[];
 extern const char *const nvl_device_state_names[];
+extern const char *const nvl_source_names[];
 extern const char *const nvl_port_kind_names[];
 extern const char *const nvl_port_state_names[];
 extern const char *const nvl_fabric_state_names[];

@@ -64,8 +64,8 @@ static int put_requested_port(struct sk_buff *msg, const struct sk_buff *request
 		GENL_SET_ERR_MSG(info, "A port is named by its kind and index");
 		return -EINVAL;
 	}
-	position = nvl_sample_find_port(nvl_device_sample(dev), nla_get_u32(kind),
-					nla_get_u32(index));
+	position =
+		nvl_sample_find_port(nvl_device_sample(dev), nla_get_u32(kind), nla_get_u32(index));
 	if (position < 0) {
 		NL_SET_ERR_MSG_ATTR(info->extack, index, "The device has no such port");
 		return -ENODEV;
@@ -150,7 +150,8 @@ int nvlfabric_nl_device_get_dumpit(struct sk_buff *skb, struct netlink_callback 
 		if (dev->id < cursor->device_id || nvl_device_is_remote(dev) != remote)
 			continue;
 		header = dump_begin(skb, cb, NVLFABRIC_CMD_DEVICE_GET);
-		err = dump_end(skb, cb, header, header ? nvl_put_device(skb, dev, NULL) : -EMSGSIZE);
+		err = dump_end(skb, cb, header,
+			       header ? nvl_put_device(skb, dev, NULL) : -EMSGSIZE);
 		if (err)
 			break;
 		cursor->device_id = dev->id + 1;

@@ -187,7 +187,8 @@ static void step(void)
 		counting |= socket->nr_events != 0;
 		failed |= err != 0;
 	}
-	set_status(text[0] ? text : "no Grace C2C PMU found; they need bare metal and nvidia_cspmu");
+	set_status(text[0] ? text :
+			     "no Grace C2C PMU found; they need bare metal and nvidia_cspmu");
 
 	/* With nothing to count and nothing to retry, sleep until something changes. */
 	failures = failed && !counting ? min(failures + 1, MAX_RETRY_SHIFT + 0U) : 0;

@@ -14,7 +14,7 @@
 #include "providers/feed.h"
 #include "providers/feed_parse.h"
 
-/* Under nvl_lock. The family outlives the providers, to report their devices' leaving. */
+/* Under nvl_lock. The family is there before this provider and after it. */
 static bool accepting;
 
 /*
@@ -81,7 +81,7 @@ static struct nvl_device *match_device(const struct nvl_device_values *values, u
 		dev = nvl_device_find(values->node, name);
 		if (dev && dev->info.origin == NVL_ORIGIN_PCI) {
 			NL_SET_ERR_MSG(extack,
-				       "The name is a PCI device's, which takes only real values sent with its address");
+				       "A PCI device takes only real values, with its address");
 			return ERR_PTR(-EEXIST);
 		}
 	}
@@ -101,7 +101,7 @@ static int apply(const struct nvl_sample *sample, u32 number, struct sock *feede
 	int err;
 
 	if (!accepting) {
-		NL_SET_ERR_MSG(extack, "The module is being unloaded");
+		NL_SET_ERR_MSG(extack, "The module is being loaded or unloaded");
 		return -ESHUTDOWN;
 	}
 	dev = match_device(&sample->device, &info.number, extack);
@@ -136,14 +136,15 @@ static int check_sender(const struct sk_buff *skb, struct genl_info *info)
 	return -EPERM;
 }
 
+#define PORT_LIMIT __stringify(NVLFABRIC_MAX_PORTS)
+#define DEVICE_LIMIT __stringify(NVLFABRIC_MAX_DEVICES)
+
 static int explain(int err, struct genl_info *info)
 {
 	if (err == -E2BIG)
-		GENL_SET_ERR_MSG(info,
-				 "A device has at most " __stringify(NVLFABRIC_MAX_PORTS) " ports");
+		GENL_SET_ERR_MSG(info, "A device has at most " PORT_LIMIT " ports");
 	else if (err == -ENOSPC)
-		GENL_SET_ERR_MSG(info, "The module holds at most "
-				 __stringify(NVLFABRIC_MAX_DEVICES) " devices");
+		GENL_SET_ERR_MSG(info, "The module holds at most " DEVICE_LIMIT " devices");
 	else if (err == -ENOMEM)
 		GENL_SET_ERR_MSG(info, "The kernel is short of memory");
 	return err;
@@ -225,7 +226,10 @@ int nvl_feed_init(void)
 	if (err)
 		return err;
 	nvl_observer_add(&observer);
+
+	mutex_lock(&nvl_lock);
 	accepting = true;
+	mutex_unlock(&nvl_lock);
 	return 0;
 }
 

@@ -17,7 +17,7 @@ static int parse_text(char *text, const struct nlattr *nla, struct netlink_ext_a
 {
 	const char *c;
 
-	nla_strscpy(text, nla, NVL_TEXT_SIZE);
+	strscpy(text, nla_data(nla), NVL_TEXT_SIZE);
 	for (c = text; isascii(*c) && isprint(*c); c++)
 		;
 	if (*c || c == text) {
@@ -33,7 +33,8 @@ static int parse_ber(struct nvl_ber *ber, const struct nlattr *nest, struct netl
 	const struct nlattr *exponent = nla_find_nested(nest, NVLFABRIC_A_BER_EXPONENT);
 
 	if (!mantissa || !exponent) {
-		NL_SET_ERR_MSG_ATTR(extack, nest, "An error ratio needs a mantissa and an exponent");
+		NL_SET_ERR_MSG_ATTR(extack, nest,
+				    "An error ratio needs a mantissa and an exponent");
 		return -EINVAL;
 	}
 	ber->mantissa = nla_get_u32(mantissa);
@@ -69,24 +70,32 @@ static int parse_value(void *member, enum nvl_field_type type, const struct nlat
 	return 0;
 }
 
-/* Take every attribute in a stream that is a value of @record; the others are the caller's. */
+/*
+ * Take every attribute in a stream that is a value of @record; the others are the caller's. Only a
+ * device's ports may repeat.
+ */
 static int parse_record(const struct nvl_schema *schema, struct nvl_record *record,
 			const struct nlattr *head, int length, struct netlink_ext_ack *extack)
 {
 	const struct nlattr *nla;
 	int rest, err;
+	u64 given = 0;
 
 	nla_for_each_attr(nla, head, length, rest) {
 		unsigned int attr = nla_type(nla);
 		const struct nvl_field *field;
 
-		if (attr > schema->max_attr || schema->fields[attr].type == NVL_FIELD_NONE)
+		if (attr > schema->max_attr ||
+		    (schema == &nvl_device_schema && attr == NVLFABRIC_A_DEVICE_PORT))
 			continue;
-		if (nvl_known(record, attr)) {
+		if (given & BIT_ULL(attr)) {
 			NL_SET_ERR_MSG_ATTR(extack, nla, "A value is given twice");
 			return -EINVAL;
 		}
+		given |= BIT_ULL(attr);
 		field = &schema->fields[attr];
+		if (field->type == NVL_FIELD_NONE)
+			continue;
 		err = parse_value((void *)record + field->offset, field->type, nla, extack);
 		if (err)
 			return err;
@@ -116,8 +125,8 @@ static int parse_port(struct nvl_port_values *port, const struct nlattr *nest,
 	port->index = nla_get_u32(index);
 
 	err = parse_nest(&nvl_port_schema, &port->record, nest, extack) ?:
-	      parse_nest(&nvl_counter_schema, &port->counters.record,
-			 nla_find_nested(nest, NVLFABRIC_A_PORT_COUNTERS), extack);
+		      parse_nest(&nvl_counter_schema, &port->counters.record,
+				 nla_find_nested(nest, NVLFABRIC_A_PORT_COUNTERS), extack);
 	if (!err && port->counted_ppm > PPM) {
 		NL_SET_ERR_MSG_ATTR(extack, nest, "counted-ppm is at most 1000000");
 		return -ERANGE;

@@ -169,18 +169,22 @@ static int bus_changed(struct notifier_block *block, unsigned long action, void 
 {
 	struct pci_dev *pdev = to_pci_dev((struct device *)data);
 	const struct chip *chip = find_chip(pdev);
+	/* A device goes before its PCI function; adapters are listed after one has gone. */
+	unsigned long removal = chip ? BUS_NOTIFY_DEL_DEVICE : BUS_NOTIFY_REMOVED_DEVICE;
 	int err = 0;
 
-	if (!chip && !nvl_pci_is_adapter(pdev))
+	/* A driver that binds or unbinds never waits for our lock. */
+	if ((action != BUS_NOTIFY_ADD_DEVICE && action != removal) ||
+	    (!chip && !nvl_pci_is_adapter(pdev)))
 		return NOTIFY_DONE;
 
 	mutex_lock(&nvl_lock);
-	if (chip && action == BUS_NOTIFY_ADD_DEVICE)
-		err = add_chip(pdev, chip);
-	else if (chip && action == BUS_NOTIFY_DEL_DEVICE)
-		remove_chip(pdev);
-	else if (!chip && (action == BUS_NOTIFY_ADD_DEVICE || action == BUS_NOTIFY_REMOVED_DEVICE))
+	if (!chip)
 		refresh_adapters();
+	else if (action == removal)
+		remove_chip(pdev);
+	else
+		err = add_chip(pdev, chip);
 	mutex_unlock(&nvl_lock);
 
 	if (err)

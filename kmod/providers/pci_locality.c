@@ -69,7 +69,8 @@ static bool initiator_is(const struct acpi_srat_generic_affinity *entry, const s
 	const u8 *handle = entry->device_handle;
 
 	/* Handle type 1 is PCI: the segment, then the bus, then the device and function. */
-	if (!(entry->flags & ACPI_SRAT_GENERIC_AFFINITY_ENABLED) || entry->device_handle_type != 1 ||
+	if (!(entry->flags & ACPI_SRAT_GENERIC_AFFINITY_ENABLED) ||
+	    entry->device_handle_type != 1 ||
 	    (handle[0] | handle[1] << 8) != pci_domain_nr(pdev->bus))
 		return false;
 	/* Some hypervisors swap the last two bytes. No GPU is on bus 0, so that is no ambiguity. */

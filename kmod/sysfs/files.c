@@ -30,10 +30,12 @@ static const struct {
 	struct attribute_group group;
 } dirs[NVL_NR_DIRS] = {
 	[NVL_DIR_DEVICE] = { &nvl_device_schema, device_files },
-	[NVL_DIR_FABRIC] = { &nvl_fabric_schema, fabric_files,
+	[NVL_DIR_FABRIC] = { &nvl_fabric_schema,
+			     fabric_files,
 			     { .name = "fabric", .attrs = no_attrs } },
 	[NVL_DIR_PORT] = { &nvl_port_schema, port_files },
-	[NVL_DIR_COUNTERS] = { &nvl_counter_schema, counter_files,
+	[NVL_DIR_COUNTERS] = { &nvl_counter_schema,
+			       counter_files,
 			       { .name = "counters", .attrs = no_attrs } },
 };
 

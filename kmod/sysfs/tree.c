@@ -105,7 +105,7 @@ static int add_port(struct nvl_device *dev, const struct nvl_port_values *values
 	sdev->ports[sdev->nr_ports++] = port;
 
 	return nvl_files_create(&port->files, &port->kobj, NVL_DIR_PORT) ?:
-	       nvl_files_create(&port->counters, &port->kobj, NVL_DIR_COUNTERS);
+		       nvl_files_create(&port->counters, &port->kobj, NVL_DIR_COUNTERS);
 }
 
 /* Make the tree match @sample. Going back to an earlier sample only removes, and cannot fail. */
@@ -119,7 +119,7 @@ static int sync_tree(struct nvl_device *dev, const struct nvl_sample *sample)
 		remove_last_port(sdev);
 
 	err = nvl_files_sync(&sdev->files, &sample->device.record) ?:
-	      nvl_files_sync(&sdev->fabric, &sample->fabric.record);
+		      nvl_files_sync(&sdev->fabric, &sample->fabric.record);
 
 	for (i = 0; !err && i < sample->nr_ports; i++) {
 		const struct nvl_port_values *values = &sample->ports[i];
@@ -130,7 +130,7 @@ static int sync_tree(struct nvl_device *dev, const struct nvl_sample *sample)
 				break;
 		}
 		err = nvl_files_sync(&sdev->ports[i]->files, &values->record) ?:
-		      nvl_files_sync(&sdev->ports[i]->counters, &values->counters.record);
+			      nvl_files_sync(&sdev->ports[i]->counters, &values->counters.record);
 		cond_resched();
 	}
 	return err;

@@ -25,12 +25,14 @@ DECLARE_EVENT_CLASS(nvlfabric_device,
 	TP_STRUCT__entry(
 		__array(char, node, NVL_TRACE_NODE_SIZE)
 		__array(char, device, NVL_NAME_SIZE)
+		__array(char, source, NVL_TRACE_WORD_SIZE)
 	),
 	TP_fast_assign(
 		nvl_trace_copy(node, dev->node);
 		nvl_trace_copy(device, dev->name);
+		nvl_trace_copy(source, nvl_device_source_name(dev));
 	),
-	TP_printk("node=%s device=%s", __entry->node, __entry->device)
+	TP_printk("node=%s device=%s source=%s", __entry->node, __entry->device, __entry->source)
 );
 
 DEFINE_EVENT(nvlfabric_device, nvlfabric_device_create,
@@ -49,17 +51,20 @@ TRACE_EVENT(nvlfabric_device_change,
 	TP_STRUCT__entry(
 		__array(char, node, NVL_TRACE_NODE_SIZE)
 		__array(char, device, NVL_NAME_SIZE)
+		__array(char, source, NVL_TRACE_WORD_SIZE)
 		__array(char, state, NVL_TRACE_WORD_SIZE)
 		__array(char, previous_state, NVL_TRACE_WORD_SIZE)
 	),
 	TP_fast_assign(
 		nvl_trace_copy(node, dev->node);
 		nvl_trace_copy(device, dev->name);
+		nvl_trace_copy(source, nvl_device_source_name(dev));
 		nvl_trace_copy(state, nvl_device_state_names[state]);
 		nvl_trace_copy(previous_state, nvl_device_state_names[previous_state]);
 	),
-	TP_printk("node=%s device=%s state=%s previous_state=%s",
-		  __entry->node, __entry->device, __entry->state, __entry->previous_state)
+	TP_printk("node=%s device=%s state=%s previous_state=%s source=%s",
+		  __entry->node, __entry->device, __entry->state, __entry->previous_state,
+		  __entry->source)
 );
 
 TRACE_EVENT(nvlfabric_fabric_change,
@@ -69,6 +74,7 @@ TRACE_EVENT(nvlfabric_fabric_change,
 	TP_STRUCT__entry(
 		__array(char, node, NVL_TRACE_NODE_SIZE)
 		__array(char, device, NVL_NAME_SIZE)
+		__array(char, source, NVL_TRACE_WORD_SIZE)
 		__array(char, state, NVL_TRACE_WORD_SIZE)
 		__array(char, previous_state, NVL_TRACE_WORD_SIZE)
 		__array(char, health, NVL_TRACE_WORD_SIZE)
@@ -77,14 +83,15 @@ TRACE_EVENT(nvlfabric_fabric_change,
 	TP_fast_assign(
 		nvl_trace_copy(node, dev->node);
 		nvl_trace_copy(device, dev->name);
+		nvl_trace_copy(source, nvl_device_source_name(dev));
 		nvl_trace_copy(state, nvl_fabric_state_names[fabric->state]);
 		nvl_trace_copy(previous_state, nvl_fabric_state_names[previous_state]);
 		nvl_trace_copy(health, nvl_fabric_health_names[fabric->health]);
 		nvl_trace_copy(previous_health, nvl_fabric_health_names[previous_health]);
 	),
-	TP_printk("node=%s device=%s state=%s previous_state=%s health=%s previous_health=%s",
+	TP_printk("node=%s device=%s state=%s previous_state=%s health=%s previous_health=%s source=%s",
 		  __entry->node, __entry->device, __entry->state, __entry->previous_state,
-		  __entry->health, __entry->previous_health)
+		  __entry->health, __entry->previous_health, __entry->source)
 );
 
 TRACE_EVENT(nvlfabric_port_change,
@@ -93,6 +100,7 @@ TRACE_EVENT(nvlfabric_port_change,
 	TP_STRUCT__entry(
 		__array(char, node, NVL_TRACE_NODE_SIZE)
 		__array(char, device, NVL_NAME_SIZE)
+		__array(char, source, NVL_TRACE_WORD_SIZE)
 		__array(char, port, NVL_NAME_SIZE)
 		__array(char, state, NVL_TRACE_WORD_SIZE)
 		__array(char, previous_state, NVL_TRACE_WORD_SIZE)
@@ -100,13 +108,14 @@ TRACE_EVENT(nvlfabric_port_change,
 	TP_fast_assign(
 		nvl_trace_copy(node, dev->node);
 		nvl_trace_copy(device, dev->name);
+		nvl_trace_copy(source, nvl_device_source_name(dev));
 		nvl_trace_copy(port, port);
 		nvl_trace_copy(state, nvl_port_state_names[state]);
 		nvl_trace_copy(previous_state, nvl_port_state_names[previous_state]);
 	),
-	TP_printk("node=%s device=%s port=%s state=%s previous_state=%s",
+	TP_printk("node=%s device=%s port=%s state=%s previous_state=%s source=%s",
 		  __entry->node, __entry->device, __entry->port, __entry->state,
-		  __entry->previous_state)
+		  __entry->previous_state, __entry->source)
 );
 
 #endif /* NVL_TRACE_TRACEPOINTS_H */

@@ -45,9 +45,8 @@ static void feed_tray(const char *node)
 						 "0019:01:00.0" };
 
 	for (int gpu = 0; gpu < 4; gpu++)
-		if (feed(&genl, FEED(.name = fmt("gpu%d", gpu), .node = node, .pci = addresses[gpu],
-				     .nr_ports = 18, .full = true)))
-			die("cannot feed: %s", genl.extack);
+		must_feed(&genl, FEED(.name = fmt("gpu%d", gpu), .node = node,
+				      .pci = addresses[gpu], .nr_ports = 18, .full = true));
 }
 
 static double time_reads(const char *path, bool keep_open)
@@ -125,8 +124,8 @@ static void bench_dump(void)
 		keep_least(&sysfs, time_files(&files, &count));
 	}
 	globfree(&files);
-	printf("A tray's %zu port values: netlink %.0f us; sysfs %.0f us; %.0f times faster\n", count,
-	       dump, sysfs, sysfs / dump);
+	printf("A tray's %zu port values: netlink %.0f us; sysfs %.0f us; %.0f times faster\n",
+	       count, dump, sysfs, sysfs / dump);
 	judge(sysfs >= 20 * dump, "at least 20");
 }
 
@@ -201,10 +200,11 @@ static int count_wakeups(const char *hardware)
 
 static void bench_wakeups(void)
 {
-	int idle = count_wakeups("system=gb200"), counting = count_wakeups("system=gb200 pmu=filter");
+	int idle = count_wakeups("system=gb200"),
+	    counting = count_wakeups("system=gb200 pmu=filter");
 
-	printf("Wake-ups in %d s with no feeder: %d with no PMU; %d with PMUs\n", IDLE_SECONDS, idle,
-	       counting);
+	printf("Wake-ups in %d s with no feeder: %d with no PMU; %d with PMUs\n", IDLE_SECONDS,
+	       idle, counting);
 	judge(!idle && counting, "none without a PMU");
 }
 

@@ -9,7 +9,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from harness import BIN, BUILD, ROOT
+from harness import BIN, ROOT, srat
 
 SCRIPTS = ROOT / "tests/vm"
 KVM_BOOT_SECONDS = 10
@@ -103,7 +103,7 @@ def kvm_works() -> bool:
 def accelerator() -> str:
     if os.environ.get("NVL_ACCEL"):
         return os.environ["NVL_ACCEL"]
-    answer = BUILD / "vm/accelerator"
+    answer = setting("NVL_VM_BUILD").with_name("accelerator")
     if not answer.exists():
         answer.write_text("kvm" if kvm_works() else "tcg")
     return "kvm" if answer.read_text() == "kvm" else "tcg"
@@ -119,19 +119,31 @@ def board(accel: str) -> list[str]:
             "-kernel", str(setting("NVL_KERNEL") / "vmlinuz")]
 
 
+def numa_options() -> list[str]:
+    if cpu_name() == "x86_64":
+        table = setting("NVL_VM_BUILD") / "srat"
+        if not table.exists() or table.read_bytes() != srat.body():
+            table.write_bytes(srat.body())
+        return ["-acpitable", f"sig=SRAT,rev=3,data={table}"]
+    options = []
+    for node, cpus in enumerate(("0-1", "2-3")):
+        options += ["-object", f"memory-backend-ram,id=ram{node},size=1G",
+                    "-numa", f"node,nodeid={node},cpus={cpus},memdev=ram{node}"]
+    return options
+
+
 def qemu_command(archive: Path, kernel_options: str = "") -> list[str]:
     """Two sockets of two CPUs each, with the console on standard input and output."""
     console = "ttyAMA0" if cpu_name() == "aarch64" else "ttyS0"
     # On a busy host an emulated CPU can stand still for seconds, which is no fault of the guest.
     patience = "nosoftlockup rcupdate.rcu_cpu_stall_suppress=1 no_timer_check"
-    command = [*board(accelerator()), "-initrd", str(archive), "-m", "2G", "-smp", "4,sockets=2,cores=2",
+    speed = "cryptomgr.notests mitigations=off init_on_alloc=0"
+    command = [*board(accelerator()), "-initrd", str(archive),
+               "-m", "2G", "-smp", "4,sockets=2,cores=2",
                "-chardev", "stdio,id=console,signal=off", "-serial", "chardev:console",
-               "-append", f"console={console} loglevel=1 oops=panic panic=-1 cryptomgr.notests "
-                          f"{patience} {kernel_options}"]
-    for node, cpus in enumerate(("0-1", "2-3")):
-        command += ["-object", f"memory-backend-ram,id=ram{node},size=1G",
-                    "-numa", f"node,nodeid={node},cpus={cpus},memdev=ram{node}"]
-    return command
+               "-append", f"console={console} loglevel=1 oops=panic panic=-1 "
+                          f"{patience} {speed} {kernel_options}"]
+    return command + numa_options()
 
 
 def run_demo() -> int:

@@ -17,12 +17,16 @@ struct entry {
 	bool matched;
 };
 
-/* clang-format off */
-FIXTURE(abi) {
-	struct genl genl;
+struct pages {
 	struct entry entries[MAX_ENTRIES];
 	unsigned int nr_entries;
 	unsigned int nr_undocumented;
+};
+
+/* clang-format off */
+FIXTURE(abi) {
+	struct genl genl;
+	struct pages pages;
 };
 
 /* clang-format on */
@@ -53,11 +57,11 @@ FIXTURE_TEARDOWN(abi)
 }
 
 /* A name in angle brackets stands for any one. */
-static void add_entry(FIXTURE_DATA(abi) *self, const char *what)
+static void add_entry(struct pages *pages, const char *what)
 {
-	char *pattern = self->entries[self->nr_entries].pattern;
+	char *pattern = pages->entries[pages->nr_entries].pattern;
 
-	if (++self->nr_entries == MAX_ENTRIES)
+	if (++pages->nr_entries == MAX_ENTRIES)
 		die("the pages have too many entries");
 	for (; *what; what++) {
 		*pattern++ = *what == '<' ? '*' : *what;
@@ -66,31 +70,32 @@ static void add_entry(FIXTURE_DATA(abi) *self, const char *what)
 	}
 }
 
-static void read_pages(FIXTURE_DATA(abi) *self)
+static void read_pages(struct pages *pages)
 {
 	char line[256], what[256];
-	glob_t pages;
+	glob_t files;
 
-	if (glob(fmt("%s/*", getenv("NVLFABRIC_ABI")), 0, NULL, &pages))
+	if (glob(fmt("%s/*", getenv("NVLFABRIC_ABI")), 0, NULL, &files))
 		die("$NVLFABRIC_ABI holds no pages");
-	for (size_t i = 0; i < pages.gl_pathc; i++) {
-		FILE *page = fopen(pages.gl_pathv[i], "r");
+	for (size_t i = 0; i < files.gl_pathc; i++) {
+		FILE *page = fopen(files.gl_pathv[i], "r");
 
 		if (!page)
-			die("cannot open %s", pages.gl_pathv[i]);
+			die("cannot open %s", files.gl_pathv[i]);
 		while (fgets(line, sizeof(line), page))
 			if (sscanf(line, "What: %255s", what) == 1)
-				add_entry(self, what);
+				add_entry(pages, what);
 		fclose(page);
 	}
-	globfree(&pages);
+	globfree(&files);
 }
 
-static bool match(FIXTURE_DATA(abi) *self, const char *path)
+static bool match(struct pages *pages, const char *path)
 {
 	bool found = false;
 
-	for (struct entry *entry = self->entries; entry < self->entries + self->nr_entries; entry++)
+	for (struct entry *entry = pages->entries; entry < pages->entries + pages->nr_entries;
+	     entry++)
 		if (!fnmatch(entry->pattern, path, FNM_PATHNAME))
 			found = entry->matched = true;
 	return found;
@@ -98,28 +103,28 @@ static bool match(FIXTURE_DATA(abi) *self, const char *path)
 
 static void check_path(const char *path, void *arg)
 {
-	FIXTURE_DATA(abi) *self = arg;
+	struct pages *pages = arg;
 	size_t prefix = strlen(REMOTE_CLASS);
 
 	/* A mirrored device has the files of a local one, and one more. */
-	if (match(self, path) ||
-	    (!strncmp(path, REMOTE_CLASS, prefix) && match(self, fmt(CLASS "%s", path + prefix))))
+	if (match(pages, path) ||
+	    (!strncmp(path, REMOTE_CLASS, prefix) && match(pages, fmt(CLASS "%s", path + prefix))))
 		return;
 	fprintf(stderr, "# not documented: %s\n", path);
-	self->nr_undocumented++;
+	pages->nr_undocumented++;
 }
 
-static void check_tree(FIXTURE_DATA(abi) *self)
+static void check_tree(struct pages *pages)
 {
 	glob_t parameters;
 
-	read_pages(self);
-	walk_class(CLASS, check_path, self);
-	walk_class(REMOTE_CLASS, check_path, self);
+	read_pages(pages);
+	walk_class(CLASS, check_path, pages);
+	walk_class(REMOTE_CLASS, check_path, pages);
 	if (glob(PARAMETERS "*", 0, NULL, &parameters))
 		die("the module has no parameters");
 	for (size_t i = 0; i < parameters.gl_pathc; i++)
-		check_path(parameters.gl_pathv[i], self);
+		check_path(parameters.gl_pathv[i], pages);
 	globfree(&parameters);
 }
 
@@ -127,17 +132,20 @@ TEST_F(abi, every_file_is_documented)
 {
 	if (!getenv("NVLFABRIC_ABI"))
 		SKIP(return, "$NVLFABRIC_ABI does not name Documentation/ABI/testing");
-	check_tree(self);
-	EXPECT_EQ(0, self->nr_undocumented);
+	check_tree(&self->pages);
+	EXPECT_EQ(0, self->pages.nr_undocumented);
 }
 
 TEST_F(abi, every_documented_file_exists)
 {
 	if (!in_test_guest())
 		SKIP(return, "no real host has every file; it runs only in a test guest");
-	check_tree(self);
-	for (struct entry *entry = self->entries; entry < self->entries + self->nr_entries; entry++)
+	check_tree(&self->pages);
+	for (unsigned int i = 0; i < self->pages.nr_entries; i++) {
+		const struct entry *entry = &self->pages.entries[i];
+
 		EXPECT_STREQ(entry->pattern, entry->matched ? entry->pattern : "<no such file>");
+	}
 }
 
 static void check_value(const char *path, void *arg)

@@ -13,8 +13,6 @@
 #define LOCAL 1
 #define LOCAL_AND_REMOTE 3
 
-BARE_FIXTURE(c2c)
-
 /* What the GPUs on a mask of ports read from, or write to, a mask of memories. */
 static uint64_t gpu_traffic(bool writes, int socket, int ports, int memories)
 {
@@ -50,11 +48,11 @@ static bool rate_settles(const char *device, int port, const char *file, uint64_
 	return is_near(rate, expected);
 }
 
-#define EXPECT_RATES(socket, port, ports, memories)                                    \
-	do {                                                                           \
-		EXPECT_TRUE(rate_settles("cpu" #socket, port, "tx_bytes_per_sec",      \
+#define EXPECT_RATES(socket, port, ports, memories)                                     \
+	do {                                                                            \
+		EXPECT_TRUE(rate_settles("cpu" #socket, port, "tx_bytes_per_sec",       \
 					 gpu_traffic(false, socket, ports, memories))); \
-		EXPECT_TRUE(rate_settles("cpu" #socket, port, "rx_bytes_per_sec",      \
+		EXPECT_TRUE(rate_settles("cpu" #socket, port, "rx_bytes_per_sec",       \
 					 gpu_traffic(true, socket, ports, memories)));  \
 	} while (0)
 
@@ -80,15 +78,27 @@ static bool ratio_settles(struct genl *genl, const char *device, int attr, int b
 	return false;
 }
 
+/* A guest that stands still for three intervals finds its sockets stale, until the next sample. */
+static uint64_t live_number(const char *path)
+{
+	uint64_t start = now_ms();
+	const char *text;
+
+	while ((text = cat(path))[0] == '<')
+		if (!keep_waiting(start))
+			die("%s gives %s", path, text);
+	return strtoull(text, NULL, 10);
+}
+
 /* Through three samples, since the first may be of an interval that began before the call. */
 static bool keeps_growing(const char *path)
 {
 	uint64_t start = now_ms();
 
 	for (int i = 0; i < 3; i++) {
-		uint64_t bytes = cat_number(path);
+		uint64_t bytes = live_number(path);
 
-		while (cat_number(path) <= bytes)
+		while (live_number(path) <= bytes)
 			if (!keep_waiting(start))
 				return false;
 	}
@@ -123,7 +133,7 @@ static void set_cpu_online(int cpu, bool online)
 		die("cannot turn CPU %d %s", cpu, online ? "on" : "off");
 }
 
-TEST_F(c2c, without_pmus_it_says_why)
+TEST_F(bare, without_pmus_it_says_why)
 {
 	load_fake("system=gb200");
 	load_module("");
@@ -131,7 +141,7 @@ TEST_F(c2c, without_pmus_it_says_why)
 	EXPECT_CONTAINS("no Grace C2C PMU", cat(PARAMETERS "c2c_status"));
 }
 
-TEST_F(c2c, with_the_filter_each_gpu_has_a_port)
+TEST_F(bare, with_the_filter_each_gpu_has_a_port)
 {
 	load_fake("system=gb200 pmu=filter");
 	load_module(QUICK);
@@ -150,7 +160,7 @@ TEST_F(c2c, with_the_filter_each_gpu_has_a_port)
 	AWAIT_FILE("1000000", CPU0 "ports/c2c0/counted_ppm");
 }
 
-TEST_F(c2c, without_the_filter_the_total_is_given_once)
+TEST_F(bare, without_the_filter_the_total_is_given_once)
 {
 	load_fake("system=gb200 pmu=nofilter");
 	load_module(QUICK);
@@ -161,7 +171,7 @@ TEST_F(c2c, without_the_filter_the_total_is_given_once)
 	EXPECT_RATES(1, 0, BOTH_PORTS, LOCAL_AND_REMOTE);
 }
 
-TEST_F(c2c, a_lone_gpu_has_both_of_the_hardwares_ports)
+TEST_F(bare, a_lone_gpu_has_both_of_the_hardwares_ports)
 {
 	load_fake("system=gh200 pmu=filter");
 	load_module(QUICK);
@@ -171,7 +181,7 @@ TEST_F(c2c, a_lone_gpu_has_both_of_the_hardwares_ports)
 	EXPECT_RATES(1, 0, BOTH_PORTS, LOCAL_AND_REMOTE);
 }
 
-TEST_F(c2c, a_grace_without_a_gpu_shows_no_link)
+TEST_F(bare, a_grace_without_a_gpu_shows_no_link)
 {
 	load_fake("system=grace pmu=filter");
 	load_module(QUICK);
@@ -181,7 +191,7 @@ TEST_F(c2c, a_grace_without_a_gpu_shows_no_link)
 	EXPECT_CONTAINS("no GPU", cat(PARAMETERS "c2c_status"));
 }
 
-TEST_F(c2c, the_cpus_own_traffic_has_its_own_counters)
+TEST_F(bare, the_cpus_own_traffic_has_its_own_counters)
 {
 	double reads = gpu_traffic(false, 1, 1, LOCAL);
 
@@ -198,7 +208,7 @@ TEST_F(c2c, the_cpus_own_traffic_has_its_own_counters)
 	EXPECT_STREQ("rx_bytes tx_bytes", ls(CLASS "cpu1/ports/c2c1/counters"));
 }
 
-TEST_F(c2c, multiplexed_counts_are_scaled)
+TEST_F(bare, multiplexed_counts_are_scaled)
 {
 	double reads = gpu_traffic(false, 0, 1, LOCAL_AND_REMOTE);
 
@@ -208,12 +218,12 @@ TEST_F(c2c, multiplexed_counts_are_scaled)
 	EXPECT_RATES(0, 0, 1, LOCAL_AND_REMOTE);
 	EXPECT_RATES(0, 1, 2, LOCAL_AND_REMOTE);
 	/* Eight events share six counters. The SCF's two are never off theirs. */
-	EXPECT_LT(cat_number(CPU0 "ports/c2c0/counted_ppm"), 1000000);
+	EXPECT_LT(live_number(CPU0 "ports/c2c0/counted_ppm"), 1000000);
 	EXPECT_TRUE(ratio_settles(&self->genl, "cpu0", NVLFABRIC_A_COUNTER_TX_BYTES,
 				  NVLFABRIC_A_COUNTER_CPU_TX_BYTES, reads / FAKE_CPU_STORES(0)));
 }
 
-TEST_F(c2c, two_counters_are_left_for_perf)
+TEST_F(bare, two_counters_are_left_for_perf)
 {
 	int fds[2];
 
@@ -230,7 +240,7 @@ TEST_F(c2c, two_counters_are_left_for_perf)
 	close(fds[1]);
 }
 
-TEST_F(c2c, with_no_counter_the_rate_is_unknown_not_zero)
+TEST_F(bare, with_no_counter_the_rate_is_unknown_not_zero)
 {
 	int fds[6];
 
@@ -246,7 +256,7 @@ TEST_F(c2c, with_no_counter_the_rate_is_unknown_not_zero)
 	EXPECT_RATES(0, 0, 1, LOCAL);
 }
 
-TEST_F(c2c, the_counters_can_be_released_and_taken_back)
+TEST_F(bare, the_counters_can_be_released_and_taken_back)
 {
 	uint64_t epoch;
 
@@ -265,7 +275,7 @@ TEST_F(c2c, the_counters_can_be_released_and_taken_back)
 	EXPECT_FILE("0", FAKE_PARAMETERS "open_events");
 }
 
-TEST_F(c2c, the_user_can_say_which_gpu_is_which)
+TEST_F(bare, the_user_can_say_which_gpu_is_which)
 {
 	load_fake("system=gb200 pmu=filter");
 	load_module(QUICK " c2c_port0_gpus=0009:01:00.0");
@@ -286,7 +296,7 @@ TEST_F(c2c, the_user_can_say_which_gpu_is_which)
 	EXPECT_FILE("1", CPU0 "ports/c2c0/peer_inferred");
 }
 
-TEST_F(c2c, the_interval_has_limits)
+TEST_F(bare, the_interval_has_limits)
 {
 	EXPECT_EQ(-ERANGE, try_load_module("c2c_interval_ms=99"));
 	load_module("");
@@ -294,7 +304,7 @@ TEST_F(c2c, the_interval_has_limits)
 	EXPECT_FILE("1000", PARAMETERS "c2c_interval_ms");
 }
 
-TEST_F(c2c, pmus_may_come_late_and_go)
+TEST_F(bare, pmus_may_come_late_and_go)
 {
 	load_fake("system=gb200");
 	load_module(QUICK);
@@ -307,7 +317,7 @@ TEST_F(c2c, pmus_may_come_late_and_go)
 	EXPECT_STREQ("gpu0 gpu1 gpu2 gpu3", ls(CLASS));
 }
 
-TEST_F(c2c, gpus_may_go_and_come)
+TEST_F(bare, gpus_may_go_and_come)
 {
 	load_fake("system=gb200 pmu=filter");
 	load_module(QUICK);
@@ -318,7 +328,7 @@ TEST_F(c2c, gpus_may_go_and_come)
 	AWAIT_FILE("gpu1", CPU0 "ports/c2c1/peer");
 }
 
-TEST_F(c2c, counting_goes_on_through_cpu_hotplug)
+TEST_F(bare, counting_goes_on_through_cpu_hotplug)
 {
 	uint64_t epoch;
 
@@ -344,7 +354,7 @@ TEST_F(c2c, counting_goes_on_through_cpu_hotplug)
 	EXPECT_GT(cat_number(CLASS "cpu1/epoch"), epoch);
 }
 
-TEST_F(c2c, a_feeder_cannot_overwrite_a_socket)
+TEST_F(bare, a_feeder_cannot_overwrite_a_socket)
 {
 	load_fake("system=gb200 pmu=filter");
 	load_module("");

@@ -23,13 +23,14 @@ FIXTURE(event) {
 
 static int feed_gpu2(struct genl *genl, uint32_t link1_state, uint32_t health, uint32_t interval_ms)
 {
-	struct message *msg = feed_message(FEED("gpu2", .pci = GPU2_PCI, .interval_ms = interval_ms,
-						.nr_ports = 1));
+	struct message *msg = feed_message(
+		FEED("gpu2", .pci = GPU2_PCI, .interval_ms = interval_ms, .nr_ports = 1));
 	struct nlattr *port = feed_port_start(msg, NVLFABRIC_PORT_KIND_NVLINK, 1, link1_state);
 
 	msg_u64(msg, NVLFABRIC_A_PORT_TX_BYTES_PER_SEC, 5);
 	msg_nest_end(msg, port);
-	feed_fabric(msg, NVLFABRIC_FABRIC_STATE_COMPLETED, health ?: NVLFABRIC_FABRIC_HEALTH_HEALTHY);
+	feed_fabric(msg, NVLFABRIC_FABRIC_STATE_COMPLETED,
+		    health ?: NVLFABRIC_FABRIC_HEALTH_HEALTHY);
 	return genl_call(genl, msg, NULL);
 }
 
@@ -68,7 +69,7 @@ static int watch(const char *path)
 	char text[64];
 
 	if (fd < 0 || read(fd, text, sizeof(text)) < 0)
-		die("cannot watch %s", path);
+		die("cannot read %s", path);
 	return fd;
 }
 
@@ -175,8 +176,8 @@ TEST_F(event, recovery_reports_only_what_changed_meanwhile)
 {
 	struct attrs event;
 
-	ASSERT_EQ(0, feed(&self->genl, FEED("gpu2", .pci = GPU2_PCI,
-					    .state = NVLFABRIC_DEVICE_STATE_STALE)));
+	ASSERT_EQ(0, feed(&self->genl,
+			  FEED("gpu2", .pci = GPU2_PCI, .state = NVLFABRIC_DEVICE_STATE_STALE)));
 	NEXT_EVENT(DEVICE_CHANGE_NTF, event);
 	ASSERT_EQ(0, feed_gpu2(&self->genl, NVLFABRIC_PORT_STATE_DOWN, 0, 0));
 	NEXT_EVENT(DEVICE_CHANGE_NTF, event);
@@ -232,7 +233,8 @@ TEST_F(event, mirrored_devices_name_their_node)
 	ASSERT_EQ(0, feed(&self->genl, FEED("gpu0", .node = "tray03", .nr_ports = 1)));
 	NEXT_EVENT(PORT_CHANGE_NTF, event);
 	EXPECT_STREQ("tray03", attr_text(event.at[NVLFABRIC_A_PORT_NODE]));
-	EXPECT_TRUE(was_traced("node=tray03 device=gpu0 port=nvlink0"));
+	EXPECT_TRUE(was_traced("node=tray03 device=gpu0 source=simulated"));
+	EXPECT_TRUE(was_traced("port=nvlink0 state=up previous_state=unknown source=simulated"));
 }
 
 TEST_F(event, a_slow_listener_is_told_and_holds_nobody_up)

@@ -1,16 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Good feeds: what they show, whose they are, and how they age and end. */
 #include "lib/harness.h"
-#include "uapi/nvlfabric_names.h"
 
 #define GPU2 CLASS "gpu2/"
 #define LINK5 GPU2 "ports/nvlink5/"
 #define FULL_GPU2 FEED("gpu2", .pci = GPU2_PCI, .nr_ports = 18, .full = true)
 #define NVLINK NVLFABRIC_PORT_KIND_NVLINK
 
-TRAY_FIXTURE(feed)
-
-TEST_F(feed, sysfs_shows_the_device)
+TEST_F(tray, sysfs_shows_the_device)
 {
 	ASSERT_EQ(0, feed(&self->genl, FULL_GPU2));
 	EXPECT_FILE("ok", GPU2 "state");
@@ -33,7 +30,7 @@ TEST_F(feed, sysfs_shows_the_device)
 	EXPECT_FILE("unknown", CLASS "gpu1/state");
 }
 
-TEST_F(feed, sysfs_shows_the_port)
+TEST_F(tray, sysfs_shows_the_port)
 {
 	ASSERT_EQ(0, feed(&self->genl, FULL_GPU2));
 	EXPECT_FILE("up", LINK5 "state");
@@ -55,22 +52,22 @@ TEST_F(feed, sysfs_shows_the_port)
 		  cat_number(LINK5 "rx_bytes_per_sec"));
 }
 
-TEST_F(feed, both_views_give_every_counter_exactly)
+TEST_F(tray, both_views_give_every_counter_exactly)
 {
-#define COUNTER_NAME(attr, name, class, doc) [attr] = #name,
-	static const char *const names[] = { NVLFABRIC_COUNTERS(COUNTER_NAME) };
 	struct attrs port, counters;
 
 	ASSERT_EQ(0, feed(&self->genl, FULL_GPU2));
 	ASSERT_EQ(1, get_port(&self->genl, "gpu2", NVLINK, 5, &port));
 	counters = attr_nest(port.at[NVLFABRIC_A_PORT_COUNTERS]);
-	for (int attr = NVLFABRIC_A_COUNTER_TX_BYTES; attr <= NVLFABRIC_A_COUNTER_MAX; attr++) {
-		EXPECT_EQ(fed_counter(5, attr), attr_number(counters.at[attr]));
-		EXPECT_EQ(fed_counter(5, attr), cat_number(fmt(LINK5 "counters/%s", names[attr])));
+	for_each_counter(counter) {
+		uint64_t fed = fed_counter(5, counter->attr);
+
+		EXPECT_EQ(fed, attr_number(counters.at[counter->attr]));
+		EXPECT_EQ(fed, cat_number(fmt(LINK5 "counters/%s", counter->name)));
 	}
 }
 
-TEST_F(feed, netlink_shows_the_device_and_port)
+TEST_F(tray, netlink_shows_the_device_and_port)
 {
 	struct attrs reply, nest;
 
@@ -96,7 +93,7 @@ TEST_F(feed, netlink_shows_the_device_and_port)
 		       get_port(&self->genl, "gpu2", NVLINK, 18, &reply));
 }
 
-TEST_F(feed, unsupported_is_absent_and_zero_is_zero)
+TEST_F(tray, unsupported_is_absent_and_zero_is_zero)
 {
 	struct message *msg = feed_message(FEED("gpu2", .pci = GPU2_PCI));
 	struct nlattr *port = feed_port_start(msg, NVLINK, 5, NVLFABRIC_PORT_STATE_UP);
@@ -111,7 +108,7 @@ TEST_F(feed, unsupported_is_absent_and_zero_is_zero)
 	EXPECT_FILE("NVIDIA GB200", GPU2 "model");
 }
 
-TEST_F(feed, what_a_later_feed_leaves_out_is_unknown)
+TEST_F(tray, what_a_later_feed_leaves_out_is_unknown)
 {
 	struct attrs port;
 
@@ -124,7 +121,7 @@ TEST_F(feed, what_a_later_feed_leaves_out_is_unknown)
 	EXPECT_EQ(NULL, port.at[NVLFABRIC_A_PORT_COUNTERS]);
 }
 
-TEST_F(feed, age_goes_on_from_the_feeders)
+TEST_F(tray, age_goes_on_from_the_feeders)
 {
 	uint64_t start = now_ms(), age;
 
@@ -135,7 +132,7 @@ TEST_F(feed, age_goes_on_from_the_feeders)
 	EXPECT_LE(age, 1000001 + now_ms() - start);
 }
 
-TEST_F(feed, real_hardware_is_matched_by_address)
+TEST_F(tray, real_hardware_is_matched_by_address)
 {
 	ASSERT_EQ(0, feed(&self->genl, FEED("gpu0", .pci = GPU2_PCI)));
 	EXPECT_FILE("unknown", CLASS "gpu0/state");
@@ -150,7 +147,7 @@ TEST_F(feed, real_hardware_is_matched_by_address)
 	EXPECT_STREQ("gpu0 gpu1 gpu2 gpu3", ls(CLASS));
 }
 
-TEST_F(feed, three_missed_intervals_make_a_device_stale)
+TEST_F(tray, three_missed_intervals_make_a_device_stale)
 {
 	uint64_t start = now_ms();
 	struct attrs port;
@@ -179,7 +176,7 @@ TEST_F(feed, three_missed_intervals_make_a_device_stale)
 	EXPECT_FILE("up", LINK5 "state");
 }
 
-TEST_F(feed, a_change_on_the_bus_does_not_revive_a_stale_device)
+TEST_F(tray, a_change_on_the_bus_does_not_revive_a_stale_device)
 {
 	ASSERT_EQ(0, feed(&self->genl, FULL_GPU2));
 	ASSERT_EQ(0, feed_end(&self->genl, NULL, "gpu2"));
@@ -189,7 +186,7 @@ TEST_F(feed, a_change_on_the_bus_does_not_revive_a_stale_device)
 	EXPECT_FILE("<ENODATA>", LINK5 "counters/tx_bytes");
 }
 
-TEST_F(feed, an_open_file_outlives_the_feeder)
+TEST_F(tray, an_open_file_outlives_the_feeder)
 {
 	char text[32];
 	int fd;
@@ -212,7 +209,7 @@ TEST_F(feed, an_open_file_outlives_the_feeder)
 	close(fd);
 }
 
-TEST_F(feed, a_second_feeder_cannot_take_over)
+TEST_F(tray, a_second_feeder_cannot_take_over)
 {
 	struct genl *other = malloc(sizeof(*other));
 
@@ -227,7 +224,7 @@ TEST_F(feed, a_second_feeder_cannot_take_over)
 	free(other);
 }
 
-TEST_F(feed, a_reused_port_id_inherits_nothing)
+TEST_F(tray, a_reused_port_id_inherits_nothing)
 {
 	genl_close(&self->genl);
 	genl_open_as(&self->genl, 4242);
@@ -237,7 +234,7 @@ TEST_F(feed, a_reused_port_id_inherits_nothing)
 	EXPECT_EQ(-ENODEV, feed_end(&self->genl, NULL, "gpu2"));
 }
 
-TEST_F(feed, mirrored_devices_are_kept_apart)
+TEST_F(tray, mirrored_devices_are_kept_apart)
 {
 	struct message *msg;
 
@@ -270,11 +267,10 @@ TEST_F(feed, mirrored_devices_are_kept_apart)
 static void feed_large_devices(struct genl *genl)
 {
 	for (int i = 4; i < 8; i++)
-		if (feed(genl, FEED(fmt("gpu%d", i), .nr_ports = 40, .full = true)))
-			die("cannot feed: %s", genl->extack);
+		must_feed(genl, FEED(fmt("gpu%d", i), .nr_ports = 40, .full = true));
 }
 
-TEST_F(feed, a_long_dump_gives_each_port_once_and_in_order)
+TEST_F(tray, a_long_dump_gives_each_port_once_and_in_order)
 {
 	struct attrs port;
 	int ret;
@@ -284,7 +280,8 @@ TEST_F(feed, a_long_dump_gives_each_port_once_and_in_order)
 	for (int gpu = 0; gpu < 8; gpu++) {
 		for (int index = 0; index < (gpu < 4 ? 18 : 40); index++) {
 			ASSERT_EQ(1, genl_receive(&self->genl, &port));
-			ASSERT_STREQ(fmt("gpu%d", gpu), attr_text(port.at[NVLFABRIC_A_PORT_DEVICE]));
+			ASSERT_STREQ(fmt("gpu%d", gpu),
+				     attr_text(port.at[NVLFABRIC_A_PORT_DEVICE]));
 			ASSERT_EQ(index, attr_number(port.at[NVLFABRIC_A_PORT_INDEX]));
 		}
 	}
@@ -293,7 +290,7 @@ TEST_F(feed, a_long_dump_gives_each_port_once_and_in_order)
 	EXPECT_FALSE(self->genl.interrupted);
 }
 
-TEST_F(feed, a_dump_that_a_removal_cut_across_says_so)
+TEST_F(tray, a_dump_that_a_removal_cut_across_says_so)
 {
 	feed_large_devices(&self->genl);
 	genl_send(&self->genl, msg_new(NVLFABRIC_CMD_PORT_GET, NLM_F_DUMP));
@@ -303,7 +300,7 @@ TEST_F(feed, a_dump_that_a_removal_cut_across_says_so)
 	EXPECT_TRUE(self->genl.interrupted);
 }
 
-TEST_F(feed, a_feeder_does_not_pin_the_module)
+TEST_F(tray, a_feeder_does_not_pin_the_module)
 {
 	ASSERT_EQ(0, feed(&self->genl, FULL_GPU2));
 	ASSERT_EQ(0, feed(&self->genl, FEED("gpu0", .node = "tray03")));

@@ -4,8 +4,6 @@
 
 #include "lib/harness.h"
 
-BARE_FIXTURE(pci)
-
 static const char *linked_address(const char *device)
 {
 	char target[PATH_MAX];
@@ -15,7 +13,7 @@ static const char *linked_address(const char *device)
 	return fmt("%s", strrchr(target, '/') + 1);
 }
 
-TEST_F(pci, lists_nothing_without_hardware)
+TEST_F(bare, lists_nothing_without_hardware)
 {
 	load_module("");
 	EXPECT_STREQ("", ls(CLASS));
@@ -25,7 +23,7 @@ TEST_F(pci, lists_nothing_without_hardware)
 	EXPECT_EQ(0, genl_count(&self->genl, msg_new(NVLFABRIC_CMD_PORT_GET, NLM_F_DUMP)));
 }
 
-TEST_F(pci, numbers_a_tray_by_address)
+TEST_F(bare, numbers_a_tray_by_address)
 {
 	static const char *const addresses[] = { "0008:01:00.0", "0009:01:00.0", "0018:01:00.0",
 						 "0019:01:00.0" };
@@ -41,7 +39,7 @@ TEST_F(pci, numbers_a_tray_by_address)
 	}
 }
 
-TEST_F(pci, claims_only_what_the_bus_tells)
+TEST_F(bare, claims_only_what_the_bus_tells)
 {
 	load_fake("system=gb200");
 	load_module("");
@@ -56,7 +54,7 @@ TEST_F(pci, claims_only_what_the_bus_tells)
 	EXPECT_STREQ("", ls(CLASS "gpu2/ports/nvlink17/counters"));
 }
 
-TEST_F(pci, binds_and_pins_nothing)
+TEST_F(bare, binds_and_pins_nothing)
 {
 	load_fake("system=gb200");
 	load_module("");
@@ -65,7 +63,7 @@ TEST_F(pci, binds_and_pins_nothing)
 	EXPECT_FILE("0", "/sys/module/nvlfabric_fake/refcnt");
 }
 
-TEST_F(pci, finds_an_h100_board_and_its_switches)
+TEST_F(bare, finds_an_h100_board_and_its_switches)
 {
 	load_fake("system=hgx-h100");
 	load_module("");
@@ -77,7 +75,7 @@ TEST_F(pci, finds_an_h100_board_and_its_switches)
 	EXPECT_FILE("<ENOENT>", CLASS "gpu0/numa_nodes");
 }
 
-TEST_F(pci, finds_an_a100_board_and_its_switches)
+TEST_F(bare, finds_an_a100_board_and_its_switches)
 {
 	load_fake("system=hgx-a100");
 	load_module("");
@@ -86,7 +84,7 @@ TEST_F(pci, finds_an_a100_board_and_its_switches)
 	EXPECT_EQ(12, count_entries(CLASS "gpu7/ports"));
 }
 
-TEST_F(pci, passes_over_a_gpu_without_nvlink)
+TEST_F(bare, passes_over_a_gpu_without_nvlink)
 {
 	load_fake("system=grace");
 	load_module("");
@@ -94,7 +92,7 @@ TEST_F(pci, passes_over_a_gpu_without_nvlink)
 	EXPECT_STREQ("", ls(CLASS));
 }
 
-TEST_F(pci, follows_hardware_that_comes_after_it)
+TEST_F(bare, follows_hardware_that_comes_after_it)
 {
 	load_module("");
 	load_fake("system=gb200");
@@ -102,7 +100,7 @@ TEST_F(pci, follows_hardware_that_comes_after_it)
 	EXPECT_FILE("4", PARAMETERS "devices");
 }
 
-TEST_F(pci, a_gpu_comes_back_under_its_own_name)
+TEST_F(bare, a_gpu_comes_back_under_its_own_name)
 {
 	load_fake("system=gb200");
 	load_module("");
@@ -117,14 +115,14 @@ TEST_F(pci, a_gpu_comes_back_under_its_own_name)
 	EXPECT_FILE(GPU2_PCI, CLASS "gpu2/pci");
 }
 
-TEST_F(pci, a_gpu_takes_its_place_back_from_a_feeder)
+TEST_F(bare, a_gpu_takes_its_place_back_from_a_feeder)
 {
 	load_fake("system=gb200");
 	load_module("");
 	genl_open(&self->genl);
 	remove_pci_device(GPU2_PCI);
-	ASSERT_EQ(0, feed(&self->genl, FEED("gpu2", .pci = GPU2_PCI,
-					    .state = NVLFABRIC_DEVICE_STATE_LOST)));
+	ASSERT_EQ(0, feed(&self->genl,
+			  FEED("gpu2", .pci = GPU2_PCI, .state = NVLFABRIC_DEVICE_STATE_LOST)));
 	EXPECT_FILE("lost", CLASS "gpu2/state");
 	EXPECT_STREQ("<no link>", linked_address("gpu2"));
 
@@ -135,7 +133,7 @@ TEST_F(pci, a_gpu_takes_its_place_back_from_a_feeder)
 	EXPECT_STREQ("gpu0 gpu1 gpu2 gpu3", ls(CLASS));
 }
 
-TEST_F(pci, a_grace_gpu_shows_its_socket_and_memory)
+TEST_F(bare, a_grace_gpu_shows_its_socket_and_memory)
 {
 	/* Proximity domains are ACPI's: a guest with a device tree has none. */
 	bool has_srat = !access("/sys/firmware/acpi/tables/SRAT", F_OK);
@@ -144,10 +142,13 @@ TEST_F(pci, a_grace_gpu_shows_its_socket_and_memory)
 	load_module("");
 	EXPECT_FILE("0", CLASS "gpu1/socket");
 	EXPECT_FILE("1", CLASS "gpu2/socket");
+	/* The SRAT has the nodes of the first two, and the third falls back on its properties. */
+	EXPECT_FILE(has_srat ? "2-3" : "<ENOENT>", CLASS "gpu0/numa_nodes");
+	EXPECT_FILE(has_srat ? "4" : "<ENOENT>", CLASS "gpu1/numa_nodes");
 	EXPECT_FILE(has_srat ? "0-1" : "<ENOENT>", CLASS "gpu2/numa_nodes");
 }
 
-TEST_F(pci, on_grace_the_nearest_adapters_are_the_sockets)
+TEST_F(bare, on_grace_the_nearest_adapters_are_the_sockets)
 {
 	load_fake("system=gb200");
 	load_module("");
@@ -162,7 +163,7 @@ TEST_F(pci, on_grace_the_nearest_adapters_are_the_sockets)
 	EXPECT_FILE("0010:01:00.0 0012:01:00.0", CLASS "gpu2/net_adapters");
 }
 
-TEST_F(pci, on_hgx_the_nearest_adapter_shares_a_switch)
+TEST_F(bare, on_hgx_the_nearest_adapter_shares_a_switch)
 {
 	load_fake("system=hgx-h100");
 	load_module("");

@@ -3,23 +3,9 @@
 #include <sched.h>
 
 #include "lib/harness.h"
-#include "uapi/nvlfabric_names.h"
 
 #define LINK5 CLASS "gpu2/ports/nvlink5/"
 #define FULL_GPU2 FEED("gpu2", .pci = GPU2_PCI, .nr_ports = 18, .full = true)
-
-#define IS_TRAFFIC_TRAFFIC true
-#define IS_TRAFFIC_ERROR false
-#define IS_TRAFFIC_SIGNAL false
-#define COUNTER(attr, name, class, doc) { attr, #name, IS_TRAFFIC_##class },
-
-static const struct counter {
-	int attr;
-	const char *name;
-	bool traffic;
-} counters[] = { NVLFABRIC_COUNTERS(COUNTER) };
-
-TRAY_FIXTURE(permission)
 
 /* The test itself stays root, to unload the modules. */
 static void in_child(struct __test_metadata *_metadata,
@@ -44,7 +30,7 @@ static void expect_traffic(struct __test_metadata *_metadata, struct genl *genl,
 
 	ASSERT_EQ(1, get_port(genl, "gpu2", NVLFABRIC_PORT_KIND_NVLINK, 5, &port));
 	nest = attr_nest(port.at[NVLFABRIC_A_PORT_COUNTERS]);
-	for (const struct counter *c = counters; c < counters + ARRAY_SIZE(counters); c++) {
+	for_each_counter(c) {
 		EXPECT_EQ(in_netlink || !c->traffic, nest.at[c->attr] != NULL);
 		EXPECT_FILE(in_sysfs || !c->traffic ? fmt("%lu", fed_counter(5, c->attr)) :
 						      "<EACCES>",
@@ -119,38 +105,38 @@ static void as_user_of_public_counters(struct __test_metadata *_metadata, struct
 	expect_no_feed(_metadata, genl);
 }
 
-TEST_F(permission, root_reads_traffic)
+TEST_F(tray, root_reads_traffic)
 {
 	ASSERT_EQ(0, feed(&self->genl, FULL_GPU2));
 	expect_traffic(_metadata, &self->genl, true, true);
 }
 
-TEST_F(permission, an_ordinary_user_neither_feeds_nor_reads_traffic)
+TEST_F(tray, an_ordinary_user_neither_feeds_nor_reads_traffic)
 {
 	ASSERT_EQ(0, feed(&self->genl, FULL_GPU2));
 	in_child(_metadata, as_ordinary_user, &self->genl);
 }
 
-TEST_F(permission, root_in_a_user_namespace_neither_feeds_nor_reads_traffic)
+TEST_F(tray, root_in_a_user_namespace_neither_feeds_nor_reads_traffic)
 {
 	ASSERT_EQ(0, feed(&self->genl, FULL_GPU2));
 	in_child(_metadata, as_root_in_a_user_namespace, &self->genl);
 }
 
-TEST_F(permission, a_socket_keeps_its_privilege_for_a_module_loaded_later)
+TEST_F(tray, a_socket_keeps_its_privilege_for_a_module_loaded_later)
 {
 	unload_module();
 	load_module("");
 	in_child(_metadata, as_daemon_that_dropped_privilege, &self->genl);
 }
 
-TEST_F(permission, a_socket_gains_none_from_its_holder)
+TEST_F(tray, a_socket_gains_none_from_its_holder)
 {
 	ASSERT_EQ(0, feed(&self->genl, FULL_GPU2));
 	in_child(_metadata, as_root_with_a_users_socket, &self->genl);
 }
 
-TEST_F(permission, public_counters_opens_traffic_but_not_the_feed)
+TEST_F(tray, public_counters_opens_traffic_but_not_the_feed)
 {
 	unload_module();
 	load_module("public_counters=1");

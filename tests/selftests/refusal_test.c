@@ -5,8 +5,6 @@
 #define NVLINK NVLFABRIC_PORT_KIND_NVLINK
 #define DOWN NVLFABRIC_PORT_STATE_DOWN
 
-TRAY_FIXTURE(refusal)
-
 static void append_file(const char *path, void *arg)
 {
 	if (!strstr(path, "age_ms"))
@@ -101,6 +99,15 @@ static struct message *with_empty_port(void)
 	return msg;
 }
 
+static struct message *with_two_fabrics(void)
+{
+	struct message *msg = start();
+
+	feed_fabric(msg, NVLFABRIC_FABRIC_STATE_FAILED, NVLFABRIC_FABRIC_HEALTH_UNHEALTHY);
+	feed_fabric(msg, NVLFABRIC_FABRIC_STATE_COMPLETED, NVLFABRIC_FABRIC_HEALTH_HEALTHY);
+	return msg;
+}
+
 static struct message *switch_with_fabric(void)
 {
 	struct message *msg = feed_message(FEED("switch0", .type = NVLFABRIC_DEVICE_TYPE_SWITCH));
@@ -116,7 +123,7 @@ static struct message *switch_with_fabric(void)
 /* The policy's own sentences vary with the kernel; all have a space in them. */
 #define BY_POLICY " "
 
-TEST_F(refusal, a_bad_feed_changes_nothing)
+TEST_F(tray, a_bad_feed_changes_nothing)
 {
 	struct genl *monitor = malloc(sizeof(*monitor));
 	char *before, *after;
@@ -152,8 +159,11 @@ TEST_F(refusal, a_bad_feed_changes_nothing)
 	REFUSED(EINVAL, "printable", with_text(NVLFABRIC_A_DEVICE_MODEL, "two\nlines"));
 	REFUSED(EINVAL, "printable", with_text(NVLFABRIC_A_DEVICE_UUID, "\xc2\x9b"));
 	REFUSED(EINVAL, "twice", with_text(NVLFABRIC_A_DEVICE_PCI, "0008:01:00.0"));
+	REFUSED(EINVAL, "twice", with_text(NVLFABRIC_A_DEVICE_NAME, "gpu3"));
+	REFUSED(EINVAL, "twice", with_port_u32(NVLFABRIC_A_PORT_INDEX, 2));
+	REFUSED(EINVAL, "twice", with_two_fabrics());
 	REFUSED(EINVAL, BY_POLICY, with_bytes(NVLFABRIC_A_DEVICE_MODEL, "no NUL", 6));
-	REFUSED(ERANGE, BY_POLICY, with_bytes(NVLFABRIC_A_DEVICE_EPOCH, "1234", 4));
+	REFUSED(EINVAL, BY_POLICY, with_bytes(NVLFABRIC_A_DEVICE_EPOCH, "1234", 4));
 	REFUSED(EINVAL, BY_POLICY, with_bytes(NVLFABRIC_A_DEVICE_MAX + 1, "1234", 4));
 
 	REFUSED(EINVAL, "kind and an index", with_empty_port());
@@ -164,7 +174,7 @@ TEST_F(refusal, a_bad_feed_changes_nothing)
 	REFUSED(EINVAL, BY_POLICY, with_port_u32(NVLFABRIC_A_PORT_PREVIOUS_STATE, DOWN));
 	REFUSED(EINVAL, "mantissa and an exponent",
 		with_nested_u32(NVLFABRIC_A_PORT_RAW_BER, NVLFABRIC_A_BER_MANTISSA, 1));
-	REFUSED(ERANGE, BY_POLICY,
+	REFUSED(EINVAL, BY_POLICY,
 		with_nested_u32(NVLFABRIC_A_PORT_COUNTERS, NVLFABRIC_A_COUNTER_TX_BYTES, 1));
 
 	after = read_tree();
@@ -183,7 +193,7 @@ TEST_F(refusal, a_bad_feed_changes_nothing)
 	free(monitor);
 }
 
-TEST_F(refusal, text_may_fill_its_limit_and_no_more)
+TEST_F(tray, text_may_fill_its_limit_and_no_more)
 {
 	const char *text = long_text(NVLFABRIC_MAX_TEXT_LEN);
 
@@ -198,7 +208,7 @@ TEST_F(refusal, text_may_fill_its_limit_and_no_more)
 	REFUSED_FEED(EINVAL, BY_POLICY, "gpu0", .node = long_text(NVLFABRIC_MAX_NODE_LEN + 1));
 }
 
-TEST_F(refusal, a_device_has_at_most_128_ports)
+TEST_F(tray, a_device_has_at_most_128_ports)
 {
 	struct message *msg;
 
@@ -214,7 +224,7 @@ TEST_F(refusal, a_device_has_at_most_128_ports)
 	EXPECT_FILE("up", CLASS "gpu9/ports/nvlink127/state");
 }
 
-TEST_F(refusal, the_module_holds_at_most_256_devices)
+TEST_F(tray, the_module_holds_at_most_256_devices)
 {
 	struct message *msg;
 

@@ -82,7 +82,7 @@ static void load(void)
 	disarm();
 	close(fd);
 	if (ret && (!injected || !access(CLASS, F_OK)))
-		die("allocation %u: the load failed, and not cleanly", nth);
+		die("allocation %u: insmod failed, and not cleanly", nth);
 	if (!ret)
 		expect(CLASS "gpu1/ports/nvlink17/state", "unknown");
 	unload_module();
@@ -99,8 +99,8 @@ static void unload(void)
 
 static void create_and_end(void)
 {
-	int ret = call(feed_message(FEED(.name = "gpu7", .node = "peer", .nr_ports = 2,
-					 .full = true)));
+	int ret = call(
+		feed_message(FEED(.name = "gpu7", .node = "peer", .nr_ports = 2, .full = true)));
 
 	/* With ENOBUFS it may be just the answer that was lost. */
 	if (ret != -ENOBUFS)
@@ -116,8 +116,7 @@ static void grow(void)
 {
 	int ret;
 
-	if (feed(&genl, FEED(.name = "gpu7", .nr_ports = 1, .state = NVLFABRIC_DEVICE_STATE_MIG)))
-		die("cannot feed: %s", genl.extack);
+	must_feed(&genl, FEED(.name = "gpu7", .nr_ports = 1, .state = NVLFABRIC_DEVICE_STATE_MIG));
 	ret = call(feed_message(FEED(.name = "gpu7", .nr_ports = 2, .full = true)));
 	if (ret != -ENOBUFS) {
 		expect(CLASS "gpu7/state", ret ? "mig" : "ok");
@@ -132,9 +131,8 @@ static void end_feed(void)
 	struct genl feeder;
 
 	genl_open(&feeder);
-	if (feed(&feeder, FEED(.name = "gpu0", .pci = GH200_GPU0, .nr_ports = 1)) ||
-	    feed(&feeder, FEED(.name = "gpu7", .nr_ports = 1)))
-		die("cannot feed: %s", feeder.extack);
+	must_feed(&feeder, FEED(.name = "gpu0", .pci = GH200_GPU0, .nr_ports = 1));
+	must_feed(&feeder, FEED(.name = "gpu7", .nr_ports = 1));
 	arm();
 	genl_close(&feeder);
 	disarm();

@@ -28,19 +28,22 @@ static struct message *sound_message(void)
 
 	switch (pick(3)) {
 	case 0:
-		return feed_message(FEED(.name = "gpu2", .pci = GPU2_PCI, .nr_ports = 2, .full = full));
+		return feed_message(
+			FEED(.name = "gpu2", .pci = GPU2_PCI, .nr_ports = 2, .full = full));
 	case 1:
 		return feed_message(FEED(.name = "gpu9", .nr_ports = 1, .full = full));
 	default:
-		return feed_message(FEED(.name = "gpu0", .node = "peer", .nr_ports = 2, .full = full));
+		return feed_message(
+			FEED(.name = "gpu0", .node = "peer", .nr_ports = 2, .full = full));
 	}
 }
 
 static void mutate(struct message *msg)
 {
-	static const uint32_t edges[] = { 0,	  1,	  3,	  4,	   5,	       127,
-					  128,	  255,	  256,	  0x7fff,  0x8000,     0xffff,
-					  0x10000, 1000001, 0x7fffffff, 0x80000000, 0xffffffff };
+	static const uint32_t edges[] = { 0,	      1,	 3,	  4,	   5,
+					  127,	      128,	 255,	  256,	   0x7fff,
+					  0x8000,     0xffff,	 0x10000, 1000001, 0x7fffffff,
+					  0x80000000, 0xffffffff };
 	uint32_t edge = edges[pick(sizeof(edges) / sizeof(*edges))];
 	size_t length = msg->header.nlmsg_len - NLMSG_LENGTH(GENL_HDRLEN);
 	size_t at = length ? pick(length) : 0, word = at & ~3UL;

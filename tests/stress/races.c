@@ -19,14 +19,24 @@
 #include "lib/feed.h"
 #include "lib/host.h"
 
-enum role { READER, DUMPER, LISTENER, FEEDER, VICTIM, REMOVER, MEDDLER, NR_ROLES };
+enum role {
+	READER,
+	DUMPER,
+	LISTENER,
+	FEEDER,
+	VICTIM,
+	REMOVER,
+	MEDDLER,
+	NR_ROLES
+};
 
-static struct {
+struct shared {
 	atomic_uint family;
 	atomic_uint monitor_group;
 	atomic_ulong done[NR_ROLES];
-} *shared;
+};
 
+static struct shared *shared;
 static struct genl genl;
 
 static bool read_files(unsigned long turn)
@@ -41,7 +51,8 @@ static bool read_files(unsigned long turn)
 	bool any = false;
 	glob_t found;
 
-	if (glob(patterns[turn % (sizeof(patterns) / sizeof(*patterns))], GLOB_NOSORT, NULL, &found))
+	if (glob(patterns[turn % (sizeof(patterns) / sizeof(*patterns))], GLOB_NOSORT, NULL,
+		 &found))
 		return false;
 	for (size_t i = 0; i < found.gl_pathc; i++) {
 		const char *text = cat(found.gl_pathv[i]);
@@ -70,7 +81,7 @@ static bool dump(unsigned long turn)
 
 	/* A dump pins the module, so leave the unload a gap. */
 	usleep(5000);
-	return succeeded(genl_count(&genl, msg_new(command, NLM_F_DUMP)), "a dump");
+	return succeeded(genl_count(&genl, msg_new(command, NLM_F_DUMP)), "a listing");
 }
 
 static bool listen_once(unsigned long turn)
@@ -127,9 +138,9 @@ static const struct {
 	const char *name;
 	bool (*step)(unsigned long turn);
 } roles[NR_ROLES] = {
-	[READER] = { "sysfs sweeps", read_files },   [DUMPER] = { "dumps", dump },
-	[LISTENER] = { "events", listen_once },	     [FEEDER] = { "feeds", feed_gpu },
-	[VICTIM] = { "mirror feeds", feed_mirror },  [REMOVER] = { "hot removals", remove_gpu },
+	[READER] = { "sysfs sweeps", read_files },	[DUMPER] = { "dumps", dump },
+	[LISTENER] = { "events", listen_once },		[FEEDER] = { "feeds", feed_gpu },
+	[VICTIM] = { "mirror feeds", feed_mirror },	[REMOVER] = { "hot removals", remove_gpu },
 	[MEDDLER] = { "CPU and PMU switches", meddle },
 };
 

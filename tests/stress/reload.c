@@ -19,9 +19,8 @@ int main(int argc, char **argv)
 	for (long round = 0; round < rounds; round++) {
 		load_module("");
 		genl_open(&genl);
-		if (feed(&genl, FEED(.name = "gpu2", .pci = GPU2_PCI, .nr_ports = 2)) ||
-		    feed(&genl, FEED(.name = "gpu0", .node = "peer", .nr_ports = 1)))
-			die("round %ld: a feed was refused: %s", round, genl.extack);
+		must_feed(&genl, FEED(.name = "gpu2", .pci = GPU2_PCI, .nr_ports = 2));
+		must_feed(&genl, FEED(.name = "gpu0", .node = "peer", .nr_ports = 1));
 		if (strcmp(cat(CLASS "gpu2/state"), "ok") != 0)
 			die("round %ld: gpu2 is %s", round, cat(CLASS "gpu2/state"));
 

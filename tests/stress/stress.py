@@ -1,5 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """Long runs that must draw no report from the debug kernel: "make test-stress"."""
+import os
+
 import pytest
 
 from harness import BUILD
@@ -7,10 +9,10 @@ from harness.guest import Guest, base_image
 
 HOURS = 3600
 RUNS = {
-    "reload": "1000",
-    "races": "50",
+    "reload": os.environ.get("RELOADS", "1000"),
+    "races": os.environ.get("RACES", "50"),
     "allocations": "",
-    "mutations": "100000 1",
+    "mutations": f"{os.environ.get('MUTATIONS', 100000)} {os.environ.get('SEED', 1)}",
 }
 
 

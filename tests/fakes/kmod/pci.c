@@ -207,7 +207,7 @@ static void remove_root(struct root *root)
 	root_device_unregister(root->parent);
 }
 
-/* Firmware's way to name a GPU's memory nodes. A guest has only two, so all GPUs claim both. */
+/* Firmware's second way to name a GPU's memory nodes. All claim the two that any guest has. */
 static int describe_gpu(struct notifier_block *block, unsigned long action, void *data)
 {
 	struct pci_dev *pdev = to_pci_dev((struct device *)data);

@@ -16,8 +16,17 @@
 #define NR_SOCKETS 2
 #define NR_COUNTERS 6
 
-enum kind { C2C0, C2C1, SCF, NR_KINDS };
-enum mode { MODE_NONE, MODE_FILTER, MODE_NOFILTER };
+enum kind {
+	C2C0,
+	C2C1,
+	SCF,
+	NR_KINDS
+};
+enum mode {
+	MODE_NONE,
+	MODE_FILTER,
+	MODE_NOFILTER
+};
 
 struct fake_pmu {
 	struct pmu pmu;
@@ -143,7 +152,8 @@ PMU_FORMAT_ATTR(event, "config:0-32");
 PMU_FORMAT_ATTR(port, "config1:0-1");
 
 static struct attribute *plain_format[] = { &format_attr_event.attr, NULL };
-static struct attribute *filter_format[] = { &format_attr_event.attr, &format_attr_port.attr, NULL };
+static struct attribute *filter_format[] = { &format_attr_event.attr, &format_attr_port.attr,
+					     NULL };
 static const struct attribute_group plain_group = { .name = "format", .attrs = plain_format };
 static const struct attribute_group filter_group = { .name = "format", .attrs = filter_format };
 static const struct attribute_group *plain_groups[] = { &plain_group, NULL };

@@ -1,5 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "feed.h"
+#include "host.h"
+#include "uapi/nvlfabric_names.h"
+
+#define IS_TRAFFIC_TRAFFIC true
+#define IS_TRAFFIC_ERROR false
+#define IS_TRAFFIC_SIGNAL false
+#define COUNTER(attr, name, class, ...) { attr, #name, IS_TRAFFIC_##class },
+
+const struct counter all_counters[] = { NVLFABRIC_COUNTERS(COUNTER) };
 
 uint64_t fed_value(unsigned int port, unsigned int attr)
 {
@@ -124,6 +133,14 @@ struct message *feed_message(const struct feed *feed)
 int feed(struct genl *genl, const struct feed *feed)
 {
 	return genl_call(genl, feed_message(feed), NULL);
+}
+
+void must_feed(struct genl *genl, const struct feed *values)
+{
+	int err = feed(genl, values);
+
+	if (err)
+		die("%s was refused with %d: %s", values->name, err, genl->extack);
 }
 
 int feed_end(struct genl *genl, const char *node, const char *name)

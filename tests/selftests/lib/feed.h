@@ -28,6 +28,18 @@ struct feed {
 
 #define FEED(...) (&(struct feed){ __VA_ARGS__ })
 
+struct counter {
+	int attr;
+	const char *name;
+	bool traffic;
+};
+
+#define NR_COUNTERS (NVLFABRIC_A_COUNTER_MAX - NVLFABRIC_A_COUNTER_PAD)
+extern const struct counter all_counters[NR_COUNTERS];
+
+#define for_each_counter(c) \
+	for (const struct counter *c = all_counters; c < all_counters + NR_COUNTERS; c++)
+
 /* In a full feed, the value of a port's integer attribute or counter. All differ. */
 uint64_t fed_value(unsigned int port, unsigned int attr);
 uint64_t fed_counter(unsigned int port, unsigned int attr);
@@ -42,5 +54,7 @@ void feed_fabric(struct message *msg, uint32_t state, uint32_t health);
 /* 0 or -errno. */
 int feed(struct genl *genl, const struct feed *feed);
 int feed_end(struct genl *genl, const char *node, const char *name);
+/* Aborts if the module refuses. */
+void must_feed(struct genl *genl, const struct feed *values);
 
 #endif /* SELFTESTS_FEED_H */

@@ -16,37 +16,45 @@
 #define GUEST_ONLY "it loads modules and fakes hardware, so it runs only in a test guest"
 
 /* clang-format off */
-
 /* Starts with no module loaded. */
-#define BARE_FIXTURE(name)						\
-	FIXTURE(name) { struct genl genl; };				\
-	FIXTURE_SETUP(name)						\
-	{								\
-		if (!in_test_guest())					\
-			SKIP(return, GUEST_ONLY);			\
-		unload_all();						\
-	}								\
-	FIXTURE_TEARDOWN(name) { unload_all(); }
+FIXTURE(bare) {
+	struct genl genl;
+};
 
 /* Starts with a fake GB200 tray, the module, and a privileged socket. */
-#define TRAY_FIXTURE(name)						\
-	FIXTURE(name) { struct genl genl; };				\
-	FIXTURE_SETUP(name)						\
-	{								\
-		if (!in_test_guest())					\
-			SKIP(return, GUEST_ONLY);			\
-		unload_all();						\
-		load_fake("system=gb200");				\
-		load_module("");					\
-		genl_open(&self->genl);					\
-	}								\
-	FIXTURE_TEARDOWN(name)						\
-	{								\
-		genl_close(&self->genl);				\
-		unload_all();						\
-	}
+FIXTURE(tray) {
+	struct genl genl;
+};
 
 /* clang-format on */
+
+FIXTURE_SETUP(bare)
+{
+	if (!in_test_guest())
+		SKIP(return, GUEST_ONLY);
+	unload_all();
+}
+
+FIXTURE_TEARDOWN(bare)
+{
+	unload_all();
+}
+
+FIXTURE_SETUP(tray)
+{
+	if (!in_test_guest())
+		SKIP(return, GUEST_ONLY);
+	unload_all();
+	load_fake("system=gb200");
+	load_module("");
+	genl_open(&self->genl);
+}
+
+FIXTURE_TEARDOWN(tray)
+{
+	genl_close(&self->genl);
+	unload_all();
+}
 
 #define EXPECT_FILE(text, path) EXPECT_STREQ(text, cat(path))
 #define AWAIT_FILE(text, path) ASSERT_STREQ(text, await(path, text))
@@ -59,9 +67,9 @@ static inline const char *part_or_whole(const char *part, const char *text)
 
 #define EXPECT_CONTAINS(part, text) EXPECT_STREQ(part, part_or_whole(part, text))
 
-#define EXPECT_REFUSED(error, words, genl, call) \
-	do { \
-		EXPECT_EQ(-(error), call); \
+#define EXPECT_REFUSED(error, words, genl, call)        \
+	do {                                            \
+		EXPECT_EQ(-(error), call);              \
 		EXPECT_CONTAINS(words, (genl)->extack); \
 	} while (0)
 

@@ -88,9 +88,12 @@ static void unload(const char *name)
 {
 	uint64_t start = now_ms();
 
+	/* Whatever a harness does after a skip, a real host keeps its module. */
+	if (!in_test_guest())
+		return;
 	while (syscall(SYS_delete_module, name, O_NONBLOCK) && errno != ENOENT)
 		if (errno != EWOULDBLOCK || !keep_waiting(start))
-			die("cannot unload %s", name);
+			die("cannot remove the module %s", name);
 }
 
 void unload_module(void)
@@ -160,9 +163,9 @@ static int is_visible(const struct dirent *entry)
 }
 
 /* Returns how many there were. */
-static int for_each_entry(const char *path,
-			  void (*visit)(const char *dir, const struct dirent *entry, void *arg),
-			  void *arg)
+static int visit_entries(const char *path,
+			 void (*visit)(const char *dir, const struct dirent *entry, void *arg),
+			 void *arg)
 {
 	struct dirent **entries;
 	int i, count = scandir(path, &entries, is_visible, versionsort);
@@ -191,13 +194,13 @@ const char *ls(const char *path)
 	char *text = scratch();
 
 	text[0] = '\0';
-	for_each_entry(path, append_name, text);
+	visit_entries(path, append_name, text);
 	return text;
 }
 
 unsigned int count_entries(const char *path)
 {
-	return for_each_entry(path, NULL, NULL);
+	return visit_entries(path, NULL, NULL);
 }
 
 struct walk {
@@ -216,14 +219,14 @@ static void walk_entry(const char *dir, const struct dirent *entry, void *arg)
 		return;
 	snprintf(path, sizeof(path), "%s%s%s", dir, entry->d_name, is_dir ? "/" : "");
 	if (is_dir)
-		for_each_entry(path, walk_entry, arg);
+		visit_entries(path, walk_entry, arg);
 	else
 		walk->visit(path, walk->arg);
 }
 
 void walk_class(const char *class, void (*visit)(const char *path, void *arg), void *arg)
 {
-	for_each_entry(class, walk_entry, &(struct walk){ class, visit, arg });
+	visit_entries(class, walk_entry, &(struct walk){ class, visit, arg });
 }
 
 uint64_t now_ms(void)

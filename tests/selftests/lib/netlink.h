@@ -25,7 +25,7 @@ struct genl {
 	bool interrupted;
 	size_t offset;
 	size_t length;
-	_Alignas(8) char received[32768];
+	char received[32768] __attribute__((aligned(8)));
 };
 
 struct message {
