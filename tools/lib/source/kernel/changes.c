@@ -36,8 +36,8 @@ static void notify_fabric(struct nvl_listener *listener, struct nvl_change chang
 	change.previous_health = nvl_wire_u32(
 		nla_find(nla_data(nest), nla_len(nest), NVLFABRIC_A_FABRIC_PREVIOUS_HEALTH));
 	tell(listener, change, NVL_CHANGE_FABRIC_STATE,
-	     nvl_wire_u32(nla_find(nla_data(nest), nla_len(nest),
-				   NVLFABRIC_A_FABRIC_PREVIOUS_STATE)));
+	     nvl_wire_u32(
+		     nla_find(nla_data(nest), nla_len(nest), NVLFABRIC_A_FABRIC_PREVIOUS_STATE)));
 }
 
 static void notify_device(struct nvl_listener *listener, struct nlmsghdr *header, u8 command)
@@ -62,6 +62,7 @@ static void notify_device(struct nvl_listener *listener, struct nlmsghdr *header
 		tell(listener, change, NVL_CHANGE_DEVICE_REMOVED, 0);
 	} else if (command == NVLFABRIC_CMD_DEVICE_CHANGE_NTF && told->state != now->state) {
 		tell(listener, change, NVL_CHANGE_DEVICE_STATE, told->state);
+		listener->behind |= listener->blind && told->state == NVLFABRIC_DEVICE_STATE_STALE;
 		told->state = now->state;
 		told->source = now->source;
 	} else if (command == NVLFABRIC_CMD_FABRIC_CHANGE_NTF) {
@@ -80,7 +81,7 @@ static void notify_port(struct nvl_listener *listener, struct nlmsghdr *header)
 	s64 state = nvl_wire_u32(nvl_wire_find(header, NVLFABRIC_A_PORT_STATE));
 	struct nvl_port *port;
 
-	if (!dev)
+	if (!dev || !nvl_wire_port_kind_is_known(header))
 		return;
 	port = nvl_port_find(dev, kind, index) ?: nvl_port_add(dev, kind, index);
 	if (state && port->state == state)
@@ -101,15 +102,29 @@ void nvl_listener_notify(struct nvl_listener *listener, struct nlmsghdr *header)
 		notify_device(listener, header, command);
 }
 
+/* A stale device hides these, so they are compared once it has recovered. */
+static void keep_told_states(struct nvl_device *now, const struct nvl_device *told)
+{
+	now->fabric = told->fabric;
+	nvl_for_each_port(port, now) {
+		const struct nvl_port *old = nvl_port_find(told, port->kind, port->index);
+
+		if (old)
+			port->state = old->state;
+	}
+}
+
 static void catch_up_device(struct nvl_listener *listener, struct nvl_change change,
 			    const struct nvl_device *told, struct nvl_device *now)
 {
 	if (told->state != now->state)
 		tell(listener, change, NVL_CHANGE_DEVICE_STATE, told->state);
 
-	/* A stale device hides these states, and has not changed them. */
-	if (now->state == NVLFABRIC_DEVICE_STATE_STALE)
+	if (now->state == NVLFABRIC_DEVICE_STATE_STALE) {
+		keep_told_states(now, told);
+		listener->blind = true;
 		return;
+	}
 	change.previous_health = told->fabric.health;
 	if (!same_fabric(&told->fabric, &now->fabric))
 		tell(listener, change, NVL_CHANGE_FABRIC_STATE, told->fabric.state);
@@ -127,6 +142,7 @@ void nvl_listener_catch_up(struct nvl_listener *listener, struct nvl_snapshot *n
 {
 	struct nvl_change change = { .caught_up = true };
 
+	listener->blind = false;
 	nvl_for_each_node(node, listener->told) {
 		change.node = node->name;
 		nvl_for_each_device(dev, node) {

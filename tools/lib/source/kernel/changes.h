@@ -11,6 +11,8 @@ struct nvl_listener {
 	struct nvl_snapshot *told; /* laid out as a struct nvl_dump's */
 	nvl_change_handler *handler;
 	void *context;
+	bool blind; /* the last catch-up met a stale device, which may have hidden changes */
+	bool behind; /* a catch-up is due */
 };
 
 /* Report one notification, unless a catch-up already has. */

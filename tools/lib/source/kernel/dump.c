@@ -6,6 +6,7 @@
 
 #include "source/kernel/wire.h"
 
+#define PARAMETERS "/sys/module/" NVLFABRIC_FAMILY_NAME "/parameters/"
 #define ATTEMPTS 25
 #define RETRY_PAUSE_US 20000
 
@@ -17,6 +18,11 @@ struct reading {
 
 static const char *reason_for(const struct nvl_device *dev)
 {
+	if (dev->source == NVLFABRIC_SOURCE_PMU && dev->state == NVLFABRIC_DEVICE_STATE_RELEASED)
+		return "released: write Y to " PARAMETERS "c2c to count again";
+	if (dev->source == NVLFABRIC_SOURCE_PMU && dev->state == NVLFABRIC_DEVICE_STATE_STALE)
+		return "the module cannot count: see " PARAMETERS "c2c_status";
+
 	switch (dev->state) {
 	case NVLFABRIC_DEVICE_STATE_UNKNOWN:
 		if (dev->type == NVLFABRIC_DEVICE_TYPE_CPU)
@@ -60,6 +66,8 @@ static void take_port(struct nlmsghdr *header, void *context)
 		reading->raced = true;
 		return;
 	}
+	if (!nvl_wire_port_kind_is_known(header))
+		return;
 	nvl_wire_get_port(header, nvl_port_add(dev, NVLFABRIC_PORT_KIND_NVLINK, NVL_UNKNOWN));
 	if (nvl_wire_find(header, NVLFABRIC_A_PORT_TRAFFIC_HIDDEN))
 		reading->dump->traffic_hidden = true;

@@ -74,9 +74,8 @@ static void batch_add(struct batch *batch, const char *node_name, const struct n
 static struct nl_msg *request_for(struct nvl_feed *feed, u8 command, const struct entry *entry,
 				  size_t nr_ports)
 {
-	struct nl_msg *request = nvl_link_request(&feed->link, command, 0,
-						  NVL_WIRE_DEVICE_SIZE +
-							  nr_ports * NVL_WIRE_PORT_SIZE);
+	struct nl_msg *request = nvl_link_request(
+		&feed->link, command, 0, NVL_WIRE_DEVICE_SIZE + nr_ports * NVL_WIRE_PORT_SIZE);
 
 	if (entry->node[0])
 		nla_put_string(request, NVLFABRIC_A_DEVICE_NODE, entry->node);
@@ -100,8 +99,9 @@ static int send_device(struct nvl_feed *feed, const struct entry *entry, s64 int
 	if (ret == -ESHUTDOWN)
 		return -ENOENT;
 	if (ret == -EPERM)
-		return nvl_fail(err, EPERM,
-				"may not feed the module: start nvld as root or with CAP_NET_ADMIN");
+		return nvl_fail(
+			err, EPERM,
+			"may not feed the module: start nvld as root or with CAP_NET_ADMIN");
 	return nvl_fail(err, -ret, "the module refused %s%s%s: %s", entry->node,
 			entry->node[0] ? ":" : "", entry->name, err->text);
 }
@@ -139,9 +139,17 @@ static int send_batch(struct nvl_feed *feed, struct batch *batch, s64 interval_m
 		ret = ret ?: result;
 	}
 	if (!ret && batch->left_out)
-		return nvl_fail(err, ENOSPC, "the module holds at most %d devices: %zu are left out",
+		return nvl_fail(err, ENOSPC,
+				"the module holds at most %d devices: %zu are left out",
 				NVLFABRIC_MAX_DEVICES, batch->left_out);
 	return ret;
+}
+
+/* NVML has never answered for it, so nothing says which of the module's devices it is. */
+static bool is_unidentified(const struct nvl_device *dev)
+{
+	return dev->source == NVLFABRIC_SOURCE_NVML && !dev->pci[0] &&
+	       dev->state != NVLFABRIC_DEVICE_STATE_OK;
 }
 
 int nvl_feed_host(struct nvl_feed *feed, const struct nvl_node *host, s64 interval_ms,
@@ -150,7 +158,7 @@ int nvl_feed_host(struct nvl_feed *feed, const struct nvl_node *host, s64 interv
 	struct batch batch = {};
 
 	nvl_for_each_device(dev, host)
-		if (!nvl_device_is_kernels(dev))
+		if (!nvl_device_is_kernels(dev) && !is_unidentified(dev))
 			batch_add(&batch, "", host, dev);
 	return send_batch(feed, &batch, interval_ms, err);
 }

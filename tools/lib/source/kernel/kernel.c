@@ -28,12 +28,14 @@ static int kernel_read(struct nvl_source *source, struct nvl_snapshot *snap, str
 		host->time_ms = snap->time_ms;
 		nvl_node_add_copy(snap, host);
 	} else {
-		ret = nvl_fail(err, ENODEV,
-			       "the module lists no device: this host has no NVLink GPU on its PCI bus, and no nvld feeds it");
+		ret = nvl_fail(
+			err, ENODEV,
+			"the module lists no device: this host has no NVLink GPU on its PCI bus, and no nvld feeds it");
 	}
 	if (dump.traffic_hidden)
-		nvl_problem_add(snap, "kernel",
-				"traffic is for root only: use sudo or nvld's socket, or load the module with public_counters=1");
+		nvl_problem_add(
+			snap, "kernel",
+			"traffic is for root only: use sudo or nvld's socket, or load the module with public_counters=1");
 	nvl_snapshot_free(dump.snap);
 	return ret;
 }

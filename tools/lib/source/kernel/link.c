@@ -53,18 +53,17 @@ int nvl_link_attach(struct nvl_link *link, struct nvl_error *err)
 {
 	/* Asking for a family that is not there would make the kernel run modprobe. */
 	if (access(CLASS_PATH, F_OK))
-		return nvl_fail(err, ENOENT,
-				"the nvlfabric module is not loaded: run \"sudo modprobe nvlfabric\"");
+		return nvl_fail(
+			err, ENOENT,
+			"the nvlfabric module is not loaded: run \"sudo modprobe nvlfabric\"");
 	if (link->open_error)
 		return nvl_fail(err, EIO, "cannot open a generic netlink socket: %s",
 				nl_geterror(link->open_error));
 	link->family = genl_ctrl_resolve(link->sock, NVLFABRIC_FAMILY_NAME);
-	if (link->family == -NLE_OBJ_NOTFOUND)
-		return nvl_fail(err, ENOENT,
-				"the nvlfabric module does not answer here: it serves only the host's network namespace");
 	if (link->family < 0)
-		return nvl_fail(err, EIO, "cannot look up the nvlfabric netlink family: %s",
-				nl_geterror(link->family));
+		return nvl_fail(
+			err, ENOENT,
+			"the nvlfabric module does not answer here: it serves only the host's network namespace");
 	return 0;
 }
 

@@ -19,7 +19,6 @@ struct nvl_monitor {
 	struct nvl_link notifications; /* also hears of families that come and go */
 	struct nvl_listener listener;
 	int family; /* that we are subscribed to, or 0 */
-	bool behind; /* a dump is due */
 };
 
 static void announce(struct nvl_monitor *monitor, enum nvl_change_kind kind)
@@ -64,7 +63,7 @@ static void take_message(struct nlmsghdr *header, void *context)
 		return;
 	if (genlmsg_hdr(header)->cmd == CTRL_CMD_DELFAMILY)
 		lose_module(monitor);
-	monitor->behind |= genlmsg_hdr(header)->cmd == CTRL_CMD_NEWFAMILY;
+	monitor->listener.behind |= genlmsg_hdr(header)->cmd == CTRL_CMD_NEWFAMILY;
 }
 
 /* Subscribe before the dump, so that nothing falls between the two. */
@@ -93,7 +92,7 @@ static void catch_up(struct nvl_monitor *monitor)
 
 	if (!ret)
 		nvl_listener_catch_up(&monitor->listener, dump.snap);
-	monitor->behind = ret;
+	monitor->listener.behind = ret;
 }
 
 int nvl_monitor_open(nvl_change_handler *handler, void *context, struct nvl_monitor **opened,
@@ -125,7 +124,7 @@ int nvl_monitor_next(struct nvl_monitor *monitor, struct nvl_error *err)
 	bool overflowed = false;
 	int ret;
 
-	poll(&socket, 1, monitor->behind ? RETRY_MS : -1);
+	poll(&socket, 1, monitor->listener.behind ? RETRY_MS : -1);
 	/* What is queued is older than the loss, and the kernel queues no more until it is read. */
 	do {
 		ret = nvl_link_receive(&monitor->notifications, take_message, monitor);
@@ -136,7 +135,7 @@ int nvl_monitor_next(struct nvl_monitor *monitor, struct nvl_error *err)
 
 	if (overflowed)
 		announce(monitor, NVL_CHANGE_OVERFLOW);
-	if (overflowed || monitor->behind)
+	if (overflowed || monitor->listener.behind)
 		catch_up(monitor);
 	return 0;
 }

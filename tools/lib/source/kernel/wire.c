@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "model/names.h"
+
 #define LARGEST_BER_EXPONENT 255
 #define BER_DECIMALS 5
 
@@ -26,20 +28,23 @@ enum wire_type {
 struct wire_field {
 	enum wire_type type;
 	size_t offset;
+	const struct nvl_names *names; /* of an enum */
 };
 
-#define DEVICE(attr, type, member) \
-	[NVLFABRIC_A_DEVICE_##attr] = { WIRE_##type, offsetof(struct nvl_device, member) }
-#define FABRIC(attr, type, member) \
-	[NVLFABRIC_A_FABRIC_##attr] = { WIRE_##type, offsetof(struct nvl_fabric, member) }
-#define PORT(attr, type, member) \
-	[NVLFABRIC_A_PORT_##attr] = { WIRE_##type, offsetof(struct nvl_port, member) }
+#define DEVICE(attr, type, member, ...) \
+	[NVLFABRIC_A_DEVICE_##          \
+		attr] = { WIRE_##type, offsetof(struct nvl_device, member), __VA_ARGS__ }
+#define FABRIC(attr, type, member, ...) \
+	[NVLFABRIC_A_FABRIC_##          \
+		attr] = { WIRE_##type, offsetof(struct nvl_fabric, member), __VA_ARGS__ }
+#define PORT(attr, type, member, ...) \
+	[NVLFABRIC_A_PORT_##attr] = { WIRE_##type, offsetof(struct nvl_port, member), __VA_ARGS__ }
 
 static const struct wire_field device_fields[] = {
 	DEVICE(NAME, TEXT, name),
-	DEVICE(TYPE, STATE, type),
-	DEVICE(STATE, STATE, state),
-	DEVICE(SOURCE, STATE, source),
+	DEVICE(TYPE, STATE, type, &nvl_device_types),
+	DEVICE(STATE, STATE, state, &nvl_device_states),
+	DEVICE(SOURCE, STATE, source, &nvl_sources),
 	DEVICE(PCI, TEXT, pci),
 	DEVICE(UUID, TEXT, uuid),
 	DEVICE(MODEL, TEXT, model),
@@ -55,25 +60,28 @@ static const struct wire_field device_fields[] = {
 };
 
 static const struct wire_field fabric_fields[] = {
-	FABRIC(STATE, ENUM, state),	    FABRIC(CLUSTER_UUID, TEXT, cluster_uuid),
-	FABRIC(CLIQUE_ID, U32, clique_id), FABRIC(HEALTH, ENUM, health),
-	FABRIC(STATUS, U32, status),	    FABRIC(HEALTH_MASK, U32, health_mask),
+	FABRIC(STATE, ENUM, state, &nvl_fabric_states),
+	FABRIC(CLUSTER_UUID, TEXT, cluster_uuid),
+	FABRIC(CLIQUE_ID, U32, clique_id),
+	FABRIC(HEALTH, ENUM, health, &nvl_fabric_healths),
+	FABRIC(STATUS, U32, status),
+	FABRIC(HEALTH_MASK, U32, health_mask),
 };
 
 static const struct wire_field port_fields[] = {
-	PORT(KIND, STATE, kind),
+	PORT(KIND, STATE, kind, &nvl_port_kinds),
 	PORT(INDEX, U32, index),
-	PORT(STATE, STATE, state),
+	PORT(STATE, STATE, state, &nvl_port_states),
 	PORT(GENERATION, U32, generation),
 	PORT(CAPACITY_BYTES_PER_SEC, RATE, capacity_bytes_per_sec),
 	PORT(LINE_RATE_BYTES_PER_SEC, RATE, line_rate_bytes_per_sec),
-	PORT(PEER_TYPE, ENUM, peer.type),
+	PORT(PEER_TYPE, ENUM, peer.type, &nvl_device_types),
 	PORT(PEER, TEXT, peer.name),
 	PORT(PEER_PORT, U32, peer.port),
 	PORT(PEER_INFERRED, FLAG, peer.inferred),
 	PORT(TX_BYTES_PER_SEC, RATE, tx_bytes_per_sec),
 	PORT(RX_BYTES_PER_SEC, RATE, rx_bytes_per_sec),
-	PORT(TRAFFIC_BASIS, ENUM, traffic_basis),
+	PORT(TRAFFIC_BASIS, ENUM, traffic_basis, &nvl_traffic_bases),
 	PORT(COUNTED_PPM, U32, counted_ppm),
 	PORT(EFFECTIVE_BER, BER, effective_ber),
 	PORT(SYMBOL_BER, BER, symbol_ber),
@@ -194,9 +202,9 @@ static void put_value(struct nl_msg *msg, int attr, enum wire_type type, const v
 	}
 }
 
-static void get_value(struct nlattr *nla, enum wire_type type, void *value)
+static void get_value(struct nlattr *nla, const struct wire_field *field, void *value)
 {
-	switch (type) {
+	switch (field->type) {
 	case WIRE_NONE:
 		break;
 	case WIRE_TEXT:
@@ -207,7 +215,9 @@ static void get_value(struct nlattr *nla, enum wire_type type, void *value)
 		break;
 	case WIRE_ENUM:
 	case WIRE_STATE:
-		*(unsigned int *)value = nla_get_u32(nla);
+		/* A word of a newer module is unknown to us. */
+		*(unsigned int *)value = nla_get_u32(nla) < field->names->count ? nla_get_u32(nla) :
+										  0;
 		break;
 	case WIRE_U32:
 		*(s64 *)value = nla_get_u32(nla);
@@ -245,7 +255,7 @@ static void get_fields(struct nlattr *head, int length, const struct wire_field 
 		size_t attr = nla_type(nla);
 
 		if (attr < count)
-			get_value(nla, fields[attr].type, (char *)object + fields[attr].offset);
+			get_value(nla, &fields[attr], (char *)object + fields[attr].offset);
 	}
 }
 
@@ -281,6 +291,11 @@ void nvl_wire_get_port(struct nlmsghdr *header, struct nvl_port *port)
 {
 	get_fields(nlmsg_attrdata(header, GENL_HDRLEN), nlmsg_attrlen(header, GENL_HDRLEN),
 		   port_fields, ARRAY_SIZE(port_fields), port);
+}
+
+bool nvl_wire_port_kind_is_known(struct nlmsghdr *header)
+{
+	return nvl_wire_u32(nvl_wire_find(header, NVLFABRIC_A_PORT_KIND)) < nvl_port_kinds.count;
 }
 
 struct nlattr *nvl_wire_find(struct nlmsghdr *header, int attr)

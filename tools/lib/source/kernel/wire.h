@@ -17,6 +17,8 @@ void nvl_wire_put_device(struct nl_msg *msg, const struct nvl_device *dev);
 /* These take what the message holds and leave the rest alone. */
 void nvl_wire_get_device(struct nlmsghdr *header, struct nvl_device *dev);
 void nvl_wire_get_port(struct nlmsghdr *header, struct nvl_port *port);
+/* False for a kind that only a newer module has. Pass over such a port. */
+bool nvl_wire_port_kind_is_known(struct nlmsghdr *header);
 
 /* One attribute of a message; "" or NVL_UNKNOWN if absent. */
 struct nlattr *nvl_wire_find(struct nlmsghdr *header, int attr);
