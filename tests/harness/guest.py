@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""A running guest that takes shell commands. Run as a program, it runs one and prints the result."""
+"""A running guest that takes shell commands. As a program, it runs one and prints the result."""
 import json
 import os
 import re
@@ -16,12 +16,19 @@ from harness.qemu import SCRIPTS, Image, qemu_command
 
 CLASS = "/sys/class/nvlfabric"
 DOUBLE = "/run/machine.json"
+# At the default interval, a sanitized daemon keeps an emulated CPU busy.
+DAEMON = "nvld --interval 2"
 # Seconds to wait for what must happen: emulated guests on busy machines are slow.
 PATIENCE = 180
 
 REPLY = re.compile(rb"@@stdout@@(.*)@@stderr@@(.*)@@status (\d+)@@\n", re.DOTALL)
 KERNEL_REPORT = ("WARNING:|BUG:|UBSAN:|Oops|ODEBUG:|INFO: (task|trying|possible)|"
                  "cannot create duplicate")
+
+
+def patiently(condition, what):
+    """As wait_for(), but slower: each look takes CPU from what it waits for."""
+    return wait_for(lambda: condition() or time.sleep(0.25), what, PATIENCE)
 
 
 def base_image():
@@ -38,24 +45,25 @@ def selftests():
 
 
 class Job:
-    """A program in the guest's background."""
+    """A program in the guest's background. With group, signals go to all that it started."""
 
-    def __init__(self, guest, command):
+    def __init__(self, guest, command, group=False):
         self.guest = guest
         self.log = guest.out("mktemp")
-        self.pid = int(guest.out(f"{command} >{self.log} 2>&1 & echo $!"))
+        self.pid = int(guest.out(f"{'setsid' * group} {command} >{self.log} 2>&1 & echo $!"))
+        self.target = -self.pid if group else self.pid
 
     def output(self):
         return self.guest.run(f"cat {self.log}").stdout
 
     def await_output(self, text):
-        wait_for(lambda: text in self.output(), f"'{text}' from process {self.pid}", PATIENCE)
+        patiently(lambda: text in self.output(), f"'{text}' from process {self.pid}")
 
     def signal(self, name):
-        self.guest.run(f"kill -{name} {self.pid}")
+        self.guest.run(f"kill -{name} {self.target}")
 
     def end(self, signal="TERM"):
-        self.guest.run(f"kill -{signal} {self.pid}; kill -CONT {self.pid}; while grep -qs "
+        self.guest.run(f"kill -{signal} {self.target}; kill -CONT {self.target}; while grep -qs "
                        f"'State:\t[^Z]' /proc/{self.pid}/task/*/status; do sleep 0.1; done")
 
 
@@ -85,12 +93,14 @@ class Guest:
         deadline = time.monotonic() + timeout
         text = bytearray()
         while not re.search(ending, text[-4200:]):
-            ready = select.select([self.qemu.stdout], [], [], max(deadline - time.monotonic(), 0))[0]
+            left = max(deadline - time.monotonic(), 0)
+            ready = select.select([self.qemu.stdout], [], [], left)[0]
             more = os.read(self.qemu.stdout.fileno(), 4096) if ready else b""
             if not more:
                 self.stop()
                 why = "the guest died" if ready else f"no answer in {timeout} s"
-                raise AssertionError(f"{why} during {what}\n{text[-20000:].decode(errors='replace')}")
+                last_words = text[-20000:].decode(errors="replace")
+                raise AssertionError(f"{why} during {what}\n{last_words}")
             text += more
         return bytes(text)
 
@@ -121,14 +131,14 @@ class Guest:
         return None if result.returncode else result.stdout.strip()
 
     def await_file(self, path, text):
-        wait_for(lambda: self.cat(path) == text, f"{path} to read {text}", PATIENCE)
+        patiently(lambda: self.cat(path) == text, f"{path} to read {text}")
 
     def become(self, machine):
         """Switch the NVML double to one of the image's machines."""
         self.run(f"cp /machines/{machine} /run/next && mv /run/next {DOUBLE}")
 
-    def start(self, command):
-        job = Job(self, command)
+    def start(self, command, group=False):
+        job = Job(self, command, group)
         self.jobs.append(job)
         return job
 

@@ -6,6 +6,8 @@
 /bin/busybox --install -s /bin
 export PATH=/usr/bin:/bin HOME=/ LANG=C.UTF-8
 export NVLFABRIC_KO=/nvlfabric.ko NVLFABRIC_FAKE_KO=/nvlfabric_fake.ko NVLFABRIC_ABI=/abi
+# Fresh pages and stack walks are dear in emulation.
+export ASAN_OPTIONS=quarantine_size_mb=2:malloc_context_size=4
 
 mkdir -p /proc /sys /dev /tmp /run /etc
 chmod 755 /

@@ -2,8 +2,9 @@
 """nvlctl events against the real module."""
 import json
 
-from harness import wait_for
-from harness.guest import PATIENCE
+from harness.guest import DAEMON, patiently
+
+BUFFER_LIMIT = "/proc/sys/net/core/rmem_max"
 
 
 def listen(guest, options="--json"):
@@ -18,12 +19,12 @@ def heard(listener, **wanted):
 
 
 def await_event(listener, **wanted):
-    return wait_for(lambda: heard(listener, **wanted), f"the event {wanted}", PATIENCE)
+    return patiently(lambda: heard(listener, **wanted), f"the event {wanted}")
 
 
 def feed(guest):
     guest.run("insmod $NVLFABRIC_KO")
-    daemon = guest.start("nvld --interval 0.5")
+    daemon = guest.start(DAEMON)
     for gpu in range(4):
         guest.await_file(f"gpu{gpu}/ports/nvlink17/state", "up")
     return daemon
@@ -57,17 +58,24 @@ def test_each_kind_of_change_in_text_and_json(guest, tray):
 
 
 def test_a_listener_that_overflows_says_so_and_catches_up(guest, tray):
-    feed(guest)
+    daemon = feed(guest)
+    usual = guest.out(f"cat {BUFFER_LIMIT}; echo 8192 >{BUFFER_LIMIT}")
     listener = listen(guest)
+    guest.run(f"echo {usual} >{BUFFER_LIMIT}")
     listener.signal("STOP")
-    while guest.out("awk 'NR > 1 && $2 == 16 { n += $9 } END { print n }' /proc/net/netlink") == "0":
-        for machine, state in (("asleep", "sleep"), ("healthy", "up")):
-            guest.become(machine)
-            guest.await_file("gpu3/ports/nvlink17/state", state)
+    guest.become("asleep")
+    guest.await_file("gpu3/ports/nvlink17/state", "sleep")
     guest.become("link-down")
     guest.await_file("gpu1/ports/nvlink5/state", "down")
+    guest.run("echo 1 >/sys/bus/pci/devices/0019:01:00.0/remove")
+    daemon.signal("STOP")
+    guest.await_file("gpu1/state", "stale")
     listener.signal("CONT")
 
+    await_event(listener, kind="device-removed", device="gpu3", caught_up=True)
+    # A stale device hides its links, so their changes can be told only once it has recovered.
+    assert not heard(listener, to="down")
+    daemon.signal("CONT")
     await_event(listener, device="gpu1", port="nvlink5", to="down", caught_up=True)
     assert len(heard(listener, kind="overflow")) == 1
     guest.become("healthy")
@@ -75,21 +83,21 @@ def test_a_listener_that_overflows_says_so_and_catches_up(guest, tray):
 
     def last_states():
         return {(event["device"], event["port"]): event["to"]
-                for event in heard(listener, kind="port-state")}
-    wait_for(lambda: set(last_states().values()) == {"up"}, "every link to end up", PATIENCE)
+                for event in heard(listener, kind="port-state") if event["device"] != "gpu3"}
+    patiently(lambda: set(last_states().values()) == {"up"}, "every link to end up")
 
 
 def test_a_listener_outlasts_a_reload_and_labels_the_simulator(guest):
     guest.run("insmod $NVLFABRIC_KO")
     listener = guest.start("su user -c 'exec /usr/bin/nvlctl events --json'")
     await_event(listener, kind="listening")
-    guest.start("nvld --sim gb200-nvl72 --sim-node 0")
+    guest.start(f"{DAEMON} --sim gb200-nvl72 --sim-node 0")
     await_event(listener, kind="device-added", device="gpu3", simulated=True)
     guest.run("rmmod nvlfabric")
     await_event(listener, kind="unloaded")
     guest.run("insmod $NVLFABRIC_KO")
-    wait_for(lambda: len(heard(listener, kind="device-added", device="gpu3")) == 2,
-             "the device's return", PATIENCE)
+    patiently(lambda: len(heard(listener, kind="device-added", device="gpu3")) == 2,
+              "the device's return")
     assert [event["kind"] for event in heard(listener) if event.get("device", "gpu3") == "gpu3"
             and event["kind"] != "device-state"] == [
         "listening", "device-added", "device-removed", "unloaded", "listening", "device-added"]

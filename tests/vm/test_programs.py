@@ -1,11 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0
 """The unchanged programs with the real module: NVML to nvld to sysfs and netlink."""
+import json
 import re
 
 import pytest
 
-from harness import devices, ports, wait_for
-from harness.guest import CLASS, PATIENCE
+from harness import devices, ports
+from harness.guest import CLASS, DAEMON, patiently
 
 LOAD = "insmod $NVLFABRIC_KO"
 GPUS = ["gpu0", "gpu1", "gpu2", "gpu3"]
@@ -20,9 +21,18 @@ def show(guest, source, **options):
     return guest.json(f"nvlctl show --json --source {source}", **options)
 
 
+def served(guest, options=""):
+    """The daemon's snapshot. In emulation it may well miss the time that nvlctl gives it."""
+    def prompt_answer():
+        result = guest.run(f"nvlctl show --json --source daemon {options}", status=None)
+        snapshot = result.returncode == 0 and json.loads(result.stdout)
+        return snapshot and snapshot["nodes"][0]["state"] == "live" and snapshot
+    return patiently(prompt_answer, "the daemon")
+
+
 def await_rate(guest, path, rate):
-    wait_for(lambda: int(guest.cat(path) or -1) == pytest.approx(rate, rel=0.02),
-             f"{path} to give {rate}", PATIENCE)
+    patiently(lambda: int(guest.cat(path) or -1) == pytest.approx(rate, rel=0.02),
+              f"{path} to give {rate}")
 
 
 def one_line(result):
@@ -37,7 +47,7 @@ def hold_still(guest):
     def sampled():
         guest.run("nvlctl resume", status=None)
         return all(guest.cat(f"{gpu}/ports/nvlink0/tx_bytes_per_sec") for gpu in GPUS)
-    wait_for(sampled, "rates", PATIENCE)
+    patiently(sampled, "rates")
 
 
 def test_without_the_module_or_hardware(guest):
@@ -68,7 +78,7 @@ def test_a_rate_travels_from_nvml_to_sysfs_through_every_restart(guest, tray):
     guest.run(LOAD)
     assert [name for name in guest.out(f"ls {CLASS}").split() if "gpu" in name] == GPUS
 
-    daemon = guest.start("nvld")
+    daemon = guest.start(DAEMON)
     await_rate(guest, RATE, rate)
     assert guest.cat("gpu2/source") == "nvml" and guest.cat("gpu2/uuid") == tray.gpus[2].uuid
     assert guest.out(f"grep CapEff /proc/{daemon.pid}/status").split()[1] == "0" * 16
@@ -87,14 +97,13 @@ def test_a_rate_travels_from_nvml_to_sysfs_through_every_restart(guest, tray):
     stale = devices(show(guest, "kernel"))
     assert [(gpu["name"], gpu["state"]) for gpu in stale] == [(name, "stale") for name in GPUS]
     assert not any("tx_bytes_per_sec" in port for gpu in stale for port in gpu["ports"])
-    guest.start("nvld")
+    guest.start(DAEMON)
     await_rate(guest, RATE, rate)
 
 
 def test_a_daemon_that_started_first_feeds_and_reports_release_and_loss(guest, tray):
-    guest.start("nvld")
-    wait_for(lambda: guest.run("nvlctl show --source daemon", status=None).returncode == 0,
-             "the daemon", PATIENCE)
+    guest.start(DAEMON)
+    patiently(lambda: guest.run("nvlctl resume", status=None).returncode == 0, "the daemon")
     guest.run(LOAD)
     guest.await_file("gpu0/state", "ok")
     guest.run("nvlctl release")
@@ -117,10 +126,15 @@ def test_daemon_sysfs_and_both_netlink_clients_agree(guest, tray):
                            for port in gpu["ports"]}} for gpu in devices(snapshot)]
 
     ours = held(show(guest, "kernel"))
-    assert ours == held(show(guest, "daemon"))
+    assert ours == held(served(guest))
     worn = ours[0]["ports"]["nvlink", 1]
     assert (worn["effective_ber"], worn["counters"]["symbol_errors"]) == (2e-12, 2**63 + 5)
     assert int(guest.cat(RATE)) == ours[2]["ports"]["nvlink", 5]["tx_bytes_per_sec"]
+    lines = guest.out(f"cd {CLASS}/gpu0/ports/nvlink1 && grep . counters/* *_per_sec *_ber")
+    files = {name: json.loads(text) for name, text in (line.split(":") for line in lines.split())}
+    assert files == {
+        **{f"counters/{name}": value for name, value in worn["counters"].items()},
+        **{name: value for name, value in worn.items() if name.endswith(("_per_sec", "_ber"))}}
 
     dumped = [port for port in guest.json(f"{YNL} --dump port-get", timeout=900)
               if port["kind"] == "nvlink"]
@@ -148,16 +162,17 @@ def test_an_ordinary_user_sees_state_but_neither_reads_traffic_nor_feeds(guest, 
         assert "tx_bytes_per_sec" not in port and "tx_bytes" not in port["counters"]
 
     guest.run(f"rmmod nvlfabric && {LOAD} public_counters=1 && nvlctl resume")
-    wait_for(lambda: guest.cat(RATE), "the rate", PATIENCE)
+    patiently(lambda: guest.cat(RATE), "the rate")
     assert "tx_bytes" in ports(devices(show(guest, "kernel", user="user"))[2])[5]["counters"]
 
 
 def test_a_second_daemon_cannot_take_over(guest, tray):
     guest.run(LOAD)
-    guest.start("nvld")
+    guest.start(DAEMON)
     guest.await_file("gpu0/state", "ok")
-    guest.start("nvld --socket /tmp/second.sock").await_output("Another socket feeds this device")
-    guest.start("nvld --socket /tmp/third.sock --sim gb200-nvl72 --sim-node 0").await_output(
+    guest.start(f"{DAEMON} --socket /tmp/second.sock").await_output(
+        "Another socket feeds this device")
+    guest.start(f"{DAEMON} --socket /tmp/third.sock --sim gb200-nvl72 --sim-node 0").await_output(
         "the module refused gpu0")
     assert guest.cat("gpu0/source") == "nvml"
 
@@ -165,16 +180,15 @@ def test_a_second_daemon_cannot_take_over(guest, tray):
 def test_the_daemon_serves_what_only_the_kernel_knows(guest, tray):
     guest.become("no-first-gpu")
     guest.run(f"echo filter >/sys/module/nvlfabric_fake/parameters/pmu && {LOAD}")
-    daemon = guest.start("nvld")
+    daemon = guest.start(DAEMON)
 
     def complete():
-        result = guest.run("nvlctl show --json --source daemon", status=None)
-        snapshot = result.returncode == 0 and show(guest, "daemon")
-        cpus = devices(snapshot, "cpu") if snapshot else []
+        snapshot = served(guest)
+        cpus = devices(snapshot, "cpu")
         counting = cpus and all("rx_bytes_per_sec" in cpu["ports"][0] for cpu in cpus)
         return counting and len(devices(snapshot)) >= 3 and snapshot
 
-    snapshot = wait_for(complete, "C2C traffic", PATIENCE)
+    snapshot = patiently(complete, "C2C traffic")
     assert [(cpu["name"], cpu["source"]) for cpu in devices(snapshot, "cpu")] == [
         ("cpu0", "pmu"), ("cpu1", "pmu")]
     assert [(gpu["name"], gpu["pci"], gpu["socket"]) for gpu in devices(snapshot)
@@ -183,10 +197,24 @@ def test_the_daemon_serves_what_only_the_kernel_knows(guest, tray):
     assert devices(snapshot)[-1]["net_adapters"] == guest.cat("gpu3/net_adapters")
     assert "refused" not in daemon.output()
 
+    daemon.end()
+    guest.run("echo N >/sys/module/nvlfabric/parameters/c2c")
+    assert "parameters/c2c to count again" in devices(show(guest, "kernel"), "cpu")[0]["reason"]
+
+
+def test_a_gpu_that_never_answered_does_not_spoil_the_feed(guest, tray):
+    guest.become("lost")
+    guest.run(LOAD)
+    daemon = guest.start(DAEMON)
+    daemon.await_output("nvld: feeding the module")
+    guest.await_file("gpu2/state", "ok")
+    assert guest.cat("gpu3/state") == "unknown"
+    assert "refused" not in daemon.output()
+
 
 def test_simulated_devices_say_so_and_leave_with_their_daemon(guest):
     guest.run(LOAD)
-    daemon = guest.start("nvld --sim gb200-nvl72 --sim-node 4")
+    daemon = guest.start(f"{DAEMON} --sim gb200-nvl72 --sim-node 4")
     guest.await_file("gpu3/source", "simulated")
     assert show(guest, "kernel")["simulated"] is True
     assert "simulated" in guest.out("nvlctl show --source kernel").lower()
@@ -206,23 +234,23 @@ def test_mirror_puts_the_peers_in_their_own_class(guest):
     guest.run("printf 'unix:/tmp/%s.sock\\n' 0 1 2 >/tmp/peers")
     own = "--sim gb200-nvl72 --sim-node 0 --socket /tmp/0.sock"
     # In a network namespace of its own, a daemon is as far from this module as another host's.
-    peer = guest.start("unshare -n nvld --sim gb200-nvl72 --sim-node 1 --socket /tmp/1.sock")
-    guest.start("unshare -n nvld --sim gb200-nvl72 --sim-node 2 --socket /tmp/2.sock "
+    peer = guest.start(f"unshare -n {DAEMON} --sim gb200-nvl72 --sim-node 1 --socket /tmp/1.sock")
+    guest.start(f"unshare -n {DAEMON} --sim gb200-nvl72 --sim-node 2 --socket /tmp/2.sock "
                 "--name '../odd name'")
-    daemon = guest.start(f"nvld {own} --mirror --peers-file /tmp/peers")
+    daemon = guest.start(f"{DAEMON} {own} --mirror --peers-file /tmp/peers")
 
-    wait_for(lambda: mirrored() == gpus_of("tray01", "host.._odd_name"), "both peers", PATIENCE)
+    patiently(lambda: mirrored() == gpus_of("tray01", "host.._odd_name"), "both peers")
     remote = "../nvlfabric_remote/tray01:gpu2"
-    wait_for(lambda: int(guest.cat(f"{remote}/ports/nvlink5/tx_bytes_per_sec") or 0) > 0,
-             "a mirrored rate", PATIENCE)
-    wait_for(lambda: guest.cat(f"{remote}/ports/nvlink5/counters/tx_bytes"), "a counter", PATIENCE)
+    patiently(lambda: int(guest.cat(f"{remote}/ports/nvlink5/tx_bytes_per_sec") or 0) > 0,
+              "a mirrored rate")
+    patiently(lambda: guest.cat(f"{remote}/ports/nvlink5/counters/tx_bytes"), "a counter")
     assert guest.cat(f"{remote}/source") == "simulated"
-    for source in ("kernel", "daemon --socket /tmp/0.sock"):
-        assert [gpu["name"] for gpu in devices(show(guest, source))] == GPUS
+    for snapshot in (show(guest, "kernel"), served(guest, "--socket /tmp/0.sock")):
+        assert [gpu["name"] for gpu in devices(snapshot)] == GPUS
 
     peer.end("KILL")
     guest.await_file(f"{remote}/state", "stale")
     guest.run("sed -i /1.sock/d /tmp/peers")
-    wait_for(lambda: mirrored() == gpus_of("host.._odd_name"), "the unlisted peer to go", PATIENCE)
+    patiently(lambda: mirrored() == gpus_of("host.._odd_name"), "the unlisted peer to go")
     daemon.end()
     assert mirrored() == []

@@ -1,8 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
 """The module's kselftests, in a guest."""
+import re
+
 import pytest
 
 from harness import ROOT
+from harness.guest import CLASS
 
 PROGRAMS = sorted(path.stem for path in (ROOT / "tests/selftests").glob("*_test.c"))
 
@@ -12,3 +15,16 @@ def test_selftest(guest, tap, program):
     result = guest.run(f"/selftests/{program} 2>&1", status=None, timeout=1800)
     tap(result.stdout)
     assert result.returncode == 0, result.stdout
+
+
+def test_on_a_real_host_they_read_the_module_and_leave_it_alone(guest):
+    guest.run("insmod $NVLFABRIC_FAKE_KO && insmod $NVLFABRIC_KO")
+    before = guest.out(f"stat -c %i {CLASS}/*")
+    report = guest.out("unset NVLFABRIC_KO NVLFABRIC_FAKE_KO; "
+                       "for program in /selftests/*; do $program 2>&1 || exit; done")
+    results = re.findall(r"^ok \d+ (\S+)(?: # SKIP (.*))?$", report, re.MULTILINE)
+    assert [name for name, reason in results if not reason] == [
+        "abi.every_file_is_documented", "abi.every_file_is_one_read_only_line",
+        "abi.netlink_and_sysfs_list_the_same_devices_and_ports"]
+    assert all("only in a test guest" in reason for _, reason in results if reason)
+    assert guest.out(f"stat -c %i {CLASS}/*") == before
