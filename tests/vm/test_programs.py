@@ -230,13 +230,17 @@ def test_mirror_puts_the_peers_in_their_own_class(guest):
     def gpus_of(*nodes):
         return sorted(f"{node}:{gpu}" for node in nodes for gpu in GPUS)
 
-    guest.run(LOAD)
-    guest.run("printf 'unix:/tmp/%s.sock\\n' 0 1 2 >/tmp/peers")
+    def serve(node, name):
+        """A peer that repeats one snapshot: an emulated daemon is too slow to count as live."""
+        guest.run(f"mkdir -p /tmp/{node}/v1; echo http://127.0.0.1:800{node} >>/tmp/peers; "
+                  f"nvlctl show --json --sim gb200-nvl72 --sim-node {node} | tr -d ' \\n' | "
+                  f"sed 's|\"tray0{node}\"|\"{name}\"|g' >/tmp/{node}/v1/snapshot")
+        return guest.start(f"httpd -f -p 127.0.0.1:800{node} -h /tmp/{node}")
+
+    guest.run(f"{LOAD} && echo unix:/tmp/0.sock >/tmp/peers")
+    peer = serve(1, "tray01")
+    serve(2, "../odd name")
     own = "--sim gb200-nvl72 --sim-node 0 --socket /tmp/0.sock"
-    # In a network namespace of its own, a daemon is as far from this module as another host's.
-    peer = guest.start(f"unshare -n {DAEMON} --sim gb200-nvl72 --sim-node 1 --socket /tmp/1.sock")
-    guest.start(f"unshare -n {DAEMON} --sim gb200-nvl72 --sim-node 2 --socket /tmp/2.sock "
-                "--name '../odd name'")
     daemon = guest.start(f"{DAEMON} {own} --mirror --peers-file /tmp/peers")
 
     patiently(lambda: mirrored() == gpus_of("tray01", "host.._odd_name"), "both peers")
@@ -250,7 +254,7 @@ def test_mirror_puts_the_peers_in_their_own_class(guest):
 
     peer.end("KILL")
     guest.await_file(f"{remote}/state", "stale")
-    guest.run("sed -i /1.sock/d /tmp/peers")
+    guest.run("sed -i /8001/d /tmp/peers")
     patiently(lambda: mirrored() == gpus_of("host.._odd_name"), "the unlisted peer to go")
     daemon.end()
     assert mirrored() == []
