@@ -9,6 +9,7 @@ from harness import devices, ports
 from harness.guest import CLASS, DAEMON, patiently
 
 LOAD = "insmod $NVLFABRIC_KO"
+ADDRESS = "127.0.0.1:8000"
 GPUS = ["gpu0", "gpu1", "gpu2", "gpu3"]
 RATE = "gpu2/ports/nvlink5/tx_bytes_per_sec"
 YNL = "python3 -B /ynl/cli.py --spec /nvlfabric.yaml --no-schema --output-json"
@@ -21,13 +22,9 @@ def show(guest, source, **options):
     return guest.json(f"nvlctl show --json --source {source}", **options)
 
 
-def served(guest, options=""):
-    """The daemon's snapshot. In emulation it may well miss the time that nvlctl gives it."""
-    def prompt_answer():
-        result = guest.run(f"nvlctl show --json --source daemon {options}", status=None)
-        snapshot = result.returncode == 0 and json.loads(result.stdout)
-        return snapshot and snapshot["nodes"][0]["state"] == "live" and snapshot
-    return patiently(prompt_answer, "the daemon")
+def served(guest):
+    """The daemon's snapshot. In emulation it would often miss the time that nvlctl gives it."""
+    return guest.json(f"wget -q -O - http://{ADDRESS}/v1/snapshot")
 
 
 def await_rate(guest, path, rate):
@@ -42,7 +39,7 @@ def one_line(result):
 
 def hold_still(guest):
     """Start a daemon that samples only when asked, and ask until the module has the rates."""
-    guest.start("nvld --interval 3600")
+    guest.start(f"nvld --interval 3600 --listen {ADDRESS}")
 
     def sampled():
         guest.run("nvlctl resume", status=None)
@@ -180,7 +177,8 @@ def test_a_second_daemon_cannot_take_over(guest, tray):
 def test_the_daemon_serves_what_only_the_kernel_knows(guest, tray):
     guest.become("no-first-gpu")
     guest.run(f"echo filter >/sys/module/nvlfabric_fake/parameters/pmu && {LOAD}")
-    daemon = guest.start(DAEMON)
+    daemon = guest.start(f"{DAEMON} --listen {ADDRESS}")
+    daemon.await_output("nvld: feeding the module")
 
     def complete():
         snapshot = served(guest)
@@ -240,7 +238,7 @@ def test_mirror_puts_the_peers_in_their_own_class(guest):
     guest.run(f"{LOAD} && echo unix:/tmp/0.sock >/tmp/peers")
     peer = serve(1, "tray01")
     serve(2, "../odd name")
-    own = "--sim gb200-nvl72 --sim-node 0 --socket /tmp/0.sock"
+    own = f"--sim gb200-nvl72 --sim-node 0 --socket /tmp/0.sock --listen {ADDRESS}"
     daemon = guest.start(f"{DAEMON} {own} --mirror --peers-file /tmp/peers")
 
     patiently(lambda: mirrored() == gpus_of("tray01", "host.._odd_name"), "both peers")
@@ -249,7 +247,7 @@ def test_mirror_puts_the_peers_in_their_own_class(guest):
               "a mirrored rate")
     patiently(lambda: guest.cat(f"{remote}/ports/nvlink5/counters/tx_bytes"), "a counter")
     assert guest.cat(f"{remote}/source") == "simulated"
-    for snapshot in (show(guest, "kernel"), served(guest, "--socket /tmp/0.sock")):
+    for snapshot in (show(guest, "kernel"), served(guest)):
         assert [gpu["name"] for gpu in devices(snapshot)] == GPUS
 
     peer.end("KILL")
