@@ -68,11 +68,11 @@ class Job:
 
 
 class Guest:
-    def __init__(self, image, kernel_options=""):
+    def __init__(self, image, kernel_options="", smp=True):
         self.jobs = []
         with tempfile.NamedTemporaryFile() as archive:
             image.write(Path(archive.name))
-            self.qemu = subprocess.Popen(qemu_command(Path(archive.name), kernel_options),
+            self.qemu = subprocess.Popen(qemu_command(Path(archive.name), kernel_options, smp),
                                          stdin=subprocess.PIPE, stdout=subprocess.PIPE,
                                          stderr=subprocess.STDOUT, bufsize=0)
             self.read_until(b"@@ready@@\n", "the boot", 600)

@@ -132,18 +132,17 @@ def numa_options() -> list[str]:
     return options
 
 
-def qemu_command(archive: Path, kernel_options: str = "") -> list[str]:
-    """Two sockets of two CPUs each, with the console on standard input and output."""
+def qemu_command(archive: Path, kernel_options: str = "", smp: bool = True) -> list[str]:
+    """Two sockets of two CPUs each, or else one CPU. The console is standard input and output."""
     console = "ttyAMA0" if cpu_name() == "aarch64" else "ttyS0"
     # On a busy host an emulated CPU can stand still for seconds, which is no fault of the guest.
     patience = "nosoftlockup rcupdate.rcu_cpu_stall_suppress=1 no_timer_check"
     speed = "cryptomgr.notests mitigations=off init_on_alloc=0"
-    command = [*board(accelerator()), "-initrd", str(archive),
-               "-m", "2G", "-smp", "4,sockets=2,cores=2",
+    command = [*board(accelerator()), "-initrd", str(archive), "-m", "2G",
                "-chardev", "stdio,id=console,signal=off", "-serial", "chardev:console",
                "-append", f"console={console} loglevel=1 oops=panic panic=-1 "
                           f"{patience} {speed} {kernel_options}"]
-    return command + numa_options()
+    return [*command, "-smp", "4,sockets=2,cores=2", *numa_options()] if smp else command
 
 
 def run_demo() -> int:

@@ -20,7 +20,8 @@ RUNS = {
 def test_stress(program):
     image = base_image()
     image.add_program(f"/{program}", BUILD / "tests/stress" / program)
-    with Guest(image) as guest:
+    # Emulated CPUs spend most of their time waiting for each other, so only the races get four.
+    with Guest(image, smp=program == "races") as guest:
         assert guest.out("grep -m 1 KernelPageSize /proc/self/smaps").split()[1] == "64"
         result = guest.run(f"/{program} {RUNS[program]} 2>&1", status=None, timeout=4 * HOURS)
         print(result.stdout)
