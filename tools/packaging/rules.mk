@@ -8,6 +8,7 @@ TEST_PACKAGES += bash-completion mandoc
 install-tools uninstall: export PREFIX := $(PREFIX)
 
 install-tools: ## Install all but the module, under PREFIX (/usr/local) and DESTDIR
+	@$(NEED) $(BUILD_PACKAGES)
 	@$(MAKE) -s $(SUBMAKE_JOBS) tools
 	@tools/packaging/install.sh install $(O)/bin
 
