@@ -123,7 +123,7 @@ def test_byte_counters_are_the_users_to_name(tmp_path):
         return reply((series("Out", now * 1000, gpu_port(), now * 1000)
                       + series("In", now * 50, gpu_port(), now * 1000)).encode())
 
-    names = "tx_bytes = Out\nrx_bytes = In\n"
+    names = "tx_metric = Out\nrx_metric = In\n"
     config = settings(tmp_path, names + "unit_bytes = 4")
     with serving(answer) as nmx, Reader("--nmx", nmx.url, *config) as reader:
         link = first_link(reader.until(lambda seen: "tx_bytes_per_sec" in first_link(seen)))

@@ -37,7 +37,7 @@ static const struct nvl_option nmx_options[] = {
 
 static const struct nvl_config_section nmx_section = {
 	.name = "nmx",
-	.keys = (const char *const[]){ NVL_SCRAPER_KEYS, "tx_bytes", "rx_bytes", "unit_bytes",
+	.keys = (const char *const[]){ NVL_SCRAPER_KEYS, "tx_metric", "rx_metric", "unit_bytes",
 				       NULL },
 };
 NVL_CONFIG_SECTION(nmx_section);
@@ -137,12 +137,12 @@ static int load_name(const struct nvl_config *config, const char *key, const cha
 static int load_traffic(const struct nvl_config *config, struct nmx_traffic *traffic,
 			struct nvl_error *err)
 {
-	const struct nvl_setting *named = nvl_config_find(config, "nmx", "tx_bytes") ?:
-						  nvl_config_find(config, "nmx", "rx_bytes");
-	int ret = load_name(config, "tx_bytes", &traffic->tx_name, err);
+	const struct nvl_setting *named = nvl_config_find(config, "nmx", "tx_metric") ?:
+						  nvl_config_find(config, "nmx", "rx_metric");
+	int ret = load_name(config, "tx_metric", &traffic->tx_name, err);
 
 	if (!ret)
-		ret = load_name(config, "rx_bytes", &traffic->rx_name, err);
+		ret = load_name(config, "rx_metric", &traffic->rx_name, err);
 	if (!ret)
 		ret = nvl_config_integer(config, "nmx", "unit_bytes", 1, MAX_UNIT_BYTES,
 					 &traffic->unit_bytes, err);
