@@ -23,8 +23,8 @@ def peak_mib(pid):
     return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) / 1024
 
 
-def timed(title, server, resting, *args):
-    """The rows for some whole runs of nvlctl show. resting is Prometheus's share of a core."""
+def timed(title, server, *args):
+    """The rows for some whole runs of nvlctl show. The CPU includes any scrapes meanwhile."""
     def used():
         return cpu_seconds(server.process.pid) + sum(os.times()[2:4])
 
@@ -35,9 +35,9 @@ def timed(title, server, resting, *args):
                      status=None)
         times.append((time.monotonic() - began) * 1e3)
         failed += result.returncode != 0 or "No data from" in result.stdout
-    cpu = (used() - cpu) * 1e3 - resting * sum(times)
+    cpu = (used() - cpu) * 1e3
     return {f"{title}, median / longest": f"{statistics.median(times):.0f} / {max(times):.0f} ms",
-            f"{title}, CPU of both ends": f"{cpu / REPEATS:.0f} ms",
+            f"{title}, CPU at most": f"{cpu / REPEATS:.0f} ms",
             f"{title}, runs that failed": f"{failed} of {REPEATS}"}
 
 
@@ -58,8 +58,8 @@ def measure(racks):
                 f"{server.value(f'max({scrapes})') * 1e3:.0f} ms",
             "Prometheus's CPU": f"{cpu / span:.1%} of a core",
             # A fleet of one rack is opened at once, so it has no view without links.
-            **(timed("fleet view", server, cpu / span) if racks > 1 else {}),
-            **timed("opening a rack", server, cpu / span, "--domain", rack),
+            **(timed("fleet view", server) if racks > 1 else {}),
+            **timed("opening a rack", server, "--domain", rack),
             "Prometheus's peak memory": f"{peak_mib(server.process.pid):.0f} MiB",
             "load average": f"{os.getloadavg()[0]:.1f}",
         }
