@@ -125,8 +125,9 @@ def test_logs_in_and_out(tmp_path, text):
     settings(tmp_path, text)
     with Bmc(healthy_tray(), LOGIN) as bmc:
         check(bmc, 0, "--redfish-login", tmp_path / "login")
+        wait_for(lambda: not bmc.sessions, "the logout")
     assert [method for method, _ in bmc.requests if method != "GET"] == ["POST", "DELETE"]
-    assert not bmc.sessions and not bmc.failed_logins
+    assert not bmc.failed_logins
 
 
 def test_the_daemon_logs_in_again_and_out(tmp_path):
@@ -137,7 +138,7 @@ def test_the_daemon_logs_in_again_and_out(tmp_path):
             wait_for(lambda: bmc.sessions)
             wait_for(lambda: states(daemon.snapshot()).get(bmc.name) == "live")
             assert LOGIN not in daemon.process.output() + json.dumps(daemon.snapshot())
-        assert not bmc.sessions
+        wait_for(lambda: not bmc.sessions, "the logout")
 
 
 @pytest.mark.parametrize("sessions", [True, False])
@@ -195,7 +196,7 @@ def test_certificates_are_checked(tmp_path):
             assert not server.requests
         run("nvlctl", "check", "--redfish", bmc.name, "--redfish-ca", right / "cert.pem", *login)
         check(misnamed, 0, *login, "--redfish-pin", right_pin, "--redfish-pin", wrong_pin)
-        assert not bmc.sessions and not misnamed.sessions
+        wait_for(lambda: not bmc.sessions and not misnamed.sessions, "the logouts")
 
 
 @pytest.mark.parametrize("args, told", [

@@ -8,8 +8,9 @@
 #include "source/redfish/bmc.h"
 
 #define SESSIONS RF_ROOT "/SessionService/Sessions"
-/* A program that ends waits this long for a login under way, and as long for its logout. */
+/* A program that ends gives its sources two seconds: for a login under way, and for the logout. */
 #define PARTING_MS 900
+#define LOGOUT_MS 1800
 /* Longer than BMCs take to forget a failed login. */
 #define DOUBTFUL_LOGIN_PAUSE_MS (900 * MSEC_PER_SEC)
 
@@ -173,7 +174,7 @@ void rf_logout(struct rf_bmc *bmc)
 	if (bmc->session_path) {
 		request = rf_request(bmc, bmc->session_path, headers);
 		request.method = "DELETE";
-		request.timeout_ms = PARTING_MS;
+		request.timeout_ms = LOGOUT_MS;
 		nvl_http_fetch(bmc->scraper.http, &request, &reply);
 		nvl_http_reply_free(&reply);
 	}
