@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "base/text.h"
+#include "format/json.h"
 
 /* Each key costs a pass over its column, so a made-up delta must not name millions. */
 #define MAX_KEYS 256
@@ -19,11 +19,6 @@ struct pairs {
 	size_t count;
 };
 
-static bool is_count(struct json_object *value)
-{
-	return json_object_is_type(value, json_type_int) && json_object_get_int64(value) >= 0;
-}
-
 static bool is_object(struct json_object *value)
 {
 	return json_object_is_type(value, json_type_object);
@@ -36,7 +31,7 @@ static bool is_array(struct json_object *value)
 
 static bool growth_of(const struct pair *pair, s64 *growth)
 {
-	return is_count(pair->before) && is_count(pair->after) &&
+	return nvl_json_is_count(pair->before) && nvl_json_is_count(pair->after) &&
 	       !__builtin_sub_overflow(json_object_get_uint64(pair->after),
 				       json_object_get_uint64(pair->before), growth);
 }
@@ -119,7 +114,7 @@ static struct json_object *diff_column(const struct pairs *column, bool held,
 			   json_object_array_length(pair->before) ==
 				   json_object_array_length(pair->after)) {
 			add_elements(&elements, pair);
-		} else if (is_count(pair->before) ||
+		} else if (nvl_json_is_count(pair->before) ||
 			   !json_object_equal(pair->before, pair->after)) {
 			nvl_text_setf(place, "%td", pair - column->list);
 			attach(&put, place, json_object_get(pair->after));
@@ -200,7 +195,7 @@ static bool apply_add(const struct cells *column, struct json_object *add)
 	array_for_each(cell, column->list, column->count) {
 		struct json_object *step;
 
-		if (!is_count(cell->value))
+		if (!nvl_json_is_count(cell->value))
 			continue;
 		step = json_object_array_get_idx(add, used++);
 		if (!json_object_is_type(step, json_type_int))

@@ -143,22 +143,6 @@ static void add_place(struct json_object *object, const struct nvl_place *at)
 	nvl_json_add_text(object, "port", at->port);
 }
 
-static struct json_object *add_array(struct json_object *object, const char *key)
-{
-	struct json_object *array = json_object_new_array();
-
-	nvl_json_add(object, key, array);
-	return array;
-}
-
-static struct json_object *add_element(struct json_object *array)
-{
-	struct json_object *element = json_object_new_object();
-
-	json_object_array_add(array, element);
-	return element;
-}
-
 static struct json_object *json_from_xid(const struct nvl_xid *xid)
 {
 	struct json_object *object = json_object_new_object();
@@ -191,9 +175,9 @@ static void add_finding(struct json_object *object, const struct nvl_finding *fi
 		nvl_json_add(object, finding->xid.class == NVL_XID_SWITCH ? "sxid" : "xid",
 			     json_from_xid(&finding->xid));
 
-	victims = add_array(object, "victims");
+	victims = nvl_json_add_array(object, "victims");
 	nvl_for_each_victim(victim, finding) {
-		struct json_object *element = add_element(victims);
+		struct json_object *element = nvl_json_append_object(victims);
 
 		add_place(element, &victim->at);
 		nvl_json_add_text(element, "message", victim->message);
@@ -232,21 +216,21 @@ struct json_object *nvl_json_from_health(const struct nvl_health *health)
 	nvl_json_add_text(root, "headline", headline);
 	nvl_json_add(root, "covers", json_from_coverage(health));
 
-	array = add_array(root, "findings");
+	array = nvl_json_add_array(root, "findings");
 	nvl_for_each_finding(finding, health)
-		add_finding(add_element(array), finding);
+		add_finding(nvl_json_append_object(array), finding);
 
-	array = add_array(root, "domains");
+	array = nvl_json_add_array(root, "domains");
 	array_for_each(domain, health->domains, health->nr_domains) {
-		struct json_object *element = add_element(array);
+		struct json_object *element = nvl_json_append_object(array);
 
 		nvl_json_add_text(element, "id", domain->id);
 		nvl_json_add_text(element, "verdict", nvl_name(&nvl_verdicts, domain->verdict));
 	}
 
-	array = add_array(root, "risks");
+	array = nvl_json_add_array(root, "risks");
 	for (size_t i = 0; i < health->nr_risks; i++) {
-		struct json_object *element = add_element(array);
+		struct json_object *element = nvl_json_append_object(array);
 
 		add_place(element, &health->risks[i].at);
 		nvl_json_add_s64(element, "score", llround(health->risks[i].score));

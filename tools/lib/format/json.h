@@ -47,5 +47,14 @@ void nvl_json_add(struct json_object *object, const char *key, struct json_objec
 void nvl_json_add_text(struct json_object *object, const char *key, const char *value);
 void nvl_json_add_s64(struct json_object *object, const char *key, s64 value);
 void nvl_json_add_double(struct json_object *object, const char *key, double value);
+/* These return the new, empty value. */
+struct json_object *nvl_json_add_array(struct json_object *object, const char *key);
+struct json_object *nvl_json_append_object(struct json_object *array);
+
+/* A whole number from 0 up. */
+static inline bool nvl_json_is_count(struct json_object *value)
+{
+	return json_object_is_type(value, json_type_int) && json_object_get_int64(value) >= 0;
+}
 
 #endif

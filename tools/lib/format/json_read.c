@@ -87,11 +87,6 @@ static int wrong(struct reader *reader, const char *key, const char *expected)
 	return nvl_fail(reader->err, EBADMSG, "\"%s\" is not %s", key, expected);
 }
 
-static bool is_count(struct json_object *value)
-{
-	return json_object_is_type(value, json_type_int) && json_object_get_int64(value) >= 0;
-}
-
 static int read_counters(struct reader *reader, struct json_object *object,
 			 struct nvl_counters *counters)
 {
@@ -100,7 +95,7 @@ static int read_counters(struct reader *reader, struct json_object *object,
 
 		if (!info || !value)
 			continue;
-		if (!is_count(value))
+		if (!nvl_json_is_count(value))
 			return wrong(reader, key, "a whole number from 0");
 		nvl_counter_set(counters, info->id, json_object_get_uint64(value));
 	}
@@ -137,7 +132,7 @@ static int read_field(struct reader *reader, const struct nvl_field *field,
 			return wrong(reader, field->name, "within the limit of 255 bytes");
 		return 0;
 	case NVL_FIELD_S64:
-		if (!is_count(value) || json_object_get_int64(value) > NVL_FIELD_MAX_WHOLE)
+		if (!nvl_json_is_count(value) || json_object_get_int64(value) > NVL_FIELD_MAX_WHOLE)
 			return wrong(reader, field->name, "a whole number in range");
 		*(s64 *)into = json_object_get_int64(value);
 		return 0;
@@ -347,12 +342,12 @@ int nvl_json_to_snapshot(struct json_object *root, struct nvl_snapshot **snap,
 	int ret;
 
 	*snap = NULL;
-	if (is_count(schema) && json_object_get_int64(schema) > NVL_JSON_SCHEMA)
+	if (nvl_json_is_count(schema) && json_object_get_int64(schema) > NVL_JSON_SCHEMA)
 		return nvl_fail(
 			err, EPROTO,
 			"snapshot schema %s is newer than this program's %d: upgrade nvlfabric here",
 			json_object_get_string(schema), NVL_JSON_SCHEMA);
-	if (!is_count(schema) || !json_object_object_get(root, "nodes"))
+	if (!nvl_json_is_count(schema) || !json_object_object_get(root, "nodes"))
 		return nvl_fail(err, EBADMSG, "not a snapshot: it lacks \"schema\" or \"nodes\"");
 
 	*snap = nvl_snapshot_new();

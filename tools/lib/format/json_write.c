@@ -26,6 +26,22 @@ void nvl_json_add_s64(struct json_object *object, const char *key, s64 value)
 		nvl_json_add(object, key, json_object_new_int64(value));
 }
 
+struct json_object *nvl_json_add_array(struct json_object *object, const char *key)
+{
+	struct json_object *array = json_object_new_array();
+
+	nvl_json_add(object, key, array);
+	return array;
+}
+
+struct json_object *nvl_json_append_object(struct json_object *array)
+{
+	struct json_object *object = json_object_new_object();
+
+	json_object_array_add(array, object);
+	return object;
+}
+
 static struct json_object *number_to_json(double value)
 {
 	struct json_object *number;
@@ -96,19 +112,11 @@ struct json_object *nvl_json_from_field(const struct nvl_field *field, const voi
 	return NULL;
 }
 
-static struct json_object *add_array(struct json_object *object, const char *key)
-{
-	struct json_object *array = json_object_new_array();
-
-	nvl_json_add(object, key, array);
-	return array;
-}
-
 /* A list of flat structs; an empty one is left out. */
 static void add_list(struct json_object *object, const char *key, const struct nvl_field *table,
 		     const void *items, size_t size, size_t count)
 {
-	struct json_object *array = count ? add_array(object, key) : NULL;
+	struct json_object *array = count ? nvl_json_add_array(object, key) : NULL;
 
 	for (size_t i = 0; i < count; i++)
 		json_object_array_add(array, to_json(table, (const char *)items + i * size));
@@ -120,7 +128,7 @@ static void add_list(struct json_object *object, const char *key, const struct n
 static struct json_object *device_to_json(const struct nvl_device *dev, enum nvl_json_detail detail)
 {
 	struct json_object *object = to_json(nvl_device_fields, dev);
-	struct json_object *ports = add_array(object, "ports");
+	struct json_object *ports = nvl_json_add_array(object, "ports");
 
 	nvl_for_each_port(port, dev) {
 		struct nvl_port shown = *port;
@@ -136,7 +144,7 @@ static struct json_object *device_to_json(const struct nvl_device *dev, enum nvl
 static struct json_object *node_to_json(const struct nvl_node *node, enum nvl_json_detail detail)
 {
 	struct json_object *object = to_json(nvl_node_fields, node);
-	struct json_object *devices = add_array(object, "devices");
+	struct json_object *devices = nvl_json_add_array(object, "devices");
 
 	nvl_for_each_device(dev, node)
 		json_object_array_add(devices, device_to_json(dev, detail));
@@ -152,11 +160,11 @@ static struct json_object *domain_to_json(const struct nvl_domain *domain)
 	nvl_json_add_text(object, "id", domain->id);
 	nvl_json_add_text(object, "cluster_uuid", domain->cluster_uuid);
 	nvl_json_add_text(object, "system", domain->system ? domain->system->name : NULL);
-	list = add_array(object, "nodes");
+	list = nvl_json_add_array(object, "nodes");
 	array_for_each(node, domain->nodes, domain->nr_nodes)
 		json_object_array_add(list, json_object_new_string((*node)->name));
 
-	list = domain->nr_vacancies ? add_array(object, "missing_trays") : NULL;
+	list = domain->nr_vacancies ? nvl_json_add_array(object, "missing_trays") : NULL;
 	array_for_each(vacancy, domain->vacancies, domain->nr_vacancies) {
 		struct json_object *place = json_object_new_object();
 
@@ -180,13 +188,13 @@ struct json_object *nvl_json_from_snapshot(const struct nvl_snapshot *snap,
 	ADD_LIST(root, snap, problems, nvl_problem_fields);
 
 	nvl_domains_build(&domains, snap);
-	list = add_array(root, "domains");
+	list = nvl_json_add_array(root, "domains");
 	nvl_for_each_domain(domain, &domains)
 		json_object_array_add(list, domain_to_json(domain));
 	nvl_domains_free(&domains);
 
 	ADD_LIST(root, snap, summaries, nvl_summary_fields);
-	list = add_array(root, "nodes");
+	list = nvl_json_add_array(root, "nodes");
 	nvl_for_each_node(node, snap)
 		json_object_array_add(list, node_to_json(node, detail));
 	return root;

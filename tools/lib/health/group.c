@@ -20,15 +20,6 @@ static int compare_symptoms(const void *left, const void *right)
 		       strcmp(a->summary, b->summary);
 }
 
-static size_t count_gpus(const struct nvl_node *node)
-{
-	size_t count = 0;
-
-	nvl_for_each_device(dev, node)
-		count += dev->type == NVLFABRIC_DEVICE_TYPE_GPU;
-	return count;
-}
-
 void nvl_groups_build(struct groups *groups, struct exam *exam)
 {
 	struct unit *unit = NULL;
@@ -46,7 +37,8 @@ void nvl_groups_build(struct groups *groups, struct exam *exam)
 		    strcmp(symptom->host, host->units->symptoms->host)) {
 			host = &groups->hosts[groups->nr_hosts++];
 			*host = (struct host){ &groups->units[groups->nr_units], 0, symptom->node,
-					       symptom->node ? count_gpus(symptom->node) : 0 };
+					       symptom->node ? nvl_node_count_gpus(symptom->node) :
+							       0 };
 		}
 		if (!unit || !nvl_symptoms_same_device(symptom, unit->symptoms)) {
 			unit = &groups->units[groups->nr_units++];
@@ -59,7 +51,7 @@ void nvl_groups_build(struct groups *groups, struct exam *exam)
 	if (!exam->domain)
 		return;
 	array_for_each(node, exam->domain->nodes, exam->domain->nr_nodes) {
-		size_t gpus = (*node)->state == NVL_NODE_LIVE ? count_gpus(*node) : 0;
+		size_t gpus = (*node)->state == NVL_NODE_LIVE ? nvl_node_count_gpus(*node) : 0;
 
 		groups->live_gpus += gpus;
 		groups->live_hosts += gpus > 0;

@@ -5,30 +5,16 @@
 
 #include "health/symptom.h"
 
-static bool is_gpu(const struct nvl_device *dev)
-{
-	return dev->type == NVLFABRIC_DEVICE_TYPE_GPU;
-}
-
 static bool registered(const struct nvl_device *dev)
 {
-	return is_gpu(dev) && dev->state == NVLFABRIC_DEVICE_STATE_OK &&
+	return dev->type == NVLFABRIC_DEVICE_TYPE_GPU && dev->state == NVLFABRIC_DEVICE_STATE_OK &&
 	       dev->fabric.state == NVLFABRIC_FABRIC_STATE_COMPLETED && dev->fabric.status <= 0;
-}
-
-static unsigned int count_gpus(const struct nvl_node *node)
-{
-	unsigned int count = 0;
-
-	nvl_for_each_device(dev, node)
-		count += is_gpu(dev);
-	return count;
 }
 
 static void examine_presence(struct exam *exam, const struct nvl_node *node, unsigned int fullest)
 {
 	const struct nvl_system *system = exam->domain->system;
-	unsigned int gpus = count_gpus(node), due = system ? system->gpus_per_host : 0;
+	unsigned int gpus = nvl_node_count_gpus(node), due = system ? system->gpus_per_host : 0;
 	struct symptom *symptom;
 
 	if (node->state != NVL_NODE_LIVE) {
@@ -189,7 +175,7 @@ s64 nvl_examine_membership(struct exam *exam, const struct nvl_domains *domains)
 	s64 strays = 0;
 
 	array_for_each(node, domain->nodes, domain->nr_nodes)
-		fullest = max(fullest, count_gpus(*node));
+		fullest = max(fullest, nvl_node_count_gpus(*node));
 	array_for_each(node, domain->nodes, domain->nr_nodes) {
 		const char *due = due_cluster(exam, *node, domains);
 

@@ -11,17 +11,10 @@ static bool is_gpu(const struct nvl_device *dev)
 	return dev->type == NVLFABRIC_DEVICE_TYPE_GPU;
 }
 
-static bool has_gpu(const struct nvl_node *node)
-{
-	nvl_for_each_device(dev, node)
-		if (is_gpu(dev))
-			return true;
-	return false;
-}
-
 bool nvl_node_is_host(const struct nvl_node *node)
 {
-	return has_gpu(node) || node->instance[0] || (!node->nr_devices && !node->nr_sensors);
+	return nvl_node_count_gpus(node) || node->instance[0] ||
+	       (!node->nr_devices && !node->nr_sensors);
 }
 
 bool nvl_node_seen_from_outside(const struct nvl_node *node)
@@ -99,7 +92,9 @@ static int compare_nodes(const void *left, const void *right)
 		order = strcmp(at_a->chassis_serial, at_b->chassis_serial) ?:
 				compare_numbers(at_a->slot, at_b->slot)	   ?:
 				compare_numbers(at_a->tray, at_b->tray);
-	return order ?: has_gpu(b) - has_gpu(a) ?: strverscmp(a->name, b->name);
+	return order						       ?:
+		       nvl_node_count_gpus(b) - nvl_node_count_gpus(a) ?:
+									 strverscmp(a->name, b->name);
 }
 
 static int compare_domains(const void *left, const void *right)
@@ -109,7 +104,16 @@ static int compare_domains(const void *left, const void *right)
 	return compare_numbers(b->totals.gpus, a->totals.gpus) ?: strverscmp(a->id, b->id);
 }
 
-static const char *chassis_of(const struct nvl_node *node)
+unsigned int nvl_node_count_gpus(const struct nvl_node *node)
+{
+	unsigned int count = 0;
+
+	nvl_for_each_device(dev, node)
+		count += is_gpu(dev);
+	return count;
+}
+
+const char *nvl_node_chassis(const struct nvl_node *node)
 {
 	const struct nvl_device *position = nvl_node_position(node);
 
@@ -141,9 +145,9 @@ static void group_by_cluster(struct grouping *grouping, const struct nvl_node *n
 
 	*slot = domain;
 	*array_add(domain->nodes, domain->nr_nodes) = node;
-	if (!*chassis_of(node))
+	if (!*nvl_node_chassis(node))
 		return;
-	claim = nvl_map_slot(&grouping->by_chassis, chassis_of(node));
+	claim = nvl_map_slot(&grouping->by_chassis, nvl_node_chassis(node));
 	*claim = !*claim || *claim == domain ? domain : &grouping->contested;
 }
 
@@ -166,7 +170,7 @@ static bool slot_is_taken(const struct nvl_domain *domain, s64 slot)
 static void group_by_chassis(struct grouping *grouping, const struct nvl_node *node)
 {
 	struct nvl_domains *domains = grouping->domains;
-	const char *chassis = chassis_of(node);
+	const char *chassis = nvl_node_chassis(node);
 	void **slot = nvl_map_slot(&grouping->by_chassis, chassis);
 	struct nvl_domain *domain = *slot;
 
@@ -201,9 +205,9 @@ static void group_nodes(struct grouping *grouping, const struct nvl_snapshot *sn
 
 		if (*nvl_node_cluster_uuid(node) || placed_from_outside(node))
 			continue;
-		domain = has_gpu(node) ? NULL : only;
-		if (*chassis_of(node))
-			domain = nvl_map_get(&grouping->by_chassis, chassis_of(node));
+		domain = nvl_node_count_gpus(node) ? NULL : only;
+		if (*nvl_node_chassis(node))
+			domain = nvl_map_get(&grouping->by_chassis, nvl_node_chassis(node));
 		if (!domain || domain == &grouping->contested)
 			domain = new_domain(domains, node->name, "");
 		*array_add(domain->nodes, domain->nr_nodes) = node;
@@ -239,10 +243,10 @@ static void find_vacancies(struct nvl_domain *domain)
 	array_for_each(node, domain->nodes, domain->nr_nodes) {
 		if (!nvl_node_position(*node)) {
 			unplaced += nvl_node_is_host(*node);
-		} else if (placed_from_outside(*node) && !*chassis_of(*node)) {
+		} else if (placed_from_outside(*node) && !*nvl_node_chassis(*node)) {
 			continue;
-		} else if (!chassis || strcmp(chassis, chassis_of(*node))) {
-			chassis = chassis_of(*node);
+		} else if (!chassis || strcmp(chassis, nvl_node_chassis(*node))) {
+			chassis = nvl_node_chassis(*node);
 			if (racks++ < domain->system->racks)
 				add_rack_vacancies(domain, chassis);
 		}
@@ -284,7 +288,7 @@ static void add_up(struct nvl_domain *domain)
 	nvl_totals_init(totals);
 	array_for_each(node, domain->nodes, domain->nr_nodes) {
 		/* A silent host beyond the rack's size is another name for a tray, or no tray. */
-		bool due = system && (has_gpu(*node) || totals->nodes < system->hosts);
+		bool due = system && (nvl_node_count_gpus(*node) || totals->nodes < system->hosts);
 
 		nvl_totals_add_node(totals, *node);
 		if (due && nvl_node_is_host(*node))

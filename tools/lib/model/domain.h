@@ -59,6 +59,8 @@ static inline bool nvl_device_seen_from_outside(const struct nvl_device *dev)
 const char *nvl_node_cluster_uuid(const struct nvl_node *node);
 /* A GPU that knows the node's chassis serial, slot and tray, or NULL. */
 const struct nvl_device *nvl_node_position(const struct nvl_node *node);
+const char *nvl_node_chassis(const struct nvl_node *node); /* its serial, or "" */
+unsigned int nvl_node_count_gpus(const struct nvl_node *node);
 /* Fill @gpus (room for NVL_MAX_DEVICES) by module id, then by name. Returns how many. */
 size_t nvl_node_gpus(const struct nvl_node *node, const struct nvl_device **gpus);
 

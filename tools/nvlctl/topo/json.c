@@ -6,14 +6,6 @@
 
 #define TOPO_SCHEMA 1
 
-static struct json_object *add_array(struct json_object *parent, const char *key)
-{
-	struct json_object *array = json_object_new_array();
-
-	nvl_json_add(parent, key, array);
-	return array;
-}
-
 static struct json_object *append(struct json_object *array, struct json_object *item)
 {
 	json_object_array_add(array, item);
@@ -37,10 +29,10 @@ static void add_end(struct json_object *parent, const char *key, const struct nv
 static void add_ports(struct json_object *parent, const struct nvl_domain *domain,
 		      const struct nvl_reach_gpu *gpu)
 {
-	struct json_object *ports = add_array(parent, "ports");
+	struct json_object *ports = nvl_json_add_array(parent, "ports");
 
 	nvl_for_each_port(port, gpu->dev) {
-		struct json_object *object = append(ports, json_object_new_object());
+		struct json_object *object = nvl_json_append_object(ports);
 		struct nvl_peer end = nvl_wiring_end(domain, gpu->node, gpu->dev, port);
 
 		nvl_json_add_text(object, "kind", nvl_name(&nvl_port_kinds, port->kind));
@@ -73,11 +65,11 @@ static void fill_gpu(struct json_object *object, const struct nvl_domain *domain
 
 static void add_nodes(struct json_object *parent, const struct nvl_domain *domain)
 {
-	struct json_object *nodes = add_array(parent, "nodes");
-	struct json_object *missing = add_array(parent, "missing_trays");
+	struct json_object *nodes = nvl_json_add_array(parent, "nodes");
+	struct json_object *missing = nvl_json_add_array(parent, "missing_trays");
 
 	array_for_each(node, domain->nodes, domain->nr_nodes) {
-		struct json_object *object = append(nodes, json_object_new_object());
+		struct json_object *object = nvl_json_append_object(nodes);
 		const struct nvl_device *at = nvl_node_position(*node);
 
 		nvl_json_add_text(object, "name", (*node)->name);
@@ -90,7 +82,7 @@ static void add_nodes(struct json_object *parent, const struct nvl_domain *domai
 		nvl_json_add_s64(object, "tray", at->tray);
 	}
 	array_for_each(vacancy, domain->vacancies, domain->nr_vacancies) {
-		struct json_object *object = append(missing, json_object_new_object());
+		struct json_object *object = nvl_json_append_object(missing);
 
 		nvl_json_add_text(object, "chassis_serial", vacancy->chassis_serial);
 		nvl_json_add_s64(object, "tray", vacancy->tray);
@@ -99,8 +91,8 @@ static void add_nodes(struct json_object *parent, const struct nvl_domain *domai
 
 static void add_matrix(struct json_object *parent, const struct nvl_reach *reach)
 {
-	struct json_object *matrix = add_array(parent, "matrix");
-	struct json_object *inferred = add_array(parent, "matrix_inferred");
+	struct json_object *matrix = nvl_json_add_array(parent, "matrix");
+	struct json_object *inferred = nvl_json_add_array(parent, "matrix_inferred");
 
 	array_for_each(a, reach->gpus, reach->nr_gpus) {
 		struct json_object *row = append(matrix, json_object_new_array());
@@ -132,9 +124,9 @@ static void fill_domain(struct json_object *object, const struct nvl_domain *dom
 	add_nodes(object, domain);
 
 	nvl_reach_build(&reach, domain);
-	gpus = add_array(object, "gpus");
+	gpus = nvl_json_add_array(object, "gpus");
 	array_for_each(gpu, reach.gpus, reach.nr_gpus) {
-		struct json_object *entry = append(gpus, json_object_new_object());
+		struct json_object *entry = nvl_json_append_object(gpus);
 
 		fill_gpu(entry, domain, gpu);
 		if (links)
@@ -153,8 +145,8 @@ void topo_json(const struct topo *topo)
 	nvl_json_add(root, "simulated",
 		     json_object_new_boolean(nvl_snapshot_simulated(topo->snap)));
 	nvl_json_add(root, "replayed", json_object_new_boolean(topo->snap->replayed));
-	domains = add_array(root, "domains");
+	domains = nvl_json_add_array(root, "domains");
 	nvl_for_each_domain(domain, &topo->domains)
-		fill_domain(append(domains, json_object_new_object()), domain, topo->links);
+		fill_domain(nvl_json_append_object(domains), domain, topo->links);
 	nvl_json_print(root);
 }

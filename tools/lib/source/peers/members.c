@@ -20,13 +20,6 @@ static const struct nvl_node *answered_as(const struct nvl_member *member)
 	return snap && snap->nr_nodes ? &snap->nodes[0] : NULL;
 }
 
-static const char *chassis_of(const struct nvl_node *node)
-{
-	const struct nvl_device *position = nvl_node_position(node);
-
-	return position ? position->chassis_serial : "";
-}
-
 static const char *first_gpu_uuid(const struct nvl_node *node)
 {
 	nvl_for_each_device(dev, node)
@@ -43,7 +36,7 @@ static bool stands_alone(const struct nvl_node *node)
 	if (nvl_node_cluster_uuid(node)[0] || !first_gpu_uuid(node)[0])
 		return false;
 	system = nvl_system_identify(&node, 1);
-	return system ? system->hosts == 1 : !chassis_of(node)[0];
+	return system ? system->hosts == 1 : !nvl_node_chassis(node)[0];
 }
 
 void nvl_rack_locate(struct nvl_rack *rack, const struct nvl_node *host)
@@ -60,7 +53,7 @@ void nvl_rack_locate(struct nvl_rack *rack, const struct nvl_node *host)
 	nvl_text_set(home->name, host->name);
 	nvl_text_set(home->gpu_uuid, first_gpu_uuid(host));
 	nvl_text_set(home->cluster_uuid, nvl_node_cluster_uuid(host));
-	nvl_text_set(home->chassis_serial, chassis_of(host));
+	nvl_text_set(home->chassis_serial, nvl_node_chassis(host));
 }
 
 static bool is_home(const struct nvl_rack *rack, const struct nvl_node *node)
@@ -81,7 +74,7 @@ static const char *home_cluster(const struct nvl_rack *rack)
 		const struct nvl_node *node = answered_as(member);
 
 		if (node && nvl_node_cluster_uuid(node)[0] &&
-		    !strcmp(chassis_of(node), home->chassis_serial))
+		    !strcmp(nvl_node_chassis(node), home->chassis_serial))
 			return nvl_node_cluster_uuid(node);
 	}
 	return "";
@@ -93,7 +86,7 @@ static bool cluster_holds_chassis(const struct nvl_rack *rack, const char *clust
 	array_for_each(member, rack->members, rack->nr_members) {
 		const struct nvl_node *node = answered_as(member);
 
-		if (node && !strcmp(chassis_of(node), chassis) &&
+		if (node && !strcmp(nvl_node_chassis(node), chassis) &&
 		    !strcmp(nvl_node_cluster_uuid(node), cluster))
 			return true;
 	}
@@ -104,7 +97,7 @@ static bool cluster_holds_chassis(const struct nvl_rack *rack, const char *clust
 static const char *why_foreign(const struct nvl_rack *rack, const char *cluster,
 			       const struct nvl_node *node)
 {
-	const char *theirs = nvl_node_cluster_uuid(node), *chassis = chassis_of(node);
+	const char *theirs = nvl_node_cluster_uuid(node), *chassis = nvl_node_chassis(node);
 	const char *home_chassis = rack->home.chassis_serial;
 
 	if (cluster[0] && theirs[0])
