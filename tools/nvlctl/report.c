@@ -212,9 +212,10 @@ static int report_run(const struct nvl_args *args, struct nvl_error *err)
 	struct nvl_snapshot *snap;
 	struct nvl_klog *klog;
 	FILE *out;
-	int ret = nvl_thresholds_load(&limits, args, err) ?:
-							    nvl_source_configure(&config, args, err);
+	int ret = nvl_thresholds_load(&limits, args, err);
 
+	if (!ret)
+		ret = nvl_source_configure(&config, args, err);
 	if (!ret)
 		ret = nvl_klog_open(args, &klog, err);
 	if (ret < 0)

@@ -207,11 +207,11 @@ static void write_onset(struct nvl_finding *finding, const struct exam *exam,
 static int compare_victims(const void *left, const void *right)
 {
 	const struct nvl_victim *a = left, *b = right;
+	int order = (a->age_ms < b->age_ms) - (a->age_ms > b->age_ms);
 
-	return (a->age_ms < b->age_ms) - (a->age_ms > b->age_ms) ?:
-		       strverscmp(a->at.node, b->at.node)	 ?:
-		       strverscmp(a->at.device, b->at.device)	 ?:
-								   strcmp(a->at.pci, b->at.pci);
+	order = order ?: strverscmp(a->at.node, b->at.node);
+	order = order ?: strverscmp(a->at.device, b->at.device);
+	return order ?: strcmp(a->at.pci, b->at.pci);
 }
 
 /* One victim for each device, however many symptoms it has. */

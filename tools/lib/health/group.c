@@ -9,15 +9,15 @@
 static int compare_symptoms(const void *left, const void *right)
 {
 	const struct symptom *a = left, *b = right;
+	int order = strcmp(a->host, b->host);
 
-	return strcmp(a->host, b->host)					       ?:
-		       compare((uintptr_t)a->node, (uintptr_t)b->node)	       ?:
-		       compare((uintptr_t)a->dev, (uintptr_t)b->dev)	       ?:
-		       strcmp(a->pci, b->pci)				       ?:
-		       nvl_symptom_outranks(b, a) - nvl_symptom_outranks(a, b) ?:
-		       compare(a->when.first_ms, b->when.first_ms)	       ?:
-		       compare(a->link, b->link)			       ?:
-		       strcmp(a->summary, b->summary);
+	order = order ?: compare((uintptr_t)a->node, (uintptr_t)b->node);
+	order = order ?: compare((uintptr_t)a->dev, (uintptr_t)b->dev);
+	order = order ?: strcmp(a->pci, b->pci);
+	order = order ?: nvl_symptom_outranks(b, a) - nvl_symptom_outranks(a, b);
+	order = order ?: compare(a->when.first_ms, b->when.first_ms);
+	order = order ?: compare(a->link, b->link);
+	return order ?: strcmp(a->summary, b->summary);
 }
 
 void nvl_groups_build(struct groups *groups, struct exam *exam)

@@ -183,12 +183,12 @@ static bool list_items(const struct nvl_logs *logs, struct item **items, size_t 
 static int compare_repeats(const void *left, const void *right)
 {
 	const struct nvl_finding *a = left, *b = right;
+	int order = strcmp(a->suspect, b->suspect);
 
-	return strcmp(a->suspect, b->suspect)				 ?:
-		       strcmp(a->rule, b->rule)				 ?:
-		       (int)b->severity - (int)a->severity		 ?:
-		       (a->weight < b->weight) - (a->weight > b->weight) ?:
-									   strcmp(a->began, b->began);
+	order = order ?: strcmp(a->rule, b->rule);
+	order = order ?: (int)b->severity - (int)a->severity;
+	order = order ?: (a->weight < b->weight) - (a->weight > b->weight);
+	return order ?: strcmp(a->began, b->began);
 }
 
 /* A part that fails in the same way in several incidents gets one finding, for the gravest. */

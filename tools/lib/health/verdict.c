@@ -20,12 +20,12 @@ enum nvl_verdict nvl_verdict_worse(enum nvl_verdict a, enum nvl_verdict b)
 static int compare_findings(const void *left, const void *right)
 {
 	const struct nvl_finding *a = left, *b = right;
+	int order = (a->weight < b->weight) - (a->weight > b->weight);
 
 	if (a->severity != b->severity)
 		return nvl_verdict_worse(a->severity, b->severity) == a->severity ? -1 : 1;
-	return (a->weight < b->weight) - (a->weight > b->weight) ?:
-		       strverscmp(a->suspect, b->suspect)	 ?:
-								   strcmp(a->rule, b->rule);
+	order = order ?: strverscmp(a->suspect, b->suspect);
+	return order ?: strcmp(a->rule, b->rule);
 }
 
 void nvl_health_finish(struct nvl_health *health)

@@ -88,13 +88,13 @@ static int compare_nodes(const void *left, const void *right)
 	const struct nvl_device *at_a = nvl_node_position(a), *at_b = nvl_node_position(b);
 	int order = !at_a - !at_b;
 
-	if (at_a && at_b)
-		order = strcmp(at_a->chassis_serial, at_b->chassis_serial) ?:
-				compare_numbers(at_a->slot, at_b->slot)	   ?:
-				compare_numbers(at_a->tray, at_b->tray);
-	return order						       ?:
-		       nvl_node_count_gpus(b) - nvl_node_count_gpus(a) ?:
-									 strverscmp(a->name, b->name);
+	if (at_a && at_b) {
+		order = strcmp(at_a->chassis_serial, at_b->chassis_serial);
+		order = order ?: compare_numbers(at_a->slot, at_b->slot);
+		order = order ?: compare_numbers(at_a->tray, at_b->tray);
+	}
+	order = order ?: !nvl_node_count_gpus(a) - !nvl_node_count_gpus(b);
+	return order ?: strverscmp(a->name, b->name);
 }
 
 static int compare_domains(const void *left, const void *right)

@@ -34,10 +34,10 @@ static int configure(const struct nvl_args *args, struct nvl_sim_config *config,
 	if (!nvl_arg(args, "sim"))
 		return nvl_fail(err, EINVAL, "say what to simulate, such as --sim %s",
 				nvl_systems[0].name);
-	ret = nvl_sim_parse(config, nvl_arg(args, "sim"), err)				      ?:
-		      nvl_arg_integer(args, "sim-seed", 0, LLONG_MAX, &seed, err)	      ?:
-		      nvl_arg_integer(args, "sim-racks", 1, NVL_SIM_MAX_HOSTS, &domains, err) ?:
-		      nvl_arg_duration(args, "sim-onset", 0, NVL_SIM_RESTART_MS, &delay_ms, err);
+	ret = nvl_sim_parse(config, nvl_arg(args, "sim"), err);
+	ret = ret ?: nvl_arg_integer(args, "sim-seed", 0, LLONG_MAX, &seed, err);
+	ret = ret ?: nvl_arg_integer(args, "sim-racks", 1, NVL_SIM_MAX_HOSTS, &domains, err);
+	ret = ret ?: nvl_arg_duration(args, "sim-onset", 0, NVL_SIM_RESTART_MS, &delay_ms, err);
 	if (ret)
 		return ret;
 	if (delay_ms != NVL_UNKNOWN && !config->faults)
