@@ -133,6 +133,10 @@ def fault_delays(top, doubles):
             machine.gpus[1].links[5].state = "down"
         since = time.monotonic()
         delays.append(top.until(b"mX", since))
+        # An earlier X that is drawn again would pass for the next.
+        with double.edit() as machine:
+            machine.gpus[1].links[5].state = "up"
+        wait_for(lambda: b"1296/1296" in top.repaint(), "the link to come up")
     return delays
 
 

@@ -65,6 +65,14 @@ class Screen:
                 repaint = time.monotonic() + REPAINT_SECONDS
         return (time.monotonic() - self.started) * 1000
 
+    def repaint(self):
+        self.frames(FRAME_GAP)
+        os.write(self.terminal, b"\f")
+        sent, end = b"", time.monotonic() + REPAINT_SECONDS
+        while time.monotonic() < end:
+            sent += self.read(FRAME_GAP)
+        return sent
+
     def frames(self, seconds):
         """The time and size of each burst of output."""
         found, end = [], time.monotonic() + seconds
