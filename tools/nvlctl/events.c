@@ -35,6 +35,13 @@ static struct transition between(const struct nvl_names *names, unsigned int fro
 
 static struct transition transition_of(const struct nvl_change *change)
 {
+	const struct transition none = { "", "" };
+
+	if (change->port)
+		return between(&nvl_port_states, change->previous, change->port->state);
+	if (!change->dev)
+		return none;
+
 	switch (change->kind) {
 	case NVL_CHANGE_DEVICE_ADDED:
 		return (struct transition){ "", nvl_name(&nvl_device_states, change->dev->state) };
@@ -42,10 +49,8 @@ static struct transition transition_of(const struct nvl_change *change)
 		return between(&nvl_device_states, change->previous, change->dev->state);
 	case NVL_CHANGE_FABRIC_STATE:
 		return between(&nvl_fabric_states, change->previous, change->dev->fabric.state);
-	case NVL_CHANGE_PORT_STATE:
-		return between(&nvl_port_states, change->previous, change->port->state);
 	default:
-		return (struct transition){ "", "" };
+		return none;
 	}
 }
 

@@ -216,8 +216,9 @@ static int report_run(const struct nvl_args *args, struct nvl_error *err)
 
 	if (!ret)
 		ret = nvl_source_configure(&config, args, err);
-	if (!ret)
-		ret = nvl_klog_open(args, &klog, err);
+	if (ret)
+		return ret;
+	ret = nvl_klog_open(args, &klog, err);
 	if (ret < 0)
 		return ret;
 	ret = verb_snapshot(args, &snap, err);
