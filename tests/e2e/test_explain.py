@@ -101,6 +101,13 @@ def test_order_line_ends_and_spaces_do_not_matter(tmp_path):
     assert explain(tmp_path / "log") == clean
 
 
+@pytest.mark.parametrize("word", ["Xid", "149", "tray", "Fatal"])
+def test_colours_do_not_matter(word):
+    log = text(NAMED_FORMS["rsyslog"], incident())
+    coloured = run("grep", "--color=always", "-e", word, "-e", "$", input=log).stdout
+    assert "\x1b[" in coloured and explain(input=coloured) == explain(input=log)
+
+
 def test_victims_alone_have_no_evidence():
     entries = [entry for entry in incident() if entry[0] != "tray03"]
     finding = only_finding(explain(input=text(NAMED_FORMS["journal"], entries)))

@@ -43,6 +43,24 @@ static void mend_spaces(char *line)
 	*to = '\0';
 }
 
+/* grep and dmesg colour words, and a log that was saved from a terminal keeps the codes. */
+static void drop_colours(char *line)
+{
+	char *to = strchr(line, '\033');
+
+	if (!to)
+		return;
+	for (const char *from = to; *from;) {
+		size_t len = strncmp(from, "\033[", 2) ? 0 : 2 + strspn(from + 2, "0123456789;");
+
+		if (len && (from[len] == 'm' || from[len] == 'K'))
+			from += len + 1;
+		else
+			*to++ = *from++;
+	}
+	*to = '\0';
+}
+
 char *nvl_lines_next(struct nvl_lines *lines, bool at_end)
 {
 	while (lines->start < lines->end) {
@@ -57,6 +75,7 @@ char *nvl_lines_next(struct nvl_lines *lines, bool at_end)
 		lines->start += len + whole;
 		if (!strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
 			line += strlen(BYTE_ORDER_MARK);
+		drop_colours(line);
 		mend_spaces(line);
 		line += strspn(line, " \t");
 		if (*line)
