@@ -30,7 +30,8 @@ NAMED_FORMS = {
     "journal-unix": lambda h, t, m: f"{t.timestamp():.6f} {h} kernel: {m}",
     "journal-monotonic": lambda h, t, m: f"[{uptime(t):12.6f}] {h} kernel: {m}",
     "journal-json": lambda h, t, m: json.dumps(
-        {"MESSAGE": m, "_HOSTNAME": h, "__REALTIME_TIMESTAMP": f"{t.timestamp() * 1e6:.0f}"}),
+        {"MESSAGE": m, "_HOSTNAME": h, "_TRANSPORT": "kernel",
+         "__REALTIME_TIMESTAMP": f"{t.timestamp() * 1e6:.0f}"}),
     "pdsh": lambda h, t, m: f"{h}: [{uptime(t):12.6f}] {m}",
     "pdsh-T": lambda h, t, m: f"{h}: [{t.ctime()}] {m}",
     "grep-syslog": lambda h, t, m: f"/var/log/kern.log:17:{t:%b %d %T} {h} kernel: {m}",
@@ -163,6 +164,8 @@ def test_text_from_the_log_stays_text():
 
 @pytest.mark.parametrize("content, complaint", [
     (b"", "is empty"), (b"name,value\nx,1.5\n", "does not look like a kernel log"),
+    (b"2025-03-09 10:00:00,123 INFO step 100 loss 2.3\n", "does not look like a kernel log"),
+    (b"Mar  9 10:00:00 tray01 sshd[1]: Accepted key\n", "does not look like a kernel log"),
     (gzip.compress(link_down(GPU, 5).encode()), "zcat"),
     (link_down(GPU, 5).encode("utf-16"), "UTF-16"), (None, "No such file")])
 def test_what_cannot_be_read_never_passes(tmp_path, content, complaint):
@@ -173,6 +176,12 @@ def test_what_cannot_be_read_never_passes(tmp_path, content, complaint):
     assert explain(good)["verdict"] == "pass"
     report = explain(good, bad)
     assert report["verdict"] == "unknown" and complaint in only_finding(report)["message"]
+
+
+@pytest.mark.parametrize("form", [*NAMED_FORMS, *NAMELESS_FORMS])
+def test_a_quiet_kernel_log_passes(form):
+    line = {**NAMED_FORMS, **NAMELESS_FORMS}[form]("tray03", START, "usb 1-1: new device")
+    assert explain(input=line)["verdict"] == "pass"
 
 
 def test_a_huge_line_hides_nothing_after_it():

@@ -68,7 +68,7 @@ static const char *read_log(struct reader *reader, const char *host)
 	if (reader->nr_lines == before)
 		return "is empty";
 	return plausible ? NULL :
-			   "does not look like a kernel log; give dmesg, journalctl or syslog";
+			   "does not look like a kernel log; give dmesg, journalctl -k or kern.log";
 }
 
 static void read_file(struct reader *reader, const char *path, const char *host)

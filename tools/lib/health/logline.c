@@ -272,15 +272,27 @@ bool nvl_log_line_parse(struct nvl_log_line *line, const char *text,
 	return parse_text(line, text, clock);
 }
 
+/* dmesg -T, or --time-format iso. Any program's log has times, but seldom in these forms. */
+static bool is_dmesg_date(const char *stamp)
+{
+	struct tm date;
+
+	return strptime(stamp, "%a %b %d %H:%M:%S %Y", &date) ||
+	       strptime(stamp, "%Y-%m-%dT%H:%M:%S,", &date);
+}
+
 bool nvl_log_line_plausible(const char *text)
 {
-	static const char *const signs[] = { "NVRM:", "kernel:", "Linux version", "SXid",
-					     "__REALTIME_TIMESTAMP" };
+	static const char *const signs[] = {
+		"NVRM:", "kernel:", " kernel - ", "Linux version", "SXid", "] [tid ", "\"kernel\"",
+	};
 	struct nvl_log_line line = {};
 
 	array_for_each(sign, signs, ARRAY_SIZE(signs))
 		if (strstr(text, *sign))
 			return true;
 	read_prefix(&line, text, text + strnlen(text, 40), &(struct nvl_log_clock){});
-	return line.time == NVL_LOG_WALL || (line.time && strpbrk(text, "];"));
+	if (line.time == NVL_LOG_WALL)
+		return is_dmesg_date(line.stamp);
+	return line.time && strpbrk(text, "];");
 }

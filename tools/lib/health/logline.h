@@ -33,7 +33,7 @@ struct nvl_log_line {
 bool nvl_log_line_parse(struct nvl_log_line *line, const char *text,
 			const struct nvl_log_clock *clock);
 
-/* Whether @text could be from a kernel log, or a system log, at all. */
+/* Whether @text could be from the kernel, or from the fabric manager, at all. */
 bool nvl_log_line_plausible(const char *text);
 
 #endif
