@@ -184,6 +184,14 @@ def test_a_quiet_kernel_log_passes(form):
     assert explain(input=line)["verdict"] == "pass"
 
 
+@pytest.mark.parametrize("before, verdict", [("Fatal", "unknown"), ("Link", "fail"),
+                                             ("05c6", "fail")])
+def test_a_line_that_the_screen_wrapped_is_told(before, verdict):
+    report = explain(input=link_down(GPU, 5).replace(before, "\n" + before))
+    assert report["verdict"] == verdict
+    assert "cut short or wrapped" in json.dumps(report) and "whole GPU" not in json.dumps(report)
+
+
 def test_a_huge_line_hides_nothing_after_it():
     assert explain(input="x" * 1_000_000 + "\n" + link_down(GPU, 5))["verdict"] == "fail"
 

@@ -38,12 +38,18 @@ static const char *not_text(const char *start)
 	return NULL;
 }
 
+/* Xid 149 ends with the words that give its cause. A pager or a narrow terminal cuts them off. */
+static bool is_cut_short(const struct nvl_log_line *line)
+{
+	return line->kind == NVL_EVENT_XID && line->xid.code == 149 && line->xid.subcode < 0;
+}
+
 /* Returns what is wrong with the file, or NULL. */
 static const char *read_log(struct reader *reader, const char *host)
 {
 	s64 before = reader->nr_lines;
 	struct nvl_log_line line;
-	bool plausible = false;
+	bool plausible = false, cut = false;
 	const char *text;
 	ssize_t len;
 
@@ -56,17 +62,21 @@ static const char *read_log(struct reader *reader, const char *host)
 
 		while ((text = nvl_lines_next(&reader->lines, !len))) {
 			reader->nr_lines++;
-			if (!nvl_log_line_parse(&line, text, &reader->clock))
+			if (!nvl_log_line_parse(&line, text, &reader->clock)) {
 				plausible = plausible || nvl_log_line_plausible(text);
-			else if (nvl_logs_add(reader->logs, &line, host))
-				plausible = true;
-			else
+				continue;
+			}
+			if (!nvl_logs_add(reader->logs, &line, host))
 				return "has too many different messages; explain fewer hosts at once";
+			plausible = true;
+			cut = cut || is_cut_short(&line);
 		}
 	} while (len);
 
 	if (reader->nr_lines == before)
 		return "is empty";
+	if (cut)
+		return "has Xid lines that are cut short or wrapped; save the log to a file instead";
 	return plausible ? NULL :
 			   "does not look like a kernel log; give dmesg, journalctl -k or kern.log";
 }

@@ -155,7 +155,9 @@ static void decode_nvlink5(struct nvl_xid *xid, const char *text)
 	if (xid->code == 145) {
 		xid->severity = fatal ? NVL_VERDICT_FAIL : NVL_VERDICT_WARN;
 	} else if (xid->code == 149 && fatal && xid->link < 0) {
-		xid_set(xid, NVL_XID_GPU, NVL_VERDICT_FAIL, "whole GPU", reset_gpu);
+		/* "Link -1" is the whole GPU; a line that ends before its link does not say. */
+		xid_set(xid, NVL_XID_GPU, NVL_VERDICT_FAIL,
+			strcasestr(level, "link -1") ? "whole GPU" : xid->meaning, reset_gpu);
 	} else if (xid->code == 149 && fatal && strcasestr(xid->unit, "LINK")) {
 		decode_link_down(xid);
 	} else if (fatal || xid->code == 150) {
