@@ -146,6 +146,16 @@ def test_a_damaged_frame_is_skipped_up_to_the_next_key_and_reported(steady, offs
     assert [int(row["tx_bytes"]) // 100 for row in exported(path)] == [0, 1, 2, *range(5, 12)]
 
 
+def test_damage_that_hides_the_end_is_no_pass(failing, tmp_path):
+    records, path = lines(failing), tmp_path / "damaged.nvlrec"
+    last = {"time_ms": records[0]["time_ms"] + 20000, "after_ms": records[0]["time_ms"] + 1,
+            "diff": {}}
+    pack(path, [records[0], last])
+    assert show("--replay", path)["replay_end_ms"] == last["time_ms"]
+    run("nvlctl", "check", "--replay", path, "--at", "start", status=0)
+    assert "is silent for 20 s" in run("nvlctl", "check", "--replay", path, status=3).stdout
+
+
 def test_a_difference_that_does_not_fit_is_skipped_and_reported(tmp_path):
     records = by_the_manual(7)
     records[4]["diff"] = {"keys": {"schema": {"add": [1, 2]}}}

@@ -72,6 +72,7 @@ static int add_frame(struct nvl_index *index, const struct nvl_frame_head *head,
 	s64 last_ms = index->count ? index->entries[index->count - 1].time_ms : NVL_UNKNOWN;
 	bool key = head->after_ms == NVL_UNKNOWN;
 
+	index->end_ms = max(index->end_ms, head->time_ms);
 	if (head->time_ms <= last_ms)
 		return nvl_fail(err, EBADMSG, "its time goes back");
 	if (!key && head->after_ms != last_ms)

@@ -17,6 +17,7 @@ struct nvl_index {
 	int fd;
 	struct nvl_index_entry *entries;
 	size_t count;
+	s64 end_ms; /* of the last whole frame, even if damage before it makes it useless */
 	char *buffer;
 	struct nvl_error damage; /* what had to be skipped; empty if nothing */
 };

@@ -178,7 +178,8 @@ s64 nvl_timeline_step(struct nvl_timeline *timeline, s64 time_ms, bool back)
 		    (found_ms == time_ms || llabs(near_ms - time_ms) < llabs(found_ms - time_ms)))
 			found_ms = near_ms;
 	}
-	return found_ms;
+	/* Damage can leave the end without a sample. */
+	return back || found_ms != time_ms ? found_ms : max(time_ms, timeline->end_ms);
 }
 
 void nvl_timeline_report_damage(struct nvl_timeline *timeline, struct nvl_snapshot *snap)

@@ -222,8 +222,11 @@ static int load_files(struct nvl_track *track, char **paths, size_t nr_paths, st
 		return ret;
 	qsort(track->files, track->nr_files, sizeof(*track->files), compare_files);
 
-	if (nvl_track_at(track, INT64_MAX, &track->end_ms))
+	if (nvl_track_at(track, INT64_MAX, &track->end_ms)) {
+		/* Or the last sample before the damage would pass for how things ended. */
+		track->end_ms = max(track->end_ms, track->index.end_ms);
 		return 0;
+	}
 	nvl_track_damage(track, err);
 	return -EBADMSG;
 }
