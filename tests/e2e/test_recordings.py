@@ -224,6 +224,13 @@ def test_an_existing_file_is_kept_unless_forced(tmp_path, verb):
     assert path.stat().st_size > 1000
 
 
+@pytest.mark.parametrize("verb", [["export"], ["report", "--replay"], ["record", "--replay"]])
+def test_force_never_overwrites_the_input(steady, verb):
+    path, before = steady[0], steady[0].read_bytes()
+    told = run("nvlctl", *verb, path, "-o", f"{path.parent}/./{path.name}", "--force", status=2)
+    assert "also the input" in told.stderr and path.read_bytes() == before
+
+
 @pytest.mark.parametrize("name", ['=HYPERLINK("x")', " +1", "-2", "@x"])
 def test_outside_text_is_no_formula_in_csv(tmp_path, name):
     pack(tmp_path / "odd.nvlrec", by_the_manual(2, name) + [
