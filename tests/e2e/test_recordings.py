@@ -255,6 +255,11 @@ def test_diff_of_two_times_names_the_link(failing):
     run("nvlctl", "diff", failing, "--to", "never", status=2)
 
 
+def test_diff_refuses_times_in_the_wrong_order(steady):
+    told = run("nvlctl", "diff", steady[0], "--from", "+6", "--to", "+3", status=2).stderr
+    assert "--from is later than --to" in told
+
+
 def test_diff_of_a_repaired_tray_against_its_baseline(tmp_path):
     before = show(*TRAY)
     after = json.loads(json.dumps(before))

@@ -41,6 +41,8 @@ static int load_sides(const struct nvl_args *args, struct nvl_snapshot **before,
 		ret = pick(&first, args, "to", first.end_ms, after, err);
 	else if (!ret)
 		ret = verb_snapshot(args, after, err);
+	if (!ret && !two_files && nvl_arg(args, "to") && (*before)->time_ms > (*after)->time_ms)
+		ret = nvl_fail(err, EINVAL, "--from is later than --to");
 	nvl_timeline_close(&first);
 	nvl_timeline_close(&second);
 	return ret;
