@@ -126,6 +126,7 @@ def test_times_as_people_type_them(steady, when):
 def test_a_wrong_time_names_the_range(steady, when):
     told = run("nvlctl", "show", "--replay", steady[0], "--at", when, status=2).stderr
     assert "2026-03-01T12:00:00Z to 2026-03-01T12:00:11Z" in told
+    assert "outside the recording" in told or "no zone is local" in told
 
 
 def test_a_torn_tail_loses_one_frame(steady):

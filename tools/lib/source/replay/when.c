@@ -114,7 +114,7 @@ int nvl_timeline_arg(const struct nvl_timeline *timeline, const struct nvl_args 
 	if (!found)
 		return nvl_fail(
 			err, EINVAL,
-			"--%s takes a time from %s to %s, such as that, start, end, +90s or -5m, not '%s'",
+			"--%s takes a time from %s to %s, or start, end, +90s or -5m, not '%s'; a time with no zone is local",
 			name, start.text, end.text, text);
 	/* The start is shown in whole seconds, and typing it back must work. */
 	if (parsed_ms <= timeline->start_ms - MSEC_PER_SEC || parsed_ms > timeline->end_ms)
