@@ -250,6 +250,8 @@ def test_a_library_that_does_not_load(tmp_path):
     result = run("nvlctl", "show", "--source", "nvml", env={"LD_LIBRARY_PATH": str(tmp_path)},
                  status=1)
     assert "no NVIDIA driver" in result.stderr and "--sim" in result.stderr
+    told = run("nvlctl", "show", env={"LD_LIBRARY_PATH": str(tmp_path)}, status=1).stderr
+    assert "--peers" in told and told.count("--sim") == 1
 
 
 def test_gpus_that_the_user_may_not_open(double):

@@ -147,10 +147,9 @@ static int add_best_local(struct nvl_join *join, const struct nvl_source_config 
 			nvl_source_close(source);
 	}
 	if (!best)
-		return nvl_fail(
-			err, ENODEV,
-			"no GPU found on this host (%s). Name a rack with --peers, or try --sim gb200-nvl72",
-			why_not_nvml.text);
+		return nvl_fail(err, ENODEV,
+				"no GPU found on this host: %s. To watch a rack, give --peers",
+				why_not_nvml.text);
 	nvl_join_add(join, best);
 	/* The GPUs are there but their links cannot be read, and the user needs to know why. */
 	if (best_worth == WORTH_DEVICES && why_not_nvml.text[0])
