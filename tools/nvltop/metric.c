@@ -10,7 +10,7 @@
 
 const struct metric_info metrics[NR_METRICS] = {
 	[METRIC_TX] = { "TX", "bytes sent, up to the link's capacity" },
-	[METRIC_RX] = { "RX", "bytes received, likewise" },
+	[METRIC_RX] = { "RX", "bytes received, up to its capacity" },
 	[METRIC_ERRORS] = { "errors", "recent growth; a step is tenfold" },
 	[METRIC_BER] = { "BER", "bit error rate, from 1e-16 to 1e-10" },
 	[METRIC_DIFFERENCE] = { "difference", "v below, ^ above its tray's median" },
