@@ -1,5 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """A reader that holds a host's snapshot asks only for what moves."""
+import contextlib
+import itertools
 import json
 import signal
 import time
@@ -7,7 +9,7 @@ import time
 import pytest
 
 from harness import devices, nvml, ports, wait_for
-from harness.daemon import Daemon
+from harness.daemon import Daemon, exchange
 from harness.rack import FakePeer, Reader, live, node, reply
 
 SIM = ("--sim", "gb200-nvl72", "--sim-node", 0, "--interval", 0.1)
@@ -30,6 +32,23 @@ def test_the_same_base_gets_an_update_and_any_other_the_whole(daemon):
     assert daemon.snapshot("?detail=brief&base=0")["nodes"][0]["name"] == "tray00"
     assert "base" not in daemon.snapshot()
     assert daemon.request("/v1/snapshot?base=0") == (400, "base needs detail=brief\n")
+
+
+def test_a_sample_that_lands_during_a_request_brings_no_update_of_another_base():
+    # Each new error on the bad link gives the host another base.
+    with Daemon("--sim", "dgx-b200:link-degrading", "--interval", 0.1) as daemon, \
+            contextlib.closing(daemon.connect()) as connection:
+        base, bases, deadline = "0", set(), time.monotonic() + 60
+        # Requests for different windows share no page, so the daemon is nearly always at work.
+        for window in itertools.cycle([600, 601]):
+            _, text = exchange(connection, f"/v1/snapshot?detail=brief&window={window}&base={base}")
+            answer = json.loads(text)
+            assert "update" not in answer or answer["base"] == base
+            base = answer["base"]
+            bases.add(base)
+            if len(bases) == 25:
+                break
+            assert time.monotonic() < deadline, f"only {len(bases)} bases"
 
 
 def test_updates_bring_rates_faults_and_recovery(tmp_path):

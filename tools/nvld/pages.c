@@ -81,11 +81,8 @@ static const struct page *current_page(struct pages *pages, enum page_kind kind,
 	return page;
 }
 
-static enum MHD_Result send_page(struct pages *pages, struct MHD_Connection *connection,
-				 enum page_kind kind, s64 window_ms)
+static enum MHD_Result send_page(struct MHD_Connection *connection, const struct page *page)
 {
-	const struct page *page = current_page(pages, kind, window_ms);
-
 	if (!page->response)
 		return MHD_NO;
 	return MHD_queue_response(connection, MHD_HTTP_OK, page->response);
@@ -103,6 +100,7 @@ enum MHD_Result page_snapshot(struct pages *pages, struct MHD_Connection *connec
 	const char *base = query(connection, "base");
 	bool brief = !strcmp(detail, "brief");
 	s64 window_ms = NVL_HISTORY_MS;
+	const struct page *page;
 	double seconds;
 
 	if (!brief && strcmp(detail, "full"))
@@ -115,19 +113,21 @@ enum MHD_Result page_snapshot(struct pages *pages, struct MHD_Connection *connec
 					  "window must be a number of seconds, 0 or more");
 		window_ms = llround(fmin(seconds * MSEC_PER_SEC, NVL_HISTORY_MS));
 	}
-	if (base && !strcmp(base, current_page(pages, PAGE_UPDATE, window_ms)->base.text))
-		return send_page(pages, connection, PAGE_UPDATE, window_ms);
-	return send_page(pages, connection, brief ? PAGE_BRIEF : PAGE_FULL, window_ms);
+	/* The page that is compared is the one that is sent: the next may have another base. */
+	page = base ? current_page(pages, PAGE_UPDATE, window_ms) : NULL;
+	if (!page || strcmp(base, page->base.text))
+		page = current_page(pages, brief ? PAGE_BRIEF : PAGE_FULL, window_ms);
+	return send_page(connection, page);
 }
 
 enum MHD_Result page_metrics(struct pages *pages, struct MHD_Connection *connection)
 {
 	const char *fec = query(connection, "fec") ?: "0";
-	bool bins = !strcmp(fec, "1");
+	enum page_kind kind = strcmp(fec, "1") ? PAGE_METRICS : PAGE_METRICS_FEC;
 
-	if (!bins && strcmp(fec, "0"))
+	if (kind == PAGE_METRICS && strcmp(fec, "0"))
 		return reply_line(connection, MHD_HTTP_BAD_REQUEST, "fec must be 0 or 1");
-	return send_page(pages, connection, bins ? PAGE_METRICS_FEC : PAGE_METRICS, NVL_HISTORY_MS);
+	return send_page(connection, current_page(pages, kind, NVL_HISTORY_MS));
 }
 
 /* Whether the daemon has current data. A faulty fabric, faithfully reported, is "ok". */
