@@ -82,6 +82,8 @@ def test_a_bmc_speaks_for_a_host_that_is_down(rack):
         seen = node(show(*peers, "--redfish", bmc.url), host["name"])
         assert findings(2, *peers, "--redfish", bmc.url) == [
             ("leak", host["name"]), ("link-down", host["name"]), ("tray-silent", host["name"])]
+        with Terminal("nvltop", *peers, "--redfish", bmc.url) as top:
+            top.expect(r"\n *5~!{18} !{7}X!{10} !{18} !{18}")
     assert seen["state"] == "down"
     # The BMC's GPU_1 is module 2, which the host calls gpu0.
     assert [(gpu["name"], gpu["source"], port["index"]) for gpu in devices({"nodes": [seen]})

@@ -190,24 +190,35 @@ static void draw_absence(struct area line, const struct grid_row *row)
 	draw_repeat(&line, fill.style, fill.text, line.width);
 }
 
+/* A BMC or a switch may see the links of a host that is down. */
+static bool has_fresh_links(const struct grid_row *row)
+{
+	array_for_each(gpu, row->gpus, row->nr_gpus)
+		if (row->node->state == NVL_NODE_LIVE || (*gpu && nvl_device_reporting(*gpu)))
+			return true;
+	return false;
+}
+
 static void draw_grid_row(const struct top *top, struct area line, int index, struct measures m)
 {
 	const struct grid_row *row = &grid.rows[index];
 	struct area label = cut_left(&line, m.label);
+	struct area gap = cut_right(&label, 1);
 	struct area blocks = cut_left(&line, blocks_width(m.cell));
 	char text[2 * NVL_TEXT_SIZE + 8];
 	struct gauge gauge;
 
 	label_text(text, sizeof(text), top, row, m.label > TRAY_WIDTH);
-	cut_right(&label, 1);
 	draw_text(&label, index == cursor.row ? STYLE_SELECTED : STYLE_PLAIN, "%s", text);
 
-	if (!row->nr_gpus || row->node->state != NVL_NODE_LIVE) {
+	if (!has_fresh_links(row)) {
 		if (row->node)
 			canvas_target(blocks, pack((struct spot){ index }), index == cursor.row);
 		draw_absence(blocks, row);
 		return;
 	}
+	if (row->node->state != NVL_NODE_LIVE)
+		draw_cell(gap, signs[SIGN_STALE].cell);
 	gauge = gauge_for(&top->scene, top->metric, row->node);
 	for (int column = 0; column < row->nr_gpus; column++) {
 		draw_block(&gauge, cut_left(&blocks, grid.links * m.cell),
@@ -283,7 +294,7 @@ static void rack_draw(struct top *top, struct area area)
 	grid_free(&grid);
 	if (domain)
 		grid_build(&grid, domain, area.width - TRAY_WIDTH - 1);
-	if (!grid.nr_rows) {
+	if (!domain || !grid.nr_rows) {
 		draw_notice(area, domain ? "Fetching the links of this domain." :
 					   "The source has no hosts.");
 		return;
