@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+import signal
 import ssl
 import time
 
@@ -128,6 +129,22 @@ def test_logs_in_and_out(tmp_path, text):
         wait_for(lambda: not bmc.sessions, "the logout")
     assert [method for method, _ in bmc.requests if method != "GET"] == ["POST", "DELETE"]
     assert not bmc.failed_logins
+
+
+@pytest.mark.parametrize("command, number", [
+    ("nvlctl show", signal.SIGINT), ("nvlctl check", signal.SIGTERM),
+    ("nvlctl record --output -", signal.SIGTERM), ("nvltop --once", signal.SIGHUP)])
+def test_a_report_that_is_cut_short_logs_out(spawn, tmp_path, command, number):
+    with Bmc(healthy_tray(), LOGIN) as bmc:
+        bmc.faults[PLATE] = bmc.hang
+        report = spawn(*command.split(), "--redfish", bmc.url,
+                       *settings(tmp_path, LOGIN, "timeout = 600"),
+                       preexec_fn=lambda: signal.signal(number, signal.SIG_DFL))
+        wait_for(lambda: bmc.count(PLATE))
+        assert bmc.sessions
+        report.send_signal(number)
+        assert report.wait(20) == -number and report.output() == ""
+        wait_for(lambda: not bmc.sessions, "the logout")
 
 
 def test_the_daemon_logs_in_again_and_out(tmp_path):

@@ -8,8 +8,8 @@
 #include "config/thresholds.h"
 #include "model/domain.h"
 #include "model/history.h"
+#include "source/guard.h"
 #include "source/klog/klog.h"
-#include "source/sampler.h"
 #include "source/select.h"
 #include "verb.h"
 #include "verdict.h"
@@ -63,17 +63,19 @@ static int observe(const struct nvl_source_config *config, struct nvl_snapshot *
 	bool asked = nvl_arg(config->args, "window");
 	s64 watch_ms = asked ? config->window_ms : DEFAULT_WATCH_MS;
 	struct nvl_sampler *sampler;
+	struct nvl_guard guard;
 	int ret = nvl_sampler_open(config, &sampler, err);
 
 	if (ret)
 		return ret;
+	nvl_guard_start(&guard, sampler);
 	ret = nvl_sampler_report(sampler, config->window_ms, snap, err);
 	if (!ret && needs_watching(*snap, watch_ms, asked)) {
 		nvl_snapshot_free(*snap);
 		watch(sampler, nvl_monotonic_ms() + watch_ms, config->interval_ms);
 		ret = nvl_sampler_get(sampler, NVL_HISTORY_MS, snap, err);
 	}
-	nvl_sampler_stop(sampler);
+	nvl_guard_stop(&guard);
 	return ret;
 }
 

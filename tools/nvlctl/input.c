@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The snapshot that a verb works on. */
+#include "source/guard.h"
 #include "source/klog/klog.h"
-#include "source/sampler.h"
 #include "source/select.h"
 #include "verb.h"
 
@@ -9,14 +9,16 @@ int verb_snapshot(const struct nvl_args *args, struct nvl_snapshot **snap, struc
 {
 	struct nvl_source_config config;
 	struct nvl_sampler *sampler;
+	struct nvl_guard guard;
 	int ret = nvl_source_configure(&config, args, err);
 
 	if (!ret)
 		ret = nvl_sampler_open(&config, &sampler, err);
 	if (ret)
 		return ret;
+	nvl_guard_start(&guard, sampler);
 	ret = nvl_sampler_report(sampler, config.window_ms, snap, err);
-	nvl_sampler_stop(sampler);
+	nvl_guard_stop(&guard);
 	return ret;
 }
 

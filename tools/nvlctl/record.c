@@ -9,7 +9,7 @@
 
 #include "base/clock.h"
 #include "record/writer.h"
-#include "source/sampler.h"
+#include "source/guard.h"
 #include "source/select.h"
 #include "verb.h"
 
@@ -81,11 +81,14 @@ static int record_from(const struct nvl_source_config *config, struct nvl_sample
 	const char *path = nvl_arg(config->args, "output");
 	struct session session = {};
 	struct nvl_snapshot *first;
+	struct nvl_guard guard;
 	eventfd_t reads;
 	int fd, ret;
 
 	/* Before the file is made, so that a source that fails leaves nothing behind. */
+	nvl_guard_start(&guard, sampler);
 	ret = nvl_sampler_report(sampler, config->window_ms, &first, err);
+	nvl_guard_lift(&guard);
 	if (ret)
 		return ret;
 	eventfd_read(nvl_sampler_fd(sampler), &reads);

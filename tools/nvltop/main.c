@@ -14,6 +14,7 @@
 #include "frame.h"
 #include "input.h"
 #include "replay.h"
+#include "source/guard.h"
 #include "source/select.h"
 #include "terminal.h"
 
@@ -33,12 +34,17 @@ static const struct nvl_option options[] = {
 	{}
 };
 
+/* Also stops the sampler. */
 static int print_once(struct feed *feed, struct nvl_error *err)
 {
 	struct nvl_snapshot *snap;
 	struct nvl_health health;
-	int ret = nvl_sampler_report(feed->sampler, feed->window_ms, &snap, err);
+	struct nvl_guard guard;
+	int ret;
 
+	nvl_guard_start(&guard, feed->sampler);
+	ret = nvl_sampler_report(feed->sampler, feed->window_ms, &snap, err);
+	nvl_guard_stop(&guard);
 	if (ret)
 		return ret;
 	nvl_report(stdout, snap, false);
@@ -153,8 +159,12 @@ static int run(const struct nvl_args *args, struct nvl_error *err)
 	top.feed.interval_ms = config.interval_ms;
 	top.feed.window_ms = config.window_ms;
 
-	ret = config.interactive ? watch(&top, args, err) : print_once(&top.feed, err);
-	nvl_sampler_stop(top.feed.sampler);
+	if (config.interactive) {
+		ret = watch(&top, args, err);
+		nvl_sampler_stop(top.feed.sampler);
+	} else {
+		ret = print_once(&top.feed, err);
+	}
 	return ret ? NVL_EXIT_ERROR : 0;
 }
 

@@ -38,7 +38,7 @@ struct nvl_sampler {
 	s64 interval_ms;
 	struct queued_request *queue;
 	size_t nr_queued;
-	bool stopping, finished, abandoned;
+	bool interrupted, stopping, finished, abandoned;
 	u64 reads;
 	struct nvl_snapshot *latest;
 	s64 latest_ms;
@@ -217,12 +217,20 @@ u64 nvl_sampler_wait(struct nvl_sampler *sampler, u64 seen, s64 timeout_ms)
 	u64 reads;
 
 	pthread_mutex_lock(&sampler->lock);
-	while (sampler->reads <= seen &&
+	while (sampler->reads <= seen && !sampler->interrupted &&
 	       nvl_cond_wait_until(&sampler->changed, &sampler->lock, deadline_ms))
 		;
 	reads = sampler->reads;
 	pthread_mutex_unlock(&sampler->lock);
 	return reads;
+}
+
+void nvl_sampler_interrupt(struct nvl_sampler *sampler)
+{
+	pthread_mutex_lock(&sampler->lock);
+	sampler->interrupted = true;
+	pthread_cond_broadcast(&sampler->changed);
+	pthread_mutex_unlock(&sampler->lock);
 }
 
 static bool has_problem(const struct nvl_snapshot *snap, const char *source)
@@ -337,11 +345,11 @@ int nvl_sampler_report(struct nvl_sampler *sampler, s64 window_ms, struct nvl_sn
 {
 	s64 deadline_ms = nvl_monotonic_ms() + REPORT_WAIT_MS;
 
-	for (u64 reads = 0;;) {
+	for (u64 seen = 0;;) {
+		u64 reads = nvl_sampler_wait(sampler, seen, deadline_ms - nvl_monotonic_ms());
 		bool wanting;
 		int ret;
 
-		reads = nvl_sampler_wait(sampler, reads, deadline_ms - nvl_monotonic_ms());
 		if (!reads)
 			return nvl_fail(err, ETIMEDOUT, "the %s source gave no answer in %s",
 					sampler->source->type->name,
@@ -351,9 +359,10 @@ int nvl_sampler_report(struct nvl_sampler *sampler, s64 window_ms, struct nvl_sn
 			return ret;
 		wanting = (*snap)->pending ||
 			  (reads == 1 && !(*snap)->replayed && lacks_rates(*snap));
-		if (!wanting || nvl_monotonic_ms() >= deadline_ms)
+		if (!wanting || reads == seen || nvl_monotonic_ms() >= deadline_ms)
 			return 0;
 		nvl_snapshot_free(*snap);
+		seen = reads;
 	}
 }
 

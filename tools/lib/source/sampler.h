@@ -23,6 +23,8 @@ int nvl_sampler_open(const struct nvl_source_config *config, struct nvl_sampler 
 int nvl_sampler_fd(const struct nvl_sampler *sampler);
 /* Wait until more than @seen reads have ended, or for @timeout_ms. Returns how many have. */
 u64 nvl_sampler_wait(struct nvl_sampler *sampler, u64 seen, s64 timeout_ms);
+/* End that wait and nvl_sampler_report() as if their time were up, now and from now on. */
+void nvl_sampler_interrupt(struct nvl_sampler *sampler);
 
 /*
  * A copy of the latest snapshot, aged to now, with the history of the last @window_ms (none if 0).
