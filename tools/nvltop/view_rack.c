@@ -178,11 +178,12 @@ static void draw_absence(struct area line, const struct grid_row *row)
 {
 	const struct look fill = signs[SIGN_STALE].cell;
 
-	if (!row->node) {
-		draw_text(&line, fill.style, "%s missing: no host reports this tray ", fill.text);
-	} else if (row->node->state == NVL_NODE_LIVE) {
+	if (row->node && row->node->state == NVL_NODE_LIVE) {
 		draw_text(&line, STYLE_DIM, "%s has no GPU", row->node->name);
 		return;
+	}
+	if (!row->node) {
+		draw_text(&line, fill.style, "%s missing: no host reports this tray ", fill.text);
 	} else {
 		draw_text(&line, fill.style, "%s %s", fill.text, row->node->name);
 		draw_silence(&line, (struct part){ row->node });
