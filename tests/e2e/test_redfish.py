@@ -232,6 +232,15 @@ def test_what_vanishes_turns_stale(tmp_path):
         reader.until(lambda seen: [one["state"] for one in sensors(seen).values()] == ["stale"] * 2)
 
 
+def test_a_report_that_was_missing_for_a_moment_is_read_again_at_once(tmp_path):
+    with Bmc(healthy_tray()) as bmc, following(bmc, tmp_path) as reader:
+        reader.until(lambda seen: link_states(seen) == {"up": 72})
+        report, bmc.tree[PORT_REPORT] = bmc.tree[PORT_REPORT], None
+        reader.until(lambda seen: link_states(seen) != {"up": 72})
+        bmc.tree[PORT_REPORT] = report
+        reader.until(lambda seen: link_states(seen) == {"up": 72})
+
+
 def test_links_lead_nowhere_else():
     with Bmc(healthy_tray()) as bmc, Bmc(healthy_tray()) as other:
         members = bmc.tree[DETECTORS]["Members"]

@@ -174,6 +174,7 @@ void rf_tree_renew(struct rf_tree *tree, s64 now_ms)
 			continue;
 		}
 		if (doc->pace == RF_LIVE || doc->state == RF_FAILED ||
+		    (doc->state == RF_MISSING && doc->ever_found) ||
 		    now_ms - doc->fetched_ms >= LASTING_MS)
 			empty_doc(tree, doc);
 		tree->docs[kept++] = doc;
@@ -237,6 +238,7 @@ void rf_tree_put(struct rf_tree *tree, struct rf_doc *doc, long status, const ch
 		return;
 	}
 	doc->state = RF_FOUND;
+	doc->ever_found = true;
 	doc->json = json;
 	doc->bytes = len;
 	tree->bytes += len;

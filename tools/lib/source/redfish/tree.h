@@ -35,6 +35,7 @@ struct rf_doc {
 	size_t bytes;
 	char why[NVL_TEXT_SIZE]; /* it is missing or failed */
 	s64 fetched_ms;
+	bool ever_found; /* so if it is missing now, it may be back in the next round */
 
 	bool used; /* by the last walk */
 	enum rf_pace pace;
