@@ -101,10 +101,16 @@ static int find_bus(void)
 		.config = PERF_COUNT_SW_DUMMY,
 		.disabled = 1,
 	};
-	struct perf_event *event;
+	struct perf_event *event = ERR_PTR(-ENODEV);
+	unsigned int cpu;
 
-	/* Bound to this task, so that it does not matter which CPUs are online. */
-	event = perf_event_create_kernel_counter(&attr, -1, current, NULL, NULL);
+	/* An event bound to a task would have perf patch the scheduler's code, on every host. */
+	for_each_online_cpu(cpu) {
+		event = perf_event_create_kernel_counter(&attr, cpu, NULL, NULL, NULL);
+		/* That CPU may just have gone. */
+		if (PTR_ERR_OR_ZERO(event) != -ENODEV)
+			break;
+	}
 	if (IS_ERR(event))
 		return PTR_ERR(event);
 	pmu_bus = event->pmu->dev ? event->pmu->dev->bus : NULL;
