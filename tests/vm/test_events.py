@@ -67,9 +67,9 @@ def test_a_listener_that_overflows_says_so_and_catches_up(guest, tray):
     guest.await_file("gpu3/ports/nvlink17/state", "sleep")
     guest.become("link-down")
     guest.await_file("gpu1/ports/nvlink5/state", "down")
-    guest.run("echo 1 >/sys/bus/pci/devices/0019:01:00.0/remove")
     daemon.signal("STOP")
     guest.await_file("gpu1/state", "stale")
+    guest.run("echo 1 >/sys/bus/pci/devices/0019:01:00.0/remove")
     listener.signal("CONT")
 
     await_event(listener, kind="device-removed", device="gpu3", caught_up=True)
