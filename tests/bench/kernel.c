@@ -67,20 +67,29 @@ static double time_reads(const char *path, bool keep_open)
 	return (cpu_us() - start) / READS;
 }
 
-static void keep_least(double *least, double value)
+static int compare(const void *a, const void *b)
 {
-	if (!*least || value < *least)
-		*least = value;
+	return (*(const double *)a > *(const double *)b) -
+	       (*(const double *)a < *(const double *)b);
+}
+
+/* Not the least: an emulated CPU's clock now and then stands still. */
+static double median(double *values, size_t count)
+{
+	qsort(values, count, sizeof(*values), compare);
+	return values[count / 2];
 }
 
 static void bench_counter(bool keep_open)
 {
-	double ours = 0, theirs = 0;
+	double our_times[READ_BATCHES], their_times[READ_BATCHES], ours, theirs;
 
 	for (int batch = 0; batch < READ_BATCHES; batch++) {
-		keep_least(&ours, time_reads(COUNTER, keep_open));
-		keep_least(&theirs, time_reads(LOOPBACK, keep_open));
+		our_times[batch] = time_reads(COUNTER, keep_open);
+		their_times[batch] = time_reads(LOOPBACK, keep_open);
 	}
+	ours = median(our_times, READ_BATCHES);
+	theirs = median(their_times, READ_BATCHES);
 	printf("One counter, %s: %.2f us; loopback's: %.2f us; ratio %.2f\n",
 	       keep_open ? "pread" : "open, read, close", ours, theirs, ours / theirs);
 	judge(ours <= 1.2 * theirs, "at most 1.2");
@@ -112,7 +121,7 @@ static double time_files(const glob_t *files, size_t *count)
 
 static void bench_dump(void)
 {
-	double dump = 0, sysfs = 0;
+	double dump_times[TRAY_BATCHES], sysfs_times[TRAY_BATCHES], dump, sysfs;
 	size_t count;
 	glob_t files;
 
@@ -120,9 +129,11 @@ static void bench_dump(void)
 	    glob(CLASS "gpu?/ports/*/counters/*", GLOB_APPEND, NULL, &files))
 		die("the tray has no files");
 	for (int batch = 0; batch < TRAY_BATCHES; batch++) {
-		keep_least(&dump, time_dump());
-		keep_least(&sysfs, time_files(&files, &count));
+		dump_times[batch] = time_dump();
+		sysfs_times[batch] = time_files(&files, &count);
 	}
+	dump = median(dump_times, TRAY_BATCHES);
+	sysfs = median(sysfs_times, TRAY_BATCHES);
 	globfree(&files);
 	printf("A tray's %zu port values: netlink %.0f us; sysfs %.0f us; %.0f times faster\n",
 	       count, dump, sysfs, sysfs / dump);

@@ -161,7 +161,10 @@ static int add_root(struct root *root, const struct function *first)
 	char name[32];
 	int err;
 
-	/* Outside x86 a bus takes its NUMA node from the device above its bridge. */
+	/*
+	 * Outside x86 a bus takes its NUMA node from the device above its bridge. On x86 the bridge
+	 * goes without, so that paths are as long as on a real host, and take as long to open.
+	 */
 	snprintf(name, sizeof(name), KBUILD_MODNAME ".%04x", first->domain);
 	root->parent = root_device_register(name);
 	if (IS_ERR(root->parent))
@@ -176,13 +179,13 @@ static int add_root(struct root *root, const struct function *first)
 	root->domain = first->domain;
 	root->buses = (struct resource){ .name = "buses", .end = 0xff, .flags = IORESOURCE_BUS };
 	pci_add_resource(&bridge->windows, &root->buses);
-	bridge->dev.parent = root->parent;
 	bridge->ops = &config_ops;
 #ifdef CONFIG_X86
 	root->sysdata.domain = first->domain;
 	root->sysdata.node = node;
 	bridge->sysdata = &root->sysdata;
 #else
+	bridge->dev.parent = root->parent;
 	bridge->domain_nr = first->domain;
 #endif
 
