@@ -17,10 +17,10 @@ kernel-headers:
 		"install linux-headers-$$(uname -r), or set KDIR." >&2; exit 1; }
 
 module: kernel-headers ## Build kmod/nvlfabric.ko, for the running kernel or KDIR
-	$(KBUILD) modules
+	+$(KBUILD) modules
 
 module-install: module ## Install the module, under DESTDIR if that is set
-	$(KBUILD) $(if $(DESTDIR),INSTALL_MOD_PATH=$(abspath $(DESTDIR))) \
+	+$(KBUILD) $(if $(DESTDIR),INSTALL_MOD_PATH=$(abspath $(DESTDIR))) \
 		INSTALL_MOD_DIR=updates DEPMOD=true modules_install
 	$(if $(DESTDIR),,depmod -a $(KERNEL_RELEASE))
 
