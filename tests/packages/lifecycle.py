@@ -17,7 +17,7 @@ CONFIGURATION = "[daemon]\nname = tray-of-ours\ninterval = 5\n"
 SETTINGS_SUM = "sha256sum /etc/nvlfabric/*"
 # A reload runs in the service's own sandbox, so it can show what that allows.
 DROP_IN = """[Service]
-Environment=NVML_DOUBLE=/mnt/machine.json
+Environment=NVML_DOUBLE=/etc/machine.json
 ExecReload=sh -c '(: </dev/nvidiactl; ) 2>/run/nvlfabric/probe; \
 touch /var/tmp/probe /var/lib/probe 2>>/run/nvlfabric/probe; true'
 """
@@ -38,7 +38,8 @@ def booted(tmp_path_factory, double):
         guest.run("chmod -R a+rX /mnt && cp /mnt/tray.service /etc/systemd/system && "
                   "mkdir /etc/systemd/system/nvld.service.d && useradd alice && useradd bob")
         write(guest, "/etc/systemd/system/nvld.service.d/test.conf", DROP_IN)
-        guest.run("systemctl enable --now tray")
+        # /mnt is unpacked again at each boot, while the service is already running.
+        guest.run("cp /mnt/machine.json /etc && systemctl enable --now tray")
         yield guest
 
 
