@@ -176,7 +176,7 @@ def test_an_upgrade_keeps_settings_and_recordings(guest, double):
     first_sample = "nvlctl export /var/lib/nvlfabric | grep -m 1 tray-of-ours.*nvlink"
     recorded = guest.out(first_sample, user="alice")
 
-    install(guest, "next/*")
+    install(guest, "next/nvlfabric_*", "next/nvlfabric-dkms_*")
     assert await_served(guest, double)["version"] == version_of("next")
     assert re.fullmatch(f"nvlfabric/{version_of('next')}, .*: installed", guest.out("dkms status"))
     await_fed(guest, double)
