@@ -70,7 +70,7 @@ static bool read_files(unsigned long turn)
 /* The family may be gone, or going. */
 static bool succeeded(int ret, const char *what)
 {
-	if (ret < 0 && ret != -ENOENT && ret != -ESHUTDOWN)
+	if (ret < 0 && ret != -ENOENT && ret != -ESHUTDOWN && ret != -EPROTONOSUPPORT)
 		die("%s gave %s: %s", what, strerror(-ret), genl.extack);
 	return ret >= 0;
 }

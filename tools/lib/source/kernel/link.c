@@ -138,7 +138,8 @@ int nvl_link_call(struct nvl_link *link, struct nl_msg *request, nvl_link_handle
 			return nvl_fail(err, EIO, "cannot read from the module: %s",
 					strerror(-ret));
 	}
-	if (call.result == -ENOENT)
+	/* The second is netlink's answer to a dump of a module that is on its way out. */
+	if (call.result == -ENOENT || call.result == -EPROTONOSUPPORT)
 		return nvl_fail(err, ENOENT, "the nvlfabric module was unloaded");
 	if (call.result < 0)
 		return nvl_fail(err, -call.result, "%s", call.sentence);
