@@ -10,7 +10,7 @@ import threading
 import pytest
 
 from harness import devices, nvml, ports, run, show, wait_for
-from harness.daemon import Daemon, exchange
+from harness.daemon import NO_CREDENTIALS, Daemon, exchange
 
 SIM = ("--sim", "gb200-nvl72", "--sim-node", 3)
 FAST = ("--interval", 0.1)
@@ -38,10 +38,15 @@ def wait_for_states(daemon, *expected):
 
 
 def refusal(*args, status=2):
-    result = run("nvld", "--config", os.devnull, "--credentials", "/nonexistent", *args,
+    result = run("nvld", "--config", os.devnull, "--credentials", NO_CREDENTIALS, *args,
                  status=status)
     assert len(result.stderr.splitlines()) == 1, result.stderr
     return result.stderr
+
+
+def test_a_misspelt_credentials_folder_opens_no_listener(tmp_path):
+    assert "no folder" in refusal(*SIM, "--credentials", tmp_path / "typo", "--listen",
+                                  "127.0.0.1:0", "--socket", tmp_path / "s", status=1)
 
 
 def test_a_snapshot_is_this_host_alone_with_its_identity(daemon):

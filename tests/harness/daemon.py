@@ -16,6 +16,8 @@ from harness.procs import Process
 
 TIMEOUT = 60
 
+NO_CREDENTIALS = "/"  # a folder that exists, that anyone may read, and that holds none
+
 
 def keygen(folder):
     """Make a set of credentials, for Daemon(credentials=...) and for --credentials."""
@@ -59,7 +61,7 @@ class Daemon:
         self.start(wait)
 
     def start(self, wait=True):
-        own = ["--socket", self.socket, "--credentials", self.credentials or self.folder,
+        own = ["--socket", self.socket, "--credentials", self.credentials or NO_CREDENTIALS,
                "--listen", f"127.0.0.1:{self.port}" if self.tcp else "none",
                "--config", os.devnull, "--kernel-log", "none"]
         self.process = Process("nvld", *own, *self.args, env=self.env)

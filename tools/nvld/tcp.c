@@ -52,6 +52,10 @@ static int load_credentials(struct tcp *tcp, const char *dir, struct nvl_error *
 {
 	int ret;
 
+	/* A misspelt folder must not pass for "no credentials", which opens the listener. */
+	if (strcmp(dir, NVL_CREDENTIALS_DIR) != 0 && !installed(dir, "."))
+		return nvl_fail(err, ENOENT, "no folder %s for the credentials; see nvlctl keygen",
+				dir);
 	if (!installed(dir, NVL_TOKEN_FILE) && !installed(dir, NVL_CERT_FILE) &&
 	    !installed(dir, NVL_KEY_FILE))
 		return 0;
