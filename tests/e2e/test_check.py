@@ -1,9 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
 """nvlctl check as a command: exit codes, its first line, thresholds and missing data."""
+import signal
+
 import pytest
 
 from harness import nvml, run, wait_for
-from harness.daemon import peers, sim_rack
+from harness.daemon import Daemon, peers, sim_rack
 from harness.verdict import check, only_finding, settled
 
 QUICK = ("--window", 0.2)
@@ -92,6 +94,16 @@ def test_a_hung_driver_is_unknown(tmp_path, whole_library):
     with double.edit() as machine:
         (machine if whole_library else machine.gpus[2]).hang = True
     assert check("--source", "nvml", *QUICK, env=double.env)["verdict"] == "unknown"
+
+
+def test_a_frozen_daemon_is_not_passed_over_in_silence(tmp_path):
+    double = nvml.Double(tmp_path, "gb200")
+    with Daemon(env=double.env) as daemon:
+        daemon.process.send_signal(signal.SIGSTOP)
+        report = check("--socket", daemon.socket, *QUICK, env=double.env)
+        daemon.process.send_signal(signal.SIGCONT)
+    assert report["verdict"] == "unknown" and report["covers"]["gpus"] == 4
+    assert "daemon:" in [finding["suspect"] for finding in report["findings"]]
 
 
 def test_a_rack_of_daemons_with_trays_silent_or_unlisted():

@@ -95,12 +95,17 @@ static enum worth device_worth(const struct nvl_node *node, const struct nvl_dev
 	return WORTH_STATES;
 }
 
-static enum worth source_worth(struct nvl_source *source, struct nvl_error *err)
+static enum worth source_worth(struct nvl_join *join, struct nvl_source *source,
+			       struct nvl_error *err)
 {
 	enum worth worth = WORTH_NOTHING;
 	struct nvl_snapshot *snap;
+	int ret = nvl_source_read(source, &snap, err);
 
-	if (nvl_source_read(source, &snap, err))
+	/* A frozen daemon holds a history that the next source lacks, so that one cannot pass. */
+	if (ret == -ETIMEDOUT && !strcmp(source->type->name, "daemon"))
+		nvl_join_add_problem(join, source->type->name, err->text);
+	if (ret)
 		return WORTH_NOTHING;
 	nvl_error_set(err, "it sees no GPU");
 	nvl_for_each_node(node, snap)
@@ -133,7 +138,7 @@ static int add_best_local(struct nvl_join *join, const struct nvl_source_config 
 			return ret;
 		}
 		if (!ret)
-			worth = source_worth(source, err);
+			worth = source_worth(join, source, err);
 		if (!worth && !strcmp((*type)->name, "nvml"))
 			why_not_nvml = *err;
 		if (worth > best_worth) {

@@ -70,7 +70,8 @@ static int daemon_read(struct nvl_source *source, struct nvl_snapshot *snap, str
 
 	nvl_poller_round(to_daemon(source)->poller);
 	if (!remote->snap)
-		return nvl_fail(err, EHOSTDOWN, "%s: %s", remote->address.path, remote->reason);
+		return nvl_fail(err, remote->unheard ? ETIMEDOUT : EHOSTDOWN, "%s: %s",
+				remote->address.path, remote->reason);
 	nvl_snapshot_merge(snap, remote->snap);
 	snap->replayed = remote->snap->replayed;
 	return 0;
