@@ -219,6 +219,7 @@ def test_leak_detector(detector, status):
 
 @pytest.mark.parametrize("path, told", [(PORT_REPORT, "state of none of its links"),
                                         (f"{GPUS}/GPU_1", "GPU_1, but: not found"),
+                                        (DETECTORS.rsplit("/", 1)[0], "LeakDetection, which is"),
                                         (GPUS, "lists no GPU"), (ROOT, "no Redfish service")])
 def test_a_missing_resource_is_no_pass(path, told):
     with Bmc({**healthy_tray(), path: None}) as bmc:

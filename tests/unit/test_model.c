@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "model/domain.h"
 #include "model/history.h"
+#include "model/merge.h"
 #include "model/rates.h"
 #include "support.h"
 
@@ -265,6 +266,25 @@ static void order_of_hosts_changes_no_domain(void **state)
 
 #define watch_test(name) cmocka_unit_test_setup_teardown(name, watch_setup, watch_teardown)
 
+static void of_two_views_of_a_sensor_the_alarm_counts(void **state)
+{
+	for (int alarm_first = 0; alarm_first < 2; alarm_first++) {
+		struct nvl_snapshot *joined = nvl_snapshot_new();
+
+		for (int view = 0; view < 2; view++) {
+			struct nvl_snapshot *snap = nvl_snapshot_new();
+
+			nvl_sensor_add(nvl_node_add(snap, "tray03"), NVL_SENSOR_LEAK, "plate")
+				->state = view == alarm_first ? NVL_SENSOR_OK : NVL_SENSOR_CRITICAL;
+			nvl_snapshot_merge(joined, snap);
+			nvl_snapshot_free(snap);
+		}
+		assert_int_equal(joined->nr_nodes, 1);
+		assert_int_equal(joined->nodes[0].sensors[0].state, NVL_SENSOR_CRITICAL);
+		nvl_snapshot_free(joined);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -278,6 +298,7 @@ int main(void)
 		cmocka_unit_test(silent_and_missing_trays_stay_in_the_totals),
 		cmocka_unit_test(zero_uuid_joins_nobody_but_a_chassis_does),
 		cmocka_unit_test(order_of_hosts_changes_no_domain),
+		cmocka_unit_test(of_two_views_of_a_sensor_the_alarm_counts),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

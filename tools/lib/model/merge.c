@@ -291,7 +291,8 @@ static void merge_sensors(struct nvl_node *mine, const struct nvl_node *theirs)
 
 		if (!old)
 			*array_add(mine->sensors, mine->nr_sensors) = *sensor;
-		else if (old->state == NVL_SENSOR_STALE || old->state == NVL_SENSOR_UNKNOWN)
+		else if (old->state == NVL_SENSOR_STALE || old->state == NVL_SENSOR_UNKNOWN ||
+			 (sensor->state > old->state && sensor->state <= NVL_SENSOR_CRITICAL))
 			mine->sensors[old - earlier] = *sensor;
 	}
 	nvl_map_clear(&known, NULL);

@@ -182,9 +182,12 @@ static void read_detectors(struct rf_walk *walk, struct json_object *owner)
 
 static void read_leak_detection(struct rf_walk *walk, struct json_object *owner)
 {
-	struct rf_doc *doc = rf_follow(walk->tree, owner, "LeakDetection", RF_LASTING);
+	const char *link = rf_link(rf_value(owner, "LeakDetection"));
+	struct rf_doc *doc = rf_open(walk->tree, link, RF_LASTING);
 	struct json_object *groups = rf_value(doc->json, "LeakDetectorGroups");
 
+	if (link && doc->state == RF_MISSING)
+		rf_tree_complain(walk->tree, "it lists %s, which is not found", link);
 	read_detectors(walk, doc->json);
 	for (size_t i = 0; i < rf_length(groups); i++) {
 		struct json_object *list =
