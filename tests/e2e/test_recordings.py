@@ -192,6 +192,15 @@ def test_histories_of_several_trays_join_and_one_that_ends_is_stale(tmp_path):
         assert "tx_bytes_per_sec" not in late[1]["devices"][0]["ports"][0]
 
 
+def test_joined_trays_count_those_that_are_absent(tmp_path):
+    for tray in (3, 4):
+        snapshot = show("--sim", "gb200-nvl72", "--sim-node", tray)
+        (tmp_path / f"{tray}.json").write_text(json.dumps(snapshot))
+    one, two = ("--replay", tmp_path / "3.json"), ("--replay", tmp_path / "4.json")
+    assert show(*one)["domains"][0]["totals"]["gpus"] == 4
+    assert show(*one, *two)["domains"][0]["totals"]["gpus"] == 72
+
+
 def test_a_killed_recorder_leaves_every_frame_that_it_closed(tmp_path, spawn):
     path = tmp_path / "killed.nvlrec"
     recorder = record_until(spawn, path, lambda seen: len(seen) >= 4, *TRAY)

@@ -153,6 +153,8 @@ void nvl_timeline_read(struct nvl_timeline *timeline, s64 time_ms, struct nvl_sn
 
 	array_for_each(track, timeline->tracks, timeline->nr_tracks)
 		add_sample(all, *track, time_ms);
+	/* Like daemons named as peers, several hosts' histories are meant to make up a rack. */
+	all->whole_domains |= all->nr_nodes > 1 && timeline->nr_tracks > 1;
 	nvl_snapshot_merge(snap, all);
 	nvl_snapshot_free(all);
 
