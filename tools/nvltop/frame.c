@@ -27,7 +27,7 @@ static void draw_labels(const struct top *top, struct area *line)
 {
 	const struct nvl_snapshot *snap = top->scene.snap;
 	const char *const labels[] = { nvl_snapshot_simulated(snap) ? "SIMULATED" : NULL,
-				 snap->replayed ? "REPLAY" : NULL };
+				       snap->replayed ? "REPLAY" : NULL };
 	s64 held_ms = nvl_monotonic_ms() - top->feed.fetched_ms;
 	const char *gap = line->width >= 24 ? " " : "";
 

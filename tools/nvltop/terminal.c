@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <termios.h>
@@ -25,7 +26,7 @@ static const int fatal_signals[] = { SIGQUIT, SIGILL,  SIGTRAP, SIGABRT, SIGBUS,
 
 static SCREEN *screen;
 static sigset_t waiting_mask;
-static volatile sig_atomic_t ending_signal;
+static atomic_int ending_signal;
 static struct sigaction earlier_actions[NSIG];
 
 /* Prepared in advance: a signal handler may not call ncurses. */

@@ -71,8 +71,7 @@ static void draw_victims(const struct nvl_finding *finding, struct area area)
 	if (!finding->nr_victims)
 		return;
 	draw_row(&area, STYLE_DIM, "%zu affected, earliest first:", finding->nr_victims);
-	nvl_for_each_victim(victim, finding)
-	{
+	nvl_for_each_victim(victim, finding) {
 		struct area line = cut_top(&area, 1);
 
 		cut_left(&line, 2);
