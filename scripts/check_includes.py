@@ -33,7 +33,7 @@ def place(path: Path, layers: Layers) -> tuple[int, str] | None:
     """The height and name of the innermost layer that holds the path."""
     holders = [(height, name) for height, names in enumerate(layers) for name in names
                if path.is_relative_to(name)]
-    return max(holders, key=lambda holder: len(holder[1]), default=None)
+    return max(holders, key=lambda holder: len(holder[1])) if holders else None
 
 
 def resolve(name: str, source: Path) -> Path | None:
