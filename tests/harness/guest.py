@@ -155,11 +155,11 @@ class Guest:
         print(logs[-10000:])
         assert not re.search("Sanitizer|runtime error", logs), logs[-10000:]
 
-    def check_kernel_log(self, stacks=True):
+    def check_kernel_log(self, stacks=True, excused="^$"):
         """Fail on any report from the kernel since the last check, or any stack that it printed."""
         pattern = KERNEL_REPORT + ("|Call [Tt]race" if stacks else "")
-        log = self.out("dmesg -c >/run/dmesg; grep -E -m 3 -B 5 -A 90 "
-                       f"{shlex.quote(pattern)} /run/dmesg", status=None)
+        log = self.out(f"dmesg -c | grep -Ev {shlex.quote(excused)} >/run/dmesg; "
+                       f"grep -E -m 3 -B 5 -A 90 {shlex.quote(pattern)} /run/dmesg", status=None)
         assert not log, log
 
 

@@ -25,8 +25,12 @@ def test_stress(program):
         assert guest.out("grep -m 1 KernelPageSize /proc/self/smaps").split()[1] == "64"
         result = guest.run(f"/{program} {RUNS[program]} 2>&1", status=None, timeout=4 * HOURS)
         print(result.stdout)
-        # The kernel's own vmalloc() prints a stack when it is refused memory.
-        guest.check_kernel_log(stacks=program != "allocations")
+        if program == "allocations":
+            # When refused memory, vmalloc() prints a stack, and the tracer warns as it adds
+            # any module's tracepoints.
+            guest.check_kernel_log(stacks=False, excused="WARNING: .* kernel/trace/trace_events.c:")
+        else:
+            guest.check_kernel_log()
         assert result.returncode == 0
         guest.reset()
 
