@@ -154,12 +154,14 @@ static pid_t start(enum role role)
 	pid = fork();
 	if (pid < 0)
 		die("cannot fork");
-	for (unsigned long turn = 0; !pid; turn++) {
+	if (pid) {
+		genl_close(&genl);
+		return pid;
+	}
+	for (unsigned long turn = 0;; turn++) {
 		genl.family = shared->family;
 		shared->done[role] += roles[role].step(turn);
 	}
-	genl_close(&genl);
-	return pid;
 }
 
 static void stop(pid_t pid)

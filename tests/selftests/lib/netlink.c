@@ -197,7 +197,7 @@ bool genl_has_input(struct genl *genl)
 void genl_resolve(struct genl *genl)
 {
 	struct message *msg = msg_new(CTRL_CMD_GETFAMILY, 0);
-	struct attrs reply, group;
+	struct attrs reply = {}, group;
 
 	genl->family = GENL_ID_CTRL;
 	msg_text(msg, CTRL_ATTR_FAMILY_NAME, NVLFABRIC_FAMILY_NAME);
