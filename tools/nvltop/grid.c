@@ -12,14 +12,16 @@
 /* Spread @gpus out by module id, if the ids allow it. Returns the number of places. */
 static size_t place_by_module(const struct nvl_device **gpus, size_t count, size_t places)
 {
-	for (size_t i = 0; i < count; i++)
-		if (gpus[i]->module_id < 1 || gpus[i]->module_id > (s64)places ||
-		    (i && gpus[i]->module_id == gpus[i - 1]->module_id))
-			return 0;
+	const struct nvl_device *spread[NVL_MAX_DEVICES] = {};
 
-	for (size_t place = places; place > 0; place--)
-		gpus[place - 1] =
-			count && gpus[count - 1]->module_id == (s64)place ? gpus[--count] : NULL;
+	for (size_t i = 0; i < count; i++) {
+		s64 id = gpus[i]->module_id;
+
+		if (id < 1 || id > (s64)places || spread[id - 1])
+			return 0;
+		spread[id - 1] = gpus[i];
+	}
+	memcpy(gpus, spread, places * sizeof(*gpus));
 	return places;
 }
 

@@ -26,16 +26,18 @@ static struct table table = TABLE(columns);
 static struct moment *moments;
 static size_t nr_moments;
 
-/* One of these is set. */
 struct item {
-	const struct nvl_finding *finding;
-	const struct moment *moment;
+	bool is_finding;
+	union {
+		const struct nvl_finding *finding;
+		const struct moment *moment;
+	};
 };
 
 static struct item item_at(const struct nvl_health *health, size_t row)
 {
 	if (row < health->nr_findings)
-		return (struct item){ .finding = &health->findings[row] };
+		return (struct item){ .is_finding = true, .finding = &health->findings[row] };
 	return (struct item){ .moment = &moments[row - health->nr_findings] };
 }
 
@@ -48,7 +50,7 @@ static void draw_place(struct area *line, enum style style, const char *node, co
 
 static void draw_item(struct item item, struct area *cells)
 {
-	if (item.finding) {
+	if (item.is_finding) {
 		draw_look(&cells[KIND], verdict_look(item.finding->severity));
 		draw_right(&cells[AGE], STYLE_DIM, "%s",
 			   nvl_duration_text(item.finding->age_ms).text);
@@ -104,7 +106,7 @@ static void draw_detail(struct item item, struct area area)
 {
 	cut_left(&area, 1);
 	cut_right(&area, 1);
-	if (item.finding) {
+	if (item.is_finding) {
 		draw_finding_detail(item.finding, area);
 	} else {
 		draw_heading(&area, nvl_name(&nvl_event_kinds, item.moment->event->kind));
@@ -155,7 +157,7 @@ static bool findings_key(struct top *top, int key)
 	if (key != KEY_ENTER || !table.nr_rows)
 		return table_key(&table, key);
 	item = item_at(&top->scene.health, table.cursor);
-	if (item.finding)
+	if (item.is_finding)
 		top_open_finding(top, item.finding);
 	else
 		top_open_part(top, event_part(&top->scene, *item.moment));
