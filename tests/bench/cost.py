@@ -3,6 +3,7 @@
 import contextlib
 import http.client
 import os
+import re
 import statistics
 import sys
 import tempfile
@@ -140,17 +141,23 @@ def fault_delays(top, doubles):
     return delays
 
 
+def samples_taken(pid):
+    """The sampler's thread makes one write() for each, to wake the screen."""
+    return sum(int(re.search(r"syscw: (\d+)", (task / "io").read_text())[1])
+               for task in Path(f"/proc/{pid}/task").iterdir() if task.name != str(pid))
+
+
 def fast(folder, credentials):
     # The double's rates are constant, and a screen that does not change sends nothing to time.
     with sim_rack("--interval", 0.1, sim=BUSY, credentials=credentials) as rack, \
             watch(rack, credentials, 0.1) as top:
         top.shows(b"1296/1296")
         top.frames(1)
-        times = [at for at, _ in top.frames(SHORT_SECONDS)]
-    due = round((times[-1] - times[0]) * 10) + 1
-    gap = max(later - earlier for earlier, later in zip(times, times[1:]))
-    row("10 Hz: frames drawn", f"{len(times)} of {due}, longest gap {gap * 1000:.0f} ms",
-        "none missed", len(times) >= max(due, SHORT_SECONDS * 10 - 1) and gap < 0.2)
+        began, before = time.monotonic(), samples_taken(top.process.pid)
+        frames = top.frames(SHORT_SECONDS)
+        taken, due = samples_taken(top.process.pid) - before, int((time.monotonic() - began) * 10)
+    row("10 Hz: samples taken", f"{taken} of {due}", "none missed", due <= taken <= due + 1)
+    row("10 Hz: samples that changed the screen", str(len(frames)))
 
     with rack_on_nvml(folder, credentials, 0.1) as (doubles, rack), \
             watch(rack, credentials, 0.1) as top:
