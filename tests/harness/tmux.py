@@ -85,6 +85,15 @@ class Terminal:
     def screen(self) -> str:
         return self.tmux("capture-pane", "-p")
 
+    def whole_frame(self) -> str:
+        """tmux reads a frame in pieces, so one look can catch half of it. Look until two agree."""
+        screen = self.screen()
+        for _ in range(5):
+            screen, before = self.screen(), screen
+            if screen == before:
+                break
+        return screen
+
     def cells(self) -> list[list[Cell]]:
         """The screen with its colours. Rows may lack their trailing blanks."""
         rows, pen = [], Cell()
@@ -101,7 +110,7 @@ class Terminal:
     def expect(self, *patterns: str, without: Optional[str] = None) -> str:
         """Wait for a screen that has every pattern, and return it."""
         def matching() -> Optional[str]:
-            status, screen = self.status(), self.screen()
+            status, screen = self.status(), self.whole_frame()
             if (all(re.search(pattern, screen, re.MULTILINE) for pattern in patterns)
                     and not (without and re.search(without, screen, re.MULTILINE))):
                 return screen
