@@ -168,18 +168,25 @@ static void take_pmus(void)
 	close(fd);
 }
 
-static void exhaust(const char *name, void (*operation)(void))
+static void exhaust(const char *name, void (*operation)(void), unsigned int stride)
 {
-	nth = 0;
-	do {
-		nth++;
-		operation();
-	} while (injected);
-	printf("%s: %u failures\n", name, nth - 1);
+	unsigned int failures = 0;
+
+	nth = 1;
+	for (operation(); injected; operation()) {
+		failures++;
+		nth += stride;
+	}
+	printf("%s: %u failures, in steps of %u\n", name, failures, stride);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+	/* Each failure in loading costs a whole load, and most are of one port after another. */
+	int load_stride = argc == 2 ? (int)strtol(argv[1], NULL, 10) : 0;
+
+	if (load_stride <= 0)
+		die("usage: allocations LOAD_STRIDE");
 	fail_nth = open("/proc/self/fail-nth", O_RDWR | O_CLOEXEC);
 	if (fail_nth < 0 || put(FAILSLAB "ignore-gfp-wait", "N") || put(FAILSLAB "verbose", "0") ||
 	    put("/sys/kernel/debug/fail_usercopy/verbose", "0"))
@@ -191,16 +198,16 @@ int main(void)
 	load_module("");
 	genl_open(&genl);
 	genl_open_monitor(&listener);
-	exhaust("get", get);
-	exhaust("dump", dump);
-	exhaust("first feed", create_and_end);
-	exhaust("feed with new files", grow);
-	exhaust("feeder's exit", end_feed);
-	exhaust("taking the PMUs", take_pmus);
+	exhaust("get", get, 1);
+	exhaust("dump", dump, 1);
+	exhaust("first feed", create_and_end, 1);
+	exhaust("feed with new files", grow, 1);
+	exhaust("feeder's exit", end_feed, 1);
+	exhaust("taking the PMUs", take_pmus, 1);
 	genl_close(&listener);
 	genl_close(&genl);
 	unload_module();
-	exhaust("unload", unload);
-	exhaust("load", load);
+	exhaust("unload", unload, 1);
+	exhaust("load", load, load_stride);
 	return 0;
 }

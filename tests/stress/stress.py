@@ -11,7 +11,7 @@ HOURS = 3600
 RUNS = {
     "reload": os.environ.get("RELOADS", "1000"),
     "races": os.environ.get("RACES", "50"),
-    "allocations": "",
+    "allocations": os.environ.get("LOAD_STRIDE", "1"),
     "mutations": f"{os.environ.get('MUTATIONS', 100000)} {os.environ.get('SEED', 1)}",
 }
 
