@@ -159,6 +159,18 @@ def test_suspend_and_resume():
         top.quit()
 
 
+def test_a_suspend_is_never_lost_to_drawing():
+    with Terminal("nvltop", *FAULTY, "--interval", 0.1, size=(200, 50)) as top:
+        for _ in range(10):
+            top.expect("GPUs")
+            top.press("m", "m", "m", "m")
+            top.press("C-z")
+            assert top.wait() == 128 + signal.SIGTSTP
+            top.resume()
+        top.expect("GPUs")
+        top.quit()
+
+
 @pytest.mark.parametrize("wrapper", [[], ["setsid", "--wait"]])
 def test_hang_up_ends_it(wrapper):
     """With setsid no SIGHUP comes: the terminal just goes away."""

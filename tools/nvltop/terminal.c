@@ -27,6 +27,7 @@ static const int fatal_signals[] = { SIGQUIT, SIGILL,  SIGTRAP, SIGABRT, SIGBUS,
 static SCREEN *screen;
 static sigset_t waiting_mask;
 static atomic_int ending_signal;
+static atomic_bool suspending;
 static struct sigaction earlier_actions[NSIG];
 
 /* Prepared in advance: a signal handler may not call ncurses. */
@@ -79,6 +80,11 @@ static void on_ending_signal(int number)
 	ending_signal = number;
 }
 
+static void on_suspend(int number)
+{
+	suspending = true;
+}
+
 static void on_fatal_signal(int number)
 {
 	tcsetattr(STDOUT_FILENO, TCSANOW, &shell_modes);
@@ -109,8 +115,10 @@ int terminal_open(bool mouse, struct nvl_error *err)
 	sigset_t deferred;
 
 	tcgetattr(STDOUT_FILENO, &shell_modes);
-	/* ncurses handles only those signals that nobody else does: SIGTSTP and SIGWINCH remain. */
+	/* ncurses handles only those signals that nobody else does: SIGWINCH remains. */
 	catch_signals(ending_signals, ARRAY_SIZE(ending_signals), on_ending_signal);
+	/* It would ignore SIGTSTP during each refresh, which discards one that is pending. */
+	signal(SIGTSTP, on_suspend);
 	signal(SIGPIPE, SIG_IGN);
 
 	screen = newterm(NULL, stdout, stdin);
@@ -139,6 +147,8 @@ int terminal_open(bool mouse, struct nvl_error *err)
 	curs_set(0);
 	keypad(stdscr, true);
 	nodelay(stdscr, true);
+	/* If Ctrl-Z or Ctrl-C emptied a pty's queue, nothing would wake a write that waits on it. */
+	noqiflush();
 	leaveok(stdscr, true);
 	typeahead(-1);
 	set_escdelay(ESCAPE_DELAY_MS);
@@ -176,6 +186,22 @@ void terminal_pass_signal(void)
 	raise(ending_signal);
 }
 
+/* The refresh takes the terminal back, at whatever size it then has. */
+static void suspend(void)
+{
+	sigset_t deferred;
+
+	flushinp();
+	endwin();
+	signal(SIGTSTP, SIG_DFL);
+	pthread_sigmask(SIG_SETMASK, &waiting_mask, &deferred);
+	raise(SIGTSTP);
+	pthread_sigmask(SIG_SETMASK, &deferred, NULL);
+	signal(SIGTSTP, on_suspend);
+	if (!ending_signal)
+		refresh();
+}
+
 enum terminal_event terminal_wait(int fd, s64 timeout_ms)
 {
 	struct pollfd fds[] = { { .fd = STDIN_FILENO, .events = POLLIN },
@@ -189,6 +215,8 @@ enum terminal_event terminal_wait(int fd, s64 timeout_ms)
 	/* ppoll() takes no signal while a descriptor is ready, which one may always be. */
 	if (ppoll(fds, ARRAY_SIZE(fds), &timeout, &waiting_mask) > 0)
 		ppoll(NULL, 0, &now, &waiting_mask);
+	if (atomic_exchange(&suspending, false))
+		suspend();
 	if (ending_signal || fds[0].revents & (POLLHUP | POLLERR | POLLNVAL))
 		return TERMINAL_END;
 	return fds[1].revents ? TERMINAL_DATA : TERMINAL_IDLE;
