@@ -66,10 +66,11 @@ void fuzz_check_health(struct nvl_health *health)
 static void check_metrics(const struct nvl_snapshot *snap, const struct nvl_health *health)
 {
 	struct nvl_map seen = {};
+	char *text = nvl_metrics_text(snap, health, true), *cursor, *line;
 	struct output output;
-	char *cursor, *line;
 
-	nvl_metrics_write(output_open(&output), snap, health, true);
+	fputs(text, output_open(&output));
+	free(text);
 	output_close(&output, "the metrics");
 	for (cursor = output.text; (line = strsep(&cursor, "\n"));) {
 		char *value = strrchr(line, ' ');

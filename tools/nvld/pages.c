@@ -31,29 +31,19 @@ static struct MHD_Response *render_json(const struct nvl_snapshot *snap, enum pa
 	}
 	body = xasprintf("%s\n", nvl_json_text(root));
 	json_object_put(root);
-	return reply_new(body, strlen(body), "application/json");
+	return reply_new(body, "application/json");
 }
 
 static struct MHD_Response *render_metrics(const struct nvl_snapshot *snap,
 					   const struct nvl_thresholds *limits, bool fec_bins)
 {
 	struct nvl_health health;
-	char *body = NULL;
-	size_t len;
-	FILE *out = open_memstream(&body, &len);
-	bool failed;
+	char *body;
 
-	if (!out)
-		return NULL;
 	nvl_health_judge(&health, snap, limits);
-	nvl_metrics_write(out, snap, &health, fec_bins);
+	body = nvl_metrics_text(snap, &health, fec_bins);
 	nvl_health_free(&health);
-	failed = ferror(out);
-	if (fclose(out) || failed) {
-		free(body);
-		return NULL;
-	}
-	return reply_new(body, len, NVL_METRICS_CONTENT_TYPE);
+	return reply_new(body, NVL_METRICS_CONTENT_TYPE);
 }
 
 static const struct page *current_page(struct pages *pages, enum page_kind kind, s64 window_ms)

@@ -4,10 +4,10 @@
 
 #include "reply.h"
 
-struct MHD_Response *reply_new(char *body, size_t len, const char *content_type)
+struct MHD_Response *reply_new(char *body, const char *content_type)
 {
 	struct MHD_Response *response =
-		MHD_create_response_from_buffer(len, body, MHD_RESPMEM_MUST_FREE);
+		MHD_create_response_from_buffer(strlen(body), body, MHD_RESPMEM_MUST_FREE);
 
 	if (!response) {
 		free(body);
@@ -22,7 +22,7 @@ enum MHD_Result reply_line_with(struct MHD_Connection *connection, unsigned int 
 				const char *line, const char *header, const char *value)
 {
 	char *body = xasprintf("%s\n", line);
-	struct MHD_Response *response = reply_new(body, strlen(body), "text/plain; charset=utf-8");
+	struct MHD_Response *response = reply_new(body, "text/plain; charset=utf-8");
 	enum MHD_Result result;
 
 	if (!response)

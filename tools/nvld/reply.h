@@ -7,7 +7,7 @@
 #include "base/util.h"
 
 /* Takes over @body. */
-struct MHD_Response *reply_new(char *body, size_t len, const char *content_type);
+struct MHD_Response *reply_new(char *body, const char *content_type);
 
 /* Queue one line of plain text, with one more header unless @header is NULL. */
 enum MHD_Result reply_line_with(struct MHD_Connection *connection, unsigned int status,

@@ -1,13 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "format/metrics.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "format/metric_table.h"
 #include "model/domain.h"
 
+#define USUAL_PAGE_BYTES (192 << 10)
+
 struct writer {
-	FILE *out;
+	char *text;
+	size_t len;
+	size_t room;
 	const struct nvl_snapshot *snap;
 	const char *domain;
 	const struct nvl_system *system;
@@ -33,7 +38,22 @@ static void begin_metric(struct writer *writer, const char *name, const char *he
 	writer->announced = false;
 }
 
-/* A tray has thousands of series, and printf() took half the time of a scrape. */
+/* A tray's page is tens of thousands of small pieces, too many to pass through stdio. */
+static inline void put_bytes(struct writer *writer, const char *bytes, size_t len)
+{
+	if (writer->len + len > writer->room) {
+		writer->room = 2 * (writer->len + len);
+		writer->text = xrealloc(writer->text, writer->room, 1);
+	}
+	memcpy(writer->text + writer->len, bytes, len);
+	writer->len += len;
+}
+
+static inline void put(struct writer *writer, const char *text)
+{
+	put_bytes(writer, text, strlen(text));
+}
+
 static void put_whole(struct writer *writer, u64 value)
 {
 	char digits[24], *end = digits + sizeof(digits), *first = end;
@@ -41,47 +61,56 @@ static void put_whole(struct writer *writer, u64 value)
 	do
 		*--first = (char)('0' + value % 10);
 	while (value /= 10);
-	fwrite_unlocked(first, 1, end - first, writer->out);
+	put_bytes(writer, first, end - first);
 }
 
 /* An empty label is the same as none. */
-static void label(struct writer *writer, const char *name, const char *value)
+static inline void label(struct writer *writer, const char *name, const char *value)
 {
 	if (!*value)
 		return;
-	putc_unlocked(writer->separator, writer->out);
+	put_bytes(writer, &writer->separator, 1);
 	writer->separator = ',';
-	fputs_unlocked(name, writer->out);
-	fputs_unlocked("=\"", writer->out);
+	put(writer, name);
+	put(writer, "=\"");
 	/* The model's text has no line ends, the third thing that would need escaping. */
 	for (; *value; value++) {
 		if (*value == '"' || *value == '\\')
-			putc_unlocked('\\', writer->out);
-		putc_unlocked(*value, writer->out);
+			put(writer, "\\");
+		put_bytes(writer, value, 1);
 	}
-	putc_unlocked('"', writer->out);
+	put(writer, "\"");
+}
+
+static void announce(struct writer *writer)
+{
+	bool counter = !strcmp(strrchr(writer->name, '_'), NVL_METRIC_COUNTER_SUFFIX);
+
+	put(writer, "# HELP ");
+	put(writer, writer->name);
+	put(writer, " ");
+	put(writer, writer->help);
+	put(writer, "\n# TYPE ");
+	put(writer, writer->name);
+	put(writer, counter ? " counter\n" : " gauge\n");
+	writer->announced = true;
 }
 
 static void begin_series(struct writer *writer, const struct subject *subject)
 {
-	if (!writer->announced) {
-		bool counter = !strcmp(strrchr(writer->name, '_'), NVL_METRIC_COUNTER_SUFFIX);
-
-		fprintf(writer->out, "# HELP %s %s\n# TYPE %s %s\n", writer->name, writer->help,
-			writer->name, counter ? "counter" : "gauge");
-		writer->announced = true;
-	}
-	fputs_unlocked(writer->name, writer->out);
+	if (!writer->announced)
+		announce(writer);
+	put(writer, writer->name);
 	writer->separator = '{';
 	if (subject->node != writer->snap->nodes)
 		label(writer, "bmc", subject->node->name);
 	if (subject->dev)
 		label(writer, "device", subject->dev->name);
 	if (subject->port) {
-		fputs_unlocked(",port=\"", writer->out);
-		fputs_unlocked(nvl_name(&nvl_port_kinds, subject->port->kind), writer->out);
+		put(writer, ",port=\"");
+		put(writer, nvl_name(&nvl_port_kinds, subject->port->kind));
 		put_whole(writer, subject->port->index);
-		putc_unlocked('"', writer->out);
+		put(writer, "\"");
 	}
 	if (subject->sensor) {
 		label(writer, "sensor", subject->sensor->name);
@@ -96,15 +125,15 @@ static void end_labels(struct writer *writer, const struct subject *subject)
 	if (writer->snap->replayed)
 		label(writer, "replayed", "true");
 	if (writer->separator == ',')
-		putc_unlocked('}', writer->out);
+		put(writer, "}");
 }
 
 static void end_with_count(struct writer *writer, const struct subject *subject, u64 value)
 {
 	end_labels(writer, subject);
-	putc_unlocked(' ', writer->out);
+	put(writer, " ");
 	put_whole(writer, value);
-	putc_unlocked('\n', writer->out);
+	put(writer, "\n");
 }
 
 static void field_label(struct writer *writer, const struct nvl_field *field, const void *object)
@@ -156,6 +185,7 @@ static void write_series(struct writer *writer, const struct nvl_metric *metric,
 			 const struct subject *subject, const void *object)
 {
 	double value = present_value(metric, subject, object);
+	char number[32];
 
 	if (isnan(value))
 		return;
@@ -173,7 +203,8 @@ static void write_series(struct writer *writer, const struct nvl_metric *metric,
 		return;
 	}
 	end_labels(writer, subject);
-	fprintf(writer->out, " %.15g\n", value);
+	snprintf(number, sizeof(number), " %.15g\n", value);
+	put(writer, number);
 }
 
 /* A scrape must not hold one series twice, and a storm of messages must not make hundreds. */
@@ -359,13 +390,14 @@ static void write_health(struct writer *writer, const struct nvl_health *health)
 	}
 }
 
-void nvl_metrics_write(FILE *out, const struct nvl_snapshot *snap, const struct nvl_health *health,
+char *nvl_metrics_text(const struct nvl_snapshot *snap, const struct nvl_health *health,
 		       bool fec_bins)
 {
 	const struct nvl_node *own = snap->nodes;
 	const char *cluster_uuid = nvl_node_cluster_uuid(own);
 	struct writer writer = {
-		.out = out,
+		.text = xrealloc(NULL, USUAL_PAGE_BYTES, 1),
+		.room = USUAL_PAGE_BYTES,
 		.snap = snap,
 		.domain = *cluster_uuid ? cluster_uuid : own->name,
 		.system = nvl_system_identify(&own, 1),
@@ -387,4 +419,6 @@ void nvl_metrics_write(FILE *out, const struct nvl_snapshot *snap, const struct 
 		     "1 for a link that is up or asleep, 0 for one that is down or training.");
 	write_reporting_ports(&writer, write_up, NULL);
 	write_counters(&writer, fec_bins);
+	put_bytes(&writer, "", 1);
+	return writer.text;
 }

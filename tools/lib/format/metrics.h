@@ -3,17 +3,15 @@
 #ifndef NVL_FORMAT_METRICS_H
 #define NVL_FORMAT_METRICS_H
 
-#include <stdio.h>
-
 #include "health/health.h"
 
 #define NVL_METRICS_CONTENT_TYPE "text/plain; version=0.0.4; charset=utf-8"
 
 /*
  * The first node, which there must be, is the daemon's own: Prometheus names it by its target. The
- * series of any other get a "bmc" label. @health is the verdict on @snap.
+ * series of any other get a "bmc" label. @health is the verdict on @snap. The caller frees.
  */
-void nvl_metrics_write(FILE *out, const struct nvl_snapshot *snap, const struct nvl_health *health,
+char *nvl_metrics_text(const struct nvl_snapshot *snap, const struct nvl_health *health,
 		       bool fec_bins);
 
 #endif

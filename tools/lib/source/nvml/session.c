@@ -24,6 +24,14 @@ bool nvml_worker_stuck(const struct nvml_worker *worker)
 	return worker->busy && nvl_monotonic_ms() - worker->gpu.call_started_ms > STUCK_MS;
 }
 
+bool nvml_samples_due(const struct nvml_session *session)
+{
+	array_for_each(worker, session->workers, session->nr_workers)
+		if (worker->awaited && worker->busy)
+			return true;
+	return false;
+}
+
 static bool must_detach(const struct nvml_session *session)
 {
 	return session->released || session->closing || session->broken;
@@ -52,7 +60,8 @@ static void publish(struct nvml_worker *worker, unsigned int fault)
 		nvml_explain(fault, &session->why);
 	}
 	worker->busy = false;
-	pthread_cond_broadcast(&session->progress);
+	if (!nvml_samples_due(session))
+		pthread_cond_broadcast(&session->progress);
 	if (must_detach(session))
 		pthread_cond_signal(&session->orders);
 }

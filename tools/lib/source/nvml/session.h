@@ -33,7 +33,7 @@ enum nvml_phase {
 
 struct nvml_session {
 	pthread_mutex_t lock; /* covers all that follows; never held across a call into NVML */
-	pthread_cond_t progress; /* a sample is done, or the phase has changed */
+	pthread_cond_t progress; /* the awaited samples are done, or the phase has changed */
 	pthread_cond_t orders; /* for the supervisor */
 	pthread_t supervisor;
 
@@ -65,5 +65,6 @@ void nvml_session_stop(struct nvml_session *session);
 /* These need the lock. */
 void nvml_worker_kick(struct nvml_worker *worker);
 bool nvml_worker_stuck(const struct nvml_worker *worker);
+bool nvml_samples_due(const struct nvml_session *session);
 
 #endif

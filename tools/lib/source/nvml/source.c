@@ -131,14 +131,6 @@ static int nvml_open(const struct nvl_source_config *config, struct nvl_source *
 	return 0;
 }
 
-static bool samples_due(const struct nvml_session *session)
-{
-	array_for_each(worker, session->workers, session->nr_workers)
-		if (worker->awaited && worker->busy)
-			return true;
-	return false;
-}
-
 /* A GPU still busy with an earlier sample is not waited for again. */
 static void take_samples(struct nvml_session *session, s64 timeout_ms)
 {
@@ -149,7 +141,7 @@ static void take_samples(struct nvml_session *session, s64 timeout_ms)
 		if (!worker->busy)
 			nvml_worker_kick(worker);
 	}
-	while (samples_due(session) &&
+	while (nvml_samples_due(session) &&
 	       nvl_cond_wait_until(&session->progress, &session->lock, deadline_ms))
 		;
 }
