@@ -7,7 +7,9 @@
 /* A rate is kept as its logarithm in 16 bits: within 0.03% up to 1 PB/s. 0 stands for no rate. */
 #define STEPS_PER_DOUBLING 1300
 
-typedef u16 ring_t[TREND_SAMPLES][NR_DIRECTIONS];
+struct point {
+	u16 rates[NR_DIRECTIONS];
+};
 
 /* Owners of a track other than devices. No device's name has a control character. */
 #define WHOLE_NODE "\n"
@@ -17,13 +19,13 @@ struct track {
 	char *owner; /* a node's name or a domain's id */
 	char *device;
 	u64 seen; /* the last sample that had it */
-	size_t nr_rings; /* the sum, then each port */
-	ring_t *rings;
+	size_t width; /* points in a sample: the sum, then each port */
+	struct point *ring; /* sample by sample, so that taking one writes to one place */
 };
 
 static u16 encode(double rate)
 {
-	return rate >= 0 ? (u16)fmin(1 + round(log2(1 + rate) * STEPS_PER_DOUBLING), UINT16_MAX) :
+	return rate >= 0 ? (u16)min(1.5 + log2(1 + rate) * STEPS_PER_DOUBLING, (double)UINT16_MAX) :
 			   0;
 }
 
@@ -43,7 +45,13 @@ static struct track *find_track(const struct trend *trend, const char *owner, co
 	return NULL;
 }
 
-static ring_t *claim_rings(struct trend *trend, const char *owner, const char *device, size_t count)
+static struct point *points_of(const struct track *track, u64 sample)
+{
+	return &track->ring[sample % TREND_SAMPLES * track->width];
+}
+
+static struct point *claim_points(struct trend *trend, const char *owner, const char *device,
+				  size_t count)
 {
 	struct track *track = find_track(trend, owner, device);
 
@@ -52,28 +60,27 @@ static ring_t *claim_rings(struct trend *trend, const char *owner, const char *d
 		track->owner = xstrdup(owner);
 		track->device = xstrdup(device);
 	}
-	if (track->nr_rings != count) {
-		free(track->rings);
-		track->rings = xzalloc(count * sizeof(ring_t));
-		track->nr_rings = count;
+	if (track->width != count) {
+		free(track->ring);
+		track->ring = xzalloc(TREND_SAMPLES * count * sizeof(*track->ring));
+		track->width = count;
 	}
 	track->seen = trend->taken;
 	trend->expected = track - trend->tracks + 1;
-	return track->rings;
+	return points_of(track, trend->taken);
 }
 
-static void put(const struct trend *trend, ring_t ring, double tx, double rx)
+static void put(struct point *point, double tx, double rx)
 {
-	ring[trend->taken % TREND_SAMPLES][TX] = encode(tx);
-	ring[trend->taken % TREND_SAMPLES][RX] = encode(rx);
+	point->rates[TX] = encode(tx);
+	point->rates[RX] = encode(rx);
 }
 
 static void put_totals(struct trend *trend, const char *owner, const char *device,
 		       const struct nvl_totals *totals)
 {
-	ring_t *rings = claim_rings(trend, owner, device, 1);
-
-	put(trend, rings[0], totals->tx_bytes_per_sec, totals->rx_bytes_per_sec);
+	put(claim_points(trend, owner, device, 1), totals->tx_bytes_per_sec,
+	    totals->rx_bytes_per_sec);
 }
 
 static void record_node(struct trend *trend, const struct nvl_node *node)
@@ -85,13 +92,13 @@ static void record_node(struct trend *trend, const struct nvl_node *node)
 	put_totals(trend, node->name, WHOLE_NODE, &totals);
 
 	nvl_for_each_device(dev, node) {
-		ring_t *ring = claim_rings(trend, node->name, dev->name, 1 + dev->nr_ports);
+		struct point *point = claim_points(trend, node->name, dev->name, 1 + dev->nr_ports);
 		double tx, rx;
 
 		nvl_device_rates(dev, NVLFABRIC_PORT_KIND_NVLINK, &tx, &rx);
-		put(trend, *ring, tx, rx);
+		put(point, tx, rx);
 		nvl_for_each_port(port, dev)
-			put(trend, *++ring, port->tx_bytes_per_sec, port->rx_bytes_per_sec);
+			put(++point, port->tx_bytes_per_sec, port->rx_bytes_per_sec);
 	}
 }
 
@@ -99,7 +106,7 @@ static void free_track(struct track *track)
 {
 	free(track->owner);
 	free(track->device);
-	free(track->rings);
+	free(track->ring);
 }
 
 /* What this sample lacked gets a gap, and is forgotten once its ring is all gap. */
@@ -112,8 +119,8 @@ static void age_tracks(struct trend *trend)
 			free_track(track);
 			continue;
 		}
-		for (size_t i = 0; track->seen != trend->taken && i < track->nr_rings; i++)
-			put(trend, track->rings[i], NAN, NAN);
+		for (size_t i = 0; track->seen != trend->taken && i < track->width; i++)
+			put(points_of(track, trend->taken) + i, NAN, NAN);
 		trend->tracks[kept++] = *track;
 	}
 	trend->nr_tracks = kept;
@@ -144,16 +151,17 @@ void trend_clear(struct trend *trend)
 	*trend = (struct trend){};
 }
 
-static void unroll(const struct trend *trend, const struct track *track, size_t ring,
+static void unroll(const struct trend *trend, const struct track *track, size_t place,
 		   struct series *series)
 {
-	series->count =
-		track && ring < track->nr_rings ? (int)min(trend->taken, (u64)TREND_SAMPLES) : 0;
+	series->count = track && place < track->width ? (int)min(trend->taken, (u64)TREND_SAMPLES) :
+							0;
 	for (int i = 0; i < series->count; i++) {
 		size_t slot = (trend->taken - i) % TREND_SAMPLES;
+		const struct point *point = points_of(track, slot) + place;
 
-		series->rates[TX][i] = decode(track->rings[ring][slot][TX]);
-		series->rates[RX][i] = decode(track->rings[ring][slot][RX]);
+		series->rates[TX][i] = decode(point->rates[TX]);
+		series->rates[RX][i] = decode(point->rates[RX]);
 		series->age_ms[i] =
 			trend->clock_ms[trend->taken % TREND_SAMPLES] - trend->clock_ms[slot];
 	}
@@ -162,9 +170,9 @@ static void unroll(const struct trend *trend, const struct track *track, size_t 
 void trend_of_part(const struct trend *trend, struct part part, struct series *series)
 {
 	const char *device = part.dev ? part.dev->name : WHOLE_NODE;
-	size_t ring = part.dev && part.port ? 1 + (part.port - part.dev->ports) : 0;
+	size_t place = part.dev && part.port ? 1 + (part.port - part.dev->ports) : 0;
 
-	unroll(trend, find_track(trend, part.node->name, device), ring, series);
+	unroll(trend, find_track(trend, part.node->name, device), place, series);
 }
 
 void trend_of_domain(const struct trend *trend, const struct nvl_domain *domain,

@@ -302,7 +302,7 @@ static const char *read_word(const char *text, const struct nvl_field *field, un
 
 static bool read_column(const struct column *column, const char *text)
 {
-	size_t count = column->list->count, size = value_size(column->field), row = 0;
+	size_t count = column->list->count, row = 0;
 
 	while (*text) {
 		union value value;
@@ -313,8 +313,13 @@ static bool read_column(const struct column *column, const char *text)
 			text = read_whole(text + 1, (s64)count, &run);
 		if (!text || (*text && *text++ != ' ') || row + run > count)
 			return false;
-		while (run--)
-			memcpy(cell(column, row++), &value, size);
+		/* Sizes that the compiler knows: a rack has 20,000 cells. */
+		for (; run--; row++) {
+			if (column->field->names)
+				memcpy(cell(column, row), &value, sizeof(value.word));
+			else
+				memcpy(cell(column, row), &value, sizeof(value));
+		}
 	}
 	return row == count;
 }

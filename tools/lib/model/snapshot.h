@@ -49,22 +49,22 @@ struct nvl_peer {
 
 /* What happened to a port within its device's window_ms. Filled by model/history.h. */
 struct nvl_recent {
-	struct nvl_counters growth; /* only the error counters that grew */
 	s64 downs; /* times it was seen to go from up or sleep to down or training, if ever */
 	s64 state_age_ms; /* since it last went down or came up, if that was seen */
 	s64 error_age_ms; /* since an error counter last grew, if that was seen */
 	double tx_bytes_per_sec; /* smoothed over about ten seconds */
 	double rx_bytes_per_sec;
+	struct nvl_counters growth; /* only the error counters that grew */
 };
 
+/* What each refresh reads or writes of a rack's 1,700 ports comes first, in few cache lines. */
 struct nvl_port {
 	enum nvlfabric_port_kind kind;
-	s64 index;
 	enum nvlfabric_port_state state;
+	s64 index;
 	s64 generation;
 	double capacity_bytes_per_sec; /* payload, one direction, at the present speed */
 	double line_rate_bytes_per_sec;
-	struct nvl_peer peer;
 	/* A source gives rates, or byte counters and its device's sample_ns, or both. */
 	double tx_bytes_per_sec;
 	double rx_bytes_per_sec;
@@ -73,8 +73,9 @@ struct nvl_port {
 	double effective_ber;
 	double symbol_ber;
 	double raw_ber;
-	struct nvl_counters counters;
 	struct nvl_recent recent;
+	struct nvl_counters counters;
+	struct nvl_peer peer;
 };
 
 struct nvl_fabric {
