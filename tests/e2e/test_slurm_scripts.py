@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """The prolog, health check and epilog, with the real nvlctl and mocks of scontrol and logger."""
+import shutil
 import subprocess
 
 import pytest
@@ -13,7 +14,7 @@ PROLOG, EPILOG, HEALTH_CHECK = "prolog_slurmd", "epilog_slurmd", None
 
 class Site:
     def __init__(self, folder):
-        self.folder = folder
+        self.folder, self.scripts = folder, SCRIPTS
         self.mock("logger", f'shift 2; if [ $# = 0 ]; then cat; else echo "$*"; fi >>{folder}/log')
         self.set_state("IDLE")
         for name in ("log", "updates"):
@@ -36,7 +37,7 @@ class Site:
             + (f"HOST={host}\n" if host else "") + more)
         job = {"SLURM_SCRIPT_CONTEXT": context, "SLURM_JOB_ID": "42"} if context else {}
         return subprocess.run(
-            [SCRIPTS / ("epilog.sh" if context == EPILOG else "check.sh")], timeout=300,
+            [self.scripts / ("epilog.sh" if context == EPILOG else "check.sh")], timeout=300,
             env={"NVLFABRIC_SLURM_SETTINGS": str(settings), "SLURMD_NODENAME": f"slurm-{host}",
                  "NVLFABRIC_CONFIG": "/dev/null", **job, **(env or {})}).returncode
 
@@ -119,3 +120,20 @@ def test_the_epilog_logs_what_changed_during_the_job(site, tmp_path):
     for words in (("gpu2", "nvlink7", "link_recoveries"), ("gpu3", "nvlink1", "down")):
         assert any(all(word in line for word in words) for line in lines), lines
     assert site.updates() == [] and list((tmp_path / "state").iterdir()) == []
+
+
+def test_the_scripts_work_through_links(site, tmp_path):
+    site.scripts = tmp_path
+    for name in ("check.sh", "epilog.sh"):
+        (tmp_path / name).symlink_to(SCRIPTS / name)
+    assert site.run(PROLOG, "--sim gb200-nvl72") == 0
+    assert (tmp_path / "state/job-42.json").exists()
+    assert site.run(EPILOG, "--sim gb200-nvl72") == 0
+    assert not (tmp_path / "state/job-42.json").exists()
+
+
+def test_a_script_that_was_copied_alone_drains_nothing(site, tmp_path):
+    site.scripts = tmp_path
+    for name in ("check.sh", "epilog.sh"):
+        shutil.copy(SCRIPTS / name, tmp_path)
+    assert [site.run(context) for context in (PROLOG, EPILOG)] == [0, 0]

@@ -2,8 +2,12 @@
 # SPDX-License-Identifier: GPL-2.0
 # Slurm Prolog and HealthCheckProgram: drain this node if its own NVLink hardware is at fault.
 
+# This may be a link, and a file that "." cannot read ends the shell with a failure.
+common=$(command -p readlink -f "$0")
+common=${common%/*}/common.sh
+[ -r "$common" ] || exit 0
 # shellcheck source=tools/packaging/slurm/common.sh
-. "${0%/*}/common.sh" || exit 0
+. "$common"
 
 # shellcheck disable=SC2086
 report=$(limited nvlctl check --node "$HOST" $NVLCTL_OPTIONS $CHECK_OPTIONS 2>&1)

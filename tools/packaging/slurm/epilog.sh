@@ -3,8 +3,12 @@
 # Slurm Epilog: log what changed on this node's links during the job.
 # It always succeeds, since Slurm drains a node whose epilog fails.
 
+# This may be a link, and a file that "." cannot read ends the shell with a failure.
+common=$(command -p readlink -f "$0")
+common=${common%/*}/common.sh
+[ -r "$common" ] || exit 0
 # shellcheck source=tools/packaging/slurm/common.sh
-. "${0%/*}/common.sh" || exit 0
+. "$common"
 
 # Slurm runs the epilog even where it never ran the prolog.
 [ -s "$BASELINE" ] || exit 0
