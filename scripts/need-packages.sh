@@ -10,7 +10,12 @@ fi
 
 missing=
 for package in $(printf '%s\n' "$@" | sort -u); do
-	dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null | grep -qx installed ||
+	# libcurl's flavours conflict with each other, and any will do.
+	case $package in
+	libcurl4-*-dev) pattern='libcurl4-*-dev' ;;
+	*) pattern=$package ;;
+	esac
+	dpkg-query -W -f '${db:Status-Status}\n' "$pattern" 2>/dev/null | grep -qx installed ||
 		missing="$missing $package"
 done
 [ -n "$missing" ] || exit 0
@@ -28,4 +33,4 @@ fi
 $as_root apt-get -qq update || true
 # shellcheck disable=SC2086 # one word for each package
 $as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=600 install \
-	--no-install-recommends $missing >/dev/null
+	--no-install-recommends --no-remove $missing >/dev/null

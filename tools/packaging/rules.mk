@@ -26,7 +26,8 @@ uninstall: ## Remove what install put there; settings and recordings stay
 
 DEB_DIR := build/deb
 DEB_PACKAGES := build-essential debhelper dh-dkms fakeroot git lintian
-DEB_ARCHS ?= $(sort $(HOST_ARCH) arm64)
+# Ubuntu keeps arm64 in another archive than the one that an amd64 machine knows.
+DEB_ARCHS ?= $(sort $(HOST_ARCH) $(shell grep -qx ID=debian /etc/os-release && echo arm64))
 DEB_VERSION ?= $(VERSION)
 DEB_CROSS = $(filter-out $(HOST_ARCH),$(DEB_ARCHS))
 
