@@ -177,6 +177,26 @@ def test_xids_arrive_as_events(double, daemon):
         (149, "gpu2", "0018:01:00.0")]
 
 
+@pytest.mark.parametrize("storm", [13, 145])
+def test_a_storm_of_xids_neither_hides_a_fault_nor_its_repair(double, daemon, storm):
+    def failing():
+        report = run("nvlctl", "check", "--json", "--peers", daemon.address, "--node",
+                     daemon.snapshot()["nodes"][0]["name"], status=None).stdout
+        return [finding.get("device") for finding in json.loads(report)["findings"]
+                if finding["severity"] == "fail"]
+
+    with double.edit() as machine:
+        machine.events += [{"gpu": 1, "xid": 150}] + [{"gpu": 2, "xid": storm}] * 300
+    gpus_when(daemon, lambda gpus: [gpu["xids"] for gpu in gpus] == [0, 1, 300, 0])
+    assert failing() == ["gpu1"]
+    control(daemon, "release")
+    double.machine.events.clear()
+    double.load_driver()
+    control(daemon, "resume")
+    wait_for_states(daemon, ALL_OK)
+    assert failing() == []
+
+
 def test_an_event_set_that_nvml_spoilt_counts_no_xids(double):
     with double.edit() as machine:
         machine.gpus[2].refuse["nvmlDeviceRegisterEvents"] = 999

@@ -5,6 +5,8 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "health/xid.h"
+#include "model/history.h"
 #include "source/nvml/library.h"
 
 static struct nvl_device *occupant(const struct nvml_seat *seat)
@@ -70,10 +72,43 @@ void nvml_roster_update(struct nvml_roster *roster, size_t index, const struct n
 	}
 }
 
+static bool has_like(const struct nvml_xid *xid, const struct nvml_xid *others, size_t count)
+{
+	array_for_each(other, others, count)
+		if (other->seat == xid->seat && other->code == xid->code)
+			return true;
+	return false;
+}
+
+/* A job's storm of Xid 13 must not push out the one Xid that tells of a fault. */
+static size_t least_missed(const struct nvml_roster *roster)
+{
+	const struct nvml_xid *xids = roster->xids;
+	struct nvl_xid decoded;
+
+	if (nvl_monotonic_ms() - xids[0].clock_ms > NVL_HISTORY_MS)
+		return 0;
+	for (size_t i = 0; i < roster->nr_xids; i++)
+		if (!nvl_xid_decode(&decoded, NVL_EVENT_XID, xids[i].code, ""))
+			return i;
+	/* Neither the first of its kind nor the last. */
+	for (size_t i = 0; i < roster->nr_xids; i++)
+		if (has_like(&xids[i], xids, i) &&
+		    has_like(&xids[i], &xids[i + 1], roster->nr_xids - i - 1))
+			return i;
+	return 0;
+}
+
 void nvml_roster_add_xid(struct nvml_roster *roster, size_t seat, s64 code)
 {
+	if (roster->nr_xids == NVML_MAX_XIDS) {
+		size_t gone = least_missed(roster);
+
+		memmove(&roster->xids[gone], &roster->xids[gone + 1],
+			(--roster->nr_xids - gone) * sizeof(*roster->xids));
+	}
 	roster->seats[seat].xids++;
-	roster->xids[roster->nr_xids++ % NVL_MAX_EVENTS] =
+	roster->xids[roster->nr_xids++] =
 		(struct nvml_xid){ seat, code, nvl_wall_ms(), nvl_monotonic_ms() };
 }
 
@@ -143,12 +178,12 @@ static void relate_gpus(struct nvl_node *node)
 
 static void report_xids(const struct nvml_roster *roster, struct nvl_node *node, s64 now_ms)
 {
-	u64 first = roster->nr_xids > NVL_MAX_EVENTS ? roster->nr_xids - NVL_MAX_EVENTS : 0;
+	array_for_each(xid, &roster->xids[0], roster->nr_xids) {
+		struct nvl_event *event;
 
-	for (u64 i = first; i < roster->nr_xids; i++) {
-		const struct nvml_xid *xid = &roster->xids[i % NVL_MAX_EVENTS];
-		struct nvl_event *event = nvl_event_add(node, NVL_EVENT_XID);
-
+		if (now_ms - xid->clock_ms > NVL_HISTORY_MS)
+			continue;
+		event = nvl_event_add(node, NVL_EVENT_XID);
 		event->code = xid->code;
 		event->time_ms = xid->time_ms;
 		event->age_ms = now_ms - xid->clock_ms;

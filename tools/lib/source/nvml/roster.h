@@ -8,6 +8,9 @@
 
 #include "model/snapshot.h"
 
+/* Leaves room in the node for the log's messages and for changes of state. */
+#define NVML_MAX_XIDS (NVL_MAX_EVENTS / 4)
+
 struct nvml_seat {
 	struct nvl_node holder; /* of one device */
 	bool taken; /* by a GPU of the present attachment */
@@ -26,8 +29,8 @@ struct nvml_xid {
 struct nvml_roster {
 	struct nvml_seat *seats; /* seat n is gpuN */
 	size_t nr_seats;
-	struct nvml_xid xids[NVL_MAX_EVENTS];
-	u64 nr_xids; /* ever; the ring holds the newest */
+	struct nvml_xid xids[NVML_MAX_XIDS]; /* oldest first */
+	size_t nr_xids;
 };
 
 /* How the roster's GPUs stand with the driver, at the time of a report. */
