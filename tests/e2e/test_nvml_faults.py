@@ -285,3 +285,11 @@ def test_gpus_that_the_user_may_not_open(double):
         double.gpus[0].error = nvml.NO_PERMISSION
     assert "no permission" in run("nvlctl", "show", "--source", "nvml", env=double.env,
                                   status=1).stderr
+
+
+def test_a_later_drivers_recovery_action_is_no_pass(double):
+    with double.edit():
+        double.gpus[2].recovery_action = 7
+    told = run("nvlctl", "check", "--source", "nvml", "--window", 0.1, "--kernel-log", "none",
+               env=double.env, status=2).stdout
+    assert "gpu2 the driver asks for: action-7" in told

@@ -125,7 +125,7 @@ struct nvl_device {
 	s64 memory_errors_corrected;
 	s64 memory_errors_uncorrected;
 	s64 xids; /* Xid and SXid messages since its daemon started */
-	/* none, reset, reboot, drain-p2p, drain-and-reset or recover-imex-domain */
+	/* none, reset, reboot, drain-p2p, drain-and-reset, recover-imex-domain or action-N */
 	char recovery_action[NVL_TEXT_SIZE];
 
 	struct nvl_port *ports;

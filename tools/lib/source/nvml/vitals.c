@@ -61,8 +61,10 @@ static void read_faults(struct nvml_gpu *gpu)
 	dev->memory_errors_corrected = whole_gpu_field(gpu, NV_FI_DEV_ECC_SBE_VOL_TOTAL);
 	dev->memory_errors_uncorrected = whole_gpu_field(gpu, NV_FI_DEV_ECC_DBE_VOL_TOTAL);
 	action = whole_gpu_field(gpu, NV_FI_DEV_GET_GPU_RECOVERY_ACTION);
-	nvl_text_set(dev->recovery_action,
-		     (u64)action < ARRAY_SIZE(recovery_actions) ? recovery_actions[action] : "");
+	if (action >= (s64)ARRAY_SIZE(recovery_actions))
+		nvl_text_setf(dev->recovery_action, "action-%lld", action);
+	else
+		nvl_text_set(dev->recovery_action, action < 0 ? "" : recovery_actions[action]);
 }
 
 static void add_process(struct nvml_gpu *gpu, const struct nvml_process *found)
