@@ -277,6 +277,19 @@ static void missing_data_never_passes(void **state)
 	expect("unknown source-failed redfish:+0;warn domain-verdict domain b+0;");
 }
 
+static void an_old_fault_excuses_no_reset(void **state)
+{
+	nvl_text_set(gpu(5, 0)->recovery_action, "reboot");
+	nvl_node_silence(&snap->nodes[9], NVL_NODE_DOWN, "no route to host");
+	snap->nodes[9].age_ms = 3 * 24 * 60 * MINUTE_MS;
+	expect("fail gpu-needs-reset tray05 gpu0+0;unknown tray-silent tray09+0;");
+	assert_int_equal(nvl_health_node_verdict(&health, "tray05"), NVL_VERDICT_FAIL);
+
+	snap->nodes[9].age_ms = MINUTE_MS + 1000;
+	add_event(5, 0, NVL_EVENT_XID, 145, ECHO, MINUTE_MS);
+	expect("unknown tray-silent tray09+1;");
+}
+
 #define test(name) cmocka_unit_test_setup_teardown(name, setup, teardown)
 
 int main(void)
@@ -294,6 +307,7 @@ int main(void)
 		test(only_its_own_reset_clears_a_gpu),
 		test(old_xids_fade),
 		test(victims_without_a_visible_cause),
+		test(an_old_fault_excuses_no_reset),
 		test(a_leak_comes_first),
 		test(missing_data_never_passes),
 	};

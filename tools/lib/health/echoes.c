@@ -55,6 +55,24 @@ static struct cause *explain_echo(const struct exam *exam, const struct symptom 
 	return best;
 }
 
+static bool asks_for_reset(const struct symptom *symptom)
+{
+	return !strcmp(symptom->rule, "gpu-needs-reset") && !symptom->xid.code;
+}
+
+/* The driver's request has no time, so only the same GPU's messages can tie it to a cause. */
+static void blame_reset_request(const struct unit *unit)
+{
+	struct cause *cause = NULL;
+
+	for_each_unit_symptom(symptom, unit)
+		if (symptom->family == FAMILY_ECHO && !cause)
+			cause = symptom->cause;
+	for_each_unit_symptom(symptom, unit)
+		if (cause && unclaimed(symptom, ONLY(ECHO)) && asks_for_reset(symptom))
+			nvl_cause_claim(cause, symptom);
+}
+
 /* The echoes of a fault that has been repaired are no news. */
 static bool echoes_cleared(const struct exam *exam, const struct symptom *echo)
 {
@@ -125,7 +143,7 @@ void nvl_blame_echoes(struct groups *groups)
 	for_each_symptom(echo, exam) {
 		struct cause *cause;
 
-		if (!unclaimed(echo, ONLY(ECHO)))
+		if (!unclaimed(echo, ONLY(ECHO)) || asks_for_reset(echo))
 			continue;
 		cause = explain_echo(exam, echo);
 		if (cause)
@@ -133,5 +151,7 @@ void nvl_blame_echoes(struct groups *groups)
 		else if (echoes_cleared(exam, echo))
 			echo->family = FAMILY_CLEARED;
 	}
+	for_each_unit(unit, groups)
+		blame_reset_request(unit);
 	blame_unseen(groups);
 }
