@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """nvlctl check as a command: exit codes, its first line, thresholds and missing data."""
 import signal
+import socket
 
 import pytest
 
@@ -97,13 +98,13 @@ def test_a_hung_driver_is_unknown(tmp_path, whole_library):
 
 
 def test_a_frozen_daemon_is_not_passed_over_in_silence(tmp_path):
-    double = nvml.Double(tmp_path, "gb200")
+    double, host = nvml.Double(tmp_path, "gb200"), socket.gethostname()
     with Daemon(env=double.env) as daemon:
         daemon.process.send_signal(signal.SIGSTOP)
-        report = check("--socket", daemon.socket, *QUICK, env=double.env)
+        report = check("--socket", daemon.socket, "--node", host, *QUICK, env=double.env)
         daemon.process.send_signal(signal.SIGCONT)
     assert report["verdict"] == "unknown" and report["covers"]["gpus"] == 4
-    assert "daemon:" in [finding["suspect"] for finding in report["findings"]]
+    assert f"daemon on {host}:" in [finding["suspect"] for finding in report["findings"]]
 
 
 def test_a_rack_of_daemons_with_trays_silent_or_unlisted():

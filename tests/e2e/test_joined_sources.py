@@ -221,3 +221,13 @@ def test_a_daemon_with_no_driver_does_not_pass_for_its_bmc(tmp_path):
         assert daemon.snapshot()["nodes"][0]["name"] == "own"
         assert "driver is not loaded" in run("nvlctl", "check", "--peers", daemon.address,
                                              status=3).stdout
+
+
+def test_a_daemons_failed_source_counts_for_its_own_host_alone(tmp_path):
+    doubles = [Double(tmp_path, tray(n)) for n in range(2)]
+    with Daemon("--name", "blind", "--redfish", f"http://127.0.0.1:{free_port()}",
+                env=doubles[0].env) as blind, Daemon("--name", "well", env=doubles[1].env) as well:
+        both = ("--peers", f"{blind.address},{well.address}")
+        wait_for(lambda: "refused" in str(blind.snapshot().get("problems")))
+        assert findings(3, *both, "--node", "blind") == [("source-failed", "blind")]
+        assert findings(0, *both, "--node", "well") == []

@@ -110,6 +110,7 @@ static void print_json(const struct nvl_rack *rack, const struct nvl_snapshot *s
 
 		nvl_json_add_text(item, "source", problem->source);
 		nvl_json_add_text(item, "message", problem->message);
+		nvl_json_add_text(item, "node", problem->node);
 		json_object_array_add(problems, item);
 	}
 
@@ -174,7 +175,8 @@ static void print_text(const struct nvl_rack *rack, const struct nvl_snapshot *s
 		printf("  %s%s\n", path, rack->found.watch.files[i].exists ? "" : " (absent)");
 	}
 	array_for_each(problem, snap->problems, snap->nr_problems)
-		nvl_log("%s: %s", problem->source, problem->message);
+		nvl_log("%s%s%s: %s", problem->source, problem->node[0] ? " on " : "",
+			problem->node, problem->message);
 }
 
 /* As the other programs would see this host. One with no GPU has nothing to confirm against. */

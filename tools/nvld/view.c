@@ -37,5 +37,7 @@ struct nvl_snapshot *view_snapshot(const struct view *view, s64 window_ms)
 	nvl_text_set(own->instance, view->instance);
 	nvl_text_set(own->version, NVL_VERSION);
 	own->interval_ms = view->interval_ms;
+	array_for_each(problem, snap->problems, snap->nr_problems)
+		nvl_text_set(problem->node, own->name);
 	return snap;
 }

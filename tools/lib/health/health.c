@@ -78,21 +78,23 @@ static void judge_summary(struct nvl_health *health, const struct nvl_summary *s
 	nvl_text_setf(finding->action, "add --domain %s to judge it link by link", summary->id);
 }
 
-static void judge_problem(struct nvl_health *health, const char *source, const char *message)
+static void judge_problem(struct nvl_health *health, const struct nvl_problem *problem)
 {
 	struct nvl_finding *finding =
 		nvl_finding_add(health, "source-failed", NVL_SCOPE_SOURCE, NVL_VERDICT_UNKNOWN);
 
-	nvl_text_setf(finding->suspect, "%s:", source);
-	nvl_text_set(finding->summary, message);
-	nvl_text_set(finding->message, message);
+	nvl_text_set(finding->at.node, problem->node);
+	nvl_text_setf(finding->suspect, "%s%s%s:", problem->source, problem->node[0] ? " on " : "",
+		      problem->node);
+	nvl_text_set(finding->summary, problem->message);
+	nvl_text_set(finding->message, problem->message);
 	nvl_text_set(finding->action, "repair that source, or leave it out");
 }
 
 void nvl_judge_problems(struct nvl_health *health, const struct nvl_snapshot *snap)
 {
 	array_for_each(problem, snap->problems, snap->nr_problems)
-		judge_problem(health, problem->source, problem->message);
+		judge_problem(health, problem);
 }
 
 static void rank_links(struct nvl_health *health, const struct nvl_node *node,
@@ -188,7 +190,7 @@ void nvl_health_judge(struct nvl_health *health, const struct nvl_snapshot *snap
 	}
 	nvl_judge_problems(health, snap);
 	if (!domains.count && !snap->nr_problems)
-		judge_problem(health, "source", "gave no hosts");
+		judge_problem(health, &(struct nvl_problem){ "source", "gave no hosts" });
 
 	nvl_domains_free(&domains);
 	nvl_health_finish(health);

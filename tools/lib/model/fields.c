@@ -164,6 +164,7 @@ const struct nvl_field nvl_summary_fields[] = {
 const struct nvl_field nvl_problem_fields[] = {
 	FIELD(problem, source, TEXT),
 	FIELD(problem, message, TEXT),
+	FIELD(problem, node, TEXT),
 	{},
 };
 

@@ -395,8 +395,7 @@ static void merge(struct nvl_snapshot *into, const struct nvl_snapshot *from, bo
 	into->pending |= from->pending;
 	array_for_each(summary, from->summaries, from->nr_summaries)
 		*array_add(into->summaries, into->nr_summaries) = *summary;
-	array_for_each(problem, from->problems, from->nr_problems)
-		nvl_problem_add(into, problem->source, problem->message);
+	nvl_problems_add_copies(into, from);
 }
 
 void nvl_snapshot_merge(struct nvl_snapshot *into, const struct nvl_snapshot *from)

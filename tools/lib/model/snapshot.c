@@ -85,12 +85,20 @@ struct nvl_summary *nvl_summary_add(struct nvl_snapshot *snap, const char *id)
 	return summary;
 }
 
-void nvl_problem_add(struct nvl_snapshot *snap, const char *source, const char *message)
+struct nvl_problem *nvl_problem_add(struct nvl_snapshot *snap, const char *source,
+				    const char *message)
 {
 	struct nvl_problem *problem = array_add(snap->problems, snap->nr_problems);
 
 	nvl_text_set(problem->source, source);
 	nvl_text_set(problem->message, message);
+	return problem;
+}
+
+void nvl_problems_add_copies(struct nvl_snapshot *snap, const struct nvl_snapshot *from)
+{
+	array_for_each(problem, from->problems, from->nr_problems)
+		*array_add(snap->problems, snap->nr_problems) = *problem;
 }
 
 struct nvl_device *nvl_device_add_copy(struct nvl_node *node, const struct nvl_device *dev)

@@ -251,6 +251,7 @@ struct nvl_summary {
 struct nvl_problem {
 	char source[NVL_TEXT_SIZE];
 	char message[NVL_TEXT_SIZE];
+	char node[NVL_TEXT_SIZE]; /* the host whose own source it is, if any */
 };
 
 struct nvl_snapshot {
@@ -289,9 +290,11 @@ struct nvl_sensor *nvl_sensor_add(struct nvl_node *node, enum nvl_sensor_kind ki
 				  const char *name);
 struct nvl_event *nvl_event_add(struct nvl_node *node, enum nvl_event_kind kind);
 struct nvl_summary *nvl_summary_add(struct nvl_snapshot *snap, const char *id);
-void nvl_problem_add(struct nvl_snapshot *snap, const char *source, const char *message);
+struct nvl_problem *nvl_problem_add(struct nvl_snapshot *snap, const char *source,
+				    const char *message);
 
 /* Deep copies. */
+void nvl_problems_add_copies(struct nvl_snapshot *snap, const struct nvl_snapshot *from);
 struct nvl_snapshot *nvl_snapshot_copy(const struct nvl_snapshot *snap);
 struct nvl_node *nvl_node_add_copy(struct nvl_snapshot *snap, const struct nvl_node *node);
 struct nvl_device *nvl_device_add_copy(struct nvl_node *node, const struct nvl_device *dev);

@@ -20,7 +20,8 @@ struct nvl_join {
 	struct nvl_source source;
 	s64 interval_ms;
 	s64 window_ms; /* 0 for a daemon, whose clients choose their own */
-	char own_name[NVL_TEXT_SIZE]; /* of a daemon's host, else "" */
+	char host_name[NVL_TEXT_SIZE];
+	bool daemon;
 	struct member *members;
 	size_t nr_members;
 	struct nvl_snapshot *problems;
@@ -58,6 +59,15 @@ static int read_member(struct member *member, const struct nvl_snapshot *so_far,
 	return nvl_source_read(member->source, part, err);
 }
 
+static void add_problem(const struct nvl_join *join, struct nvl_snapshot *snap,
+			const struct nvl_source_type *type, const char *message)
+{
+	struct nvl_problem *problem = nvl_problem_add(snap, type->name, message);
+
+	if (type->role == NVL_SOURCE_LOCAL)
+		nvl_text_set(problem->node, join->host_name);
+}
+
 static int join_read(struct nvl_source *source, struct nvl_snapshot *snap, struct nvl_error *err)
 {
 	struct nvl_join *join = container_of(source, struct nvl_join, source);
@@ -67,13 +77,13 @@ static int join_read(struct nvl_source *source, struct nvl_snapshot *snap, struc
 		int ret = read_member(member, snap, &part, err);
 
 		/* A daemon's first node is its host, whose place no BMC may take. */
-		if (ret && join->own_name[0] && member->type->role == NVL_SOURCE_LOCAL) {
-			nvl_node_silence(nvl_node_add(snap, join->own_name), NVL_NODE_DOWN,
+		if (ret && join->daemon && member->type->role == NVL_SOURCE_LOCAL) {
+			nvl_node_silence(nvl_node_add(snap, join->host_name), NVL_NODE_DOWN,
 					 err->text);
 			continue;
 		}
 		if (ret) {
-			nvl_problem_add(snap, member->type->name, err->text);
+			add_problem(join, snap, member->type, err->text);
 			snap->pending |= ret == -EAGAIN;
 			continue;
 		}
@@ -144,7 +154,8 @@ struct nvl_join *nvl_join_new(const struct nvl_source_config *config)
 
 	join->interval_ms = config->interval_ms;
 	join->window_ms = config->daemon ? 0 : config->window_ms;
-	nvl_text_set(join->own_name, config->daemon ? config->host_name : "");
+	nvl_text_set(join->host_name, config->host_name);
+	join->daemon = config->daemon;
 	join->problems = nvl_snapshot_new();
 	return join;
 }
@@ -154,9 +165,10 @@ void nvl_join_add(struct nvl_join *join, struct nvl_source *source)
 	*array_add(join->members, join->nr_members) = (struct member){ source->type, source };
 }
 
-void nvl_join_add_problem(struct nvl_join *join, const char *source, const char *message)
+void nvl_join_add_problem(struct nvl_join *join, const struct nvl_source_type *type,
+			  const char *message)
 {
-	nvl_problem_add(join->problems, source, message);
+	add_problem(join, join->problems, type, message);
 }
 
 struct nvl_source *nvl_join_finish(struct nvl_join *join)

@@ -103,8 +103,8 @@ static enum worth source_worth(struct nvl_join *join, struct nvl_source *source,
 	int ret = nvl_source_read(source, &snap, err);
 
 	/* A frozen daemon holds a history that the next source lacks, so that one cannot pass. */
-	if (ret == -ETIMEDOUT && !strcmp(source->type->name, "daemon"))
-		nvl_join_add_problem(join, source->type->name, err->text);
+	if (ret == -ETIMEDOUT && source->type->keeps_history)
+		nvl_join_add_problem(join, source->type, err->text);
 	if (ret)
 		return WORTH_NOTHING;
 	nvl_error_set(err, "it sees no GPU");
@@ -122,7 +122,8 @@ static int add_best_local(struct nvl_join *join, const struct nvl_source_config 
 {
 	enum worth best_worth = WORTH_NOTHING;
 	struct nvl_source *best = NULL;
-	struct nvl_error why_not_nvml = {};
+	const struct nvl_source_type *driver = NULL;
+	struct nvl_error why_not_driver = {};
 
 	nvl_for_each_source_type(type) {
 		enum worth worth = WORTH_NOTHING;
@@ -139,8 +140,10 @@ static int add_best_local(struct nvl_join *join, const struct nvl_source_config 
 		}
 		if (!ret)
 			worth = source_worth(join, source, err);
-		if (!worth && !strcmp((*type)->name, "nvml"))
-			why_not_nvml = *err;
+		if (!worth && (*type)->asks_driver) {
+			driver = *type;
+			why_not_driver = *err;
+		}
 		if (worth > best_worth) {
 			struct nvl_source *beaten = best;
 
@@ -154,11 +157,11 @@ static int add_best_local(struct nvl_join *join, const struct nvl_source_config 
 	if (!best)
 		return nvl_fail(err, ENODEV,
 				"no GPU found on this host: %s. To watch a rack, give --peers",
-				why_not_nvml.text);
+				why_not_driver.text);
 	nvl_join_add(join, best);
 	/* The GPUs are there but their links cannot be read, and the user needs to know why. */
-	if (best_worth == WORTH_DEVICES && why_not_nvml.text[0])
-		nvl_join_add_problem(join, "nvml", why_not_nvml.text);
+	if (best_worth == WORTH_DEVICES && driver)
+		nvl_join_add_problem(join, driver, why_not_driver.text);
 	return 0;
 }
 
@@ -200,7 +203,7 @@ static int add_implied(struct nvl_join *join, const struct nvl_source_config *gi
 			nvl_join_add(join, source);
 			found = true;
 		} else if (ret != -ENOENT) {
-			nvl_join_add_problem(join, (*type)->name, why.text);
+			nvl_join_add_problem(join, *type, why.text);
 			*err = why;
 			local_ret = ret;
 		}
@@ -256,7 +259,7 @@ static int add_chosen(struct nvl_join *join, const struct nvl_source_config *con
 
 	nvl_for_each_source_type(type) {
 		/* A daemon is its host's first: a BMC adds to that, and peers are for --mirror. */
-		bool wanted = config->daemon && !has_host && !strcmp((*type)->name, "nvml");
+		bool wanted = config->daemon && !has_host && (*type)->asks_driver;
 
 		if (!wanted &&
 		    (!chosen_by(*type, config->args) || (config->daemon && (*type)->discovers)))

@@ -67,6 +67,8 @@ enum nvl_source_role {
  * @options: its command-line options, which every program then takes; or NULL
  * @nr_selectors: giving any of the first so many options chooses this source
  * @discovers: with no source named, it is opened as implied, beside the best local source
+ * @asks_driver: it is what a daemon reads by default, and its failure says why no GPU is seen
+ * @keeps_history: it knows what happened before this program started
  * @slow: a read may take longer than a second, so in a join it gets a thread of its own
  * @open: check the options (-EINVAL for a wrong one) and set up; does not wait for the network
  * @read: add one sample of everything to @snap, whose clocks are set. Sources of this host and of
@@ -82,6 +84,8 @@ struct nvl_source_type {
 	const struct nvl_option *options;
 	unsigned int nr_selectors;
 	bool discovers;
+	bool asks_driver;
+	bool keeps_history;
 	bool slow;
 	int (*open)(const struct nvl_source_config *config, struct nvl_source **source,
 		    struct nvl_error *err);

@@ -94,6 +94,7 @@ static const struct nvl_source_type daemon_type = {
 	.name = "daemon",
 	.role = NVL_SOURCE_LOCAL,
 	.rank = 10,
+	.keeps_history = true,
 	.open = daemon_open,
 	.read = daemon_read,
 	.control = daemon_control,

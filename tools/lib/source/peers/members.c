@@ -152,16 +152,8 @@ static void merge_answers(const struct nvl_rack *rack, struct nvl_snapshot *snap
 		snap->replayed = snap->replayed || answer->replayed;
 		nvl_for_each_node(node, answer)
 			*array_add(borrowed.nodes, borrowed.nr_nodes) = *node;
-		if (member->remote->state != NVL_NODE_LIVE)
-			continue;
-		array_for_each(problem, answer->problems, answer->nr_problems) {
-			char source[NVL_TEXT_SIZE];
-
-			nvl_text_setf(source, "%s on %s", problem->source,
-				      answer->nr_nodes ? answer->nodes[0].name :
-							 member->candidate.name);
-			nvl_problem_add(snap, source, problem->message);
-		}
+		if (member->remote->state == NVL_NODE_LIVE)
+			nvl_problems_add_copies(snap, answer);
 	}
 	if (borrowed.nr_nodes)
 		qsort(borrowed.nodes, borrowed.nr_nodes, sizeof(*borrowed.nodes), compare_nodes);

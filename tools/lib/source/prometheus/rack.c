@@ -131,8 +131,7 @@ static void add_host(struct nvl_snapshot *all, const struct prom_host *host, s64
 				event->time_ms = now_ms - event->age_ms;
 		}
 	}
-	array_for_each(problem, host->snap->problems, host->snap->nr_problems)
-		nvl_problem_add(all, problem->source, problem->message);
+	nvl_problems_add_copies(all, host->snap);
 }
 
 int prom_rack_read(struct prom_rack *rack, struct prom_api *api, const char *domain,

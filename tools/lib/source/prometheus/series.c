@@ -242,6 +242,8 @@ void prom_series_finish(struct nvl_snapshot *snap)
 		if (node->state != NVL_NODE_LIVE)
 			nvl_node_silence(node, node->state, "its daemon has no current sample");
 	}
-	array_for_each(problem, snap->problems, snap->nr_problems)
+	array_for_each(problem, snap->problems, snap->nr_problems) {
+		nvl_text_set(problem->node, snap->nodes[0].name);
 		nvl_text_setf(problem->message, "fails in the daemon of %s", snap->nodes[0].name);
+	}
 }

@@ -57,8 +57,7 @@ static int replay_read(struct nvl_source *source, struct nvl_snapshot *snap, str
 	nvl_for_each_node(node, snap)
 		narrow_window(node, replay->window_ms);
 	nvl_timeline_report_damage(&replay->timeline, replay->interactive ? replay->damage : NULL);
-	array_for_each(problem, replay->damage->problems, replay->damage->nr_problems)
-		nvl_problem_add(snap, problem->source, problem->message);
+	nvl_problems_add_copies(snap, replay->damage);
 	return 0;
 }
 

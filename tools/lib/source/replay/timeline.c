@@ -143,8 +143,7 @@ static void add_sample(struct nvl_snapshot *all, struct nvl_track *track, s64 ti
 	all->whole_domains |= sample->whole_domains;
 	array_for_each(summary, sample->summaries, sample->nr_summaries)
 		*array_add(all->summaries, all->nr_summaries) = *summary;
-	array_for_each(problem, sample->problems, sample->nr_problems)
-		nvl_problem_add(all, problem->source, problem->message);
+	nvl_problems_add_copies(all, sample);
 }
 
 void nvl_timeline_read(struct nvl_timeline *timeline, s64 time_ms, struct nvl_snapshot *snap)
