@@ -201,6 +201,21 @@ def test_joined_trays_count_those_that_are_absent(tmp_path):
     assert show(*one, *two)["domains"][0]["totals"]["gpus"] == 72
 
 
+@pytest.mark.parametrize("apart_ms", [2000, 600000])
+@pytest.mark.parametrize("was_lost", [True, False])
+def test_of_two_recordings_of_one_host_the_later_counts(tmp_path, apart_ms, was_lost):
+    files = []
+    for number, lost in enumerate([was_lost, not was_lost]):
+        snapshot = {**show(*TRAY), "time_ms": START + number * apart_ms, "whole_domains": False}
+        devices(snapshot)[1]["state"] = "lost" if lost else "ok"
+        files.append(tmp_path / f"{number}.json")
+        files[-1].write_text(json.dumps(snapshot))
+    for first, second in (files, files[::-1]):
+        told = run("nvlctl", "check", "--replay", first, "--replay", second,
+                   status=0 if was_lost else 2).stdout
+        assert ("gpu1 is lost" in told) != was_lost
+
+
 def test_a_killed_recorder_leaves_every_frame_that_it_closed(tmp_path, spawn):
     path = tmp_path / "killed.nvlrec"
     recorder = record_until(spawn, path, lambda seen: len(seen) >= 4, *TRAY)

@@ -9,6 +9,7 @@
 
 #include "format/recording.h"
 #include "format/segment.h"
+#include "model/domain.h"
 #include "model/merge.h"
 
 #define DEEPEST_FOLDER 4
@@ -122,40 +123,97 @@ void nvl_timeline_close(struct nvl_timeline *timeline)
 	*timeline = (struct nvl_timeline){};
 }
 
-static void add_sample(struct nvl_snapshot *all, struct nvl_track *track, s64 time_ms)
+/* A track's last sample up to some time. */
+struct sample {
+	size_t track;
+	const struct nvl_snapshot *snap;
+	s64 time_ms;
+	bool is_last;
+};
+
+/* A job's recording that has ended says nothing against the next one of the same host. */
+static bool recorded_later(const struct nvl_snapshot *all, const struct nvl_node *node)
 {
-	s64 sample_ms, next_ms = nvl_track_next(track, time_ms), elapsed_ms;
-	const struct nvl_snapshot *sample = nvl_track_at(track, time_ms, &sample_ms);
+	const struct nvl_node *later = nvl_node_find(all, node->name);
 
-	if (!sample)
-		return;
-	elapsed_ms = time_ms - sample_ms;
-	nvl_for_each_node(recorded, sample) {
-		struct nvl_node *node = nvl_node_add_copy(all, recorded);
+	return later && later->nr_devices &&
+	       !strcmp(nvl_node_cluster_uuid(later), nvl_node_cluster_uuid(node));
+}
 
+static void add_sample(struct nvl_snapshot *all, const struct sample *sample, s64 time_ms)
+{
+	const struct nvl_snapshot *snap = sample->snap;
+	s64 elapsed_ms = time_ms - sample->time_ms;
+
+	nvl_for_each_node(recorded, snap) {
+		bool overdue = (elapsed_ms - GAP_GRACE_MS) / 3 >
+			       max(recorded->interval_ms, snap->interval_ms);
+		struct nvl_node *node;
+
+		if (overdue && recorded_later(all, recorded))
+			continue;
+		node = nvl_node_add_copy(all, recorded);
 		nvl_node_age(node, elapsed_ms);
-		if (node->state == NVL_NODE_LIVE &&
-		    (elapsed_ms - GAP_GRACE_MS) / 3 > max(node->interval_ms, sample->interval_ms))
+		if (node->state == NVL_NODE_LIVE && overdue)
 			nvl_node_silence(node, NVL_NODE_STALE,
-					 next_ms == NVL_UNKNOWN ? "its recording ends here" :
-								  "its recording has a gap here");
+					 sample->is_last ? "its recording ends here" :
+							   "its recording has a gap here");
 	}
-	all->whole_domains |= sample->whole_domains;
-	array_for_each(summary, sample->summaries, sample->nr_summaries)
+	all->whole_domains |= snap->whole_domains;
+	array_for_each(summary, snap->summaries, snap->nr_summaries)
 		*array_add(all->summaries, all->nr_summaries) = *summary;
-	nvl_problems_add_copies(all, sample);
+	nvl_problems_add_copies(all, snap);
+}
+
+/* Of two samples of one host a merge believes the first, so tracks that ended earlier go last. */
+static int compare_samples(const void *left, const void *right)
+{
+	const struct sample *a = left, *b = right;
+	int order = a->is_last - b->is_last;
+
+	if (!order && a->is_last)
+		order = (a->time_ms < b->time_ms) - (a->time_ms > b->time_ms);
+	return order ?: (a->track > b->track) - (a->track < b->track);
+}
+
+static int compare_nodes(const void *left, const void *right)
+{
+	const struct nvl_node *a = left, *b = right;
+
+	return strverscmp(a->name, b->name);
+}
+
+static void gather_samples(struct nvl_timeline *timeline, s64 time_ms, struct nvl_snapshot *all)
+{
+	struct sample *samples = NULL;
+	size_t count = 0;
+
+	for (size_t i = 0; i < timeline->nr_tracks; i++) {
+		struct sample sample = { .track = i };
+
+		sample.is_last = nvl_track_next(timeline->tracks[i], time_ms) == NVL_UNKNOWN;
+		sample.snap = nvl_track_at(timeline->tracks[i], time_ms, &sample.time_ms);
+		if (sample.snap)
+			*array_add(samples, count) = sample;
+	}
+	if (count)
+		qsort(samples, count, sizeof(*samples), compare_samples);
+	array_for_each(sample, samples, count)
+		add_sample(all, sample, time_ms);
+	free(samples);
 }
 
 void nvl_timeline_read(struct nvl_timeline *timeline, s64 time_ms, struct nvl_snapshot *snap)
 {
 	struct nvl_snapshot *all = nvl_snapshot_new();
 
-	array_for_each(track, timeline->tracks, timeline->nr_tracks)
-		add_sample(all, *track, time_ms);
-	/* Like daemons named as peers, several hosts' histories are meant to make up a rack. */
-	all->whole_domains |= all->nr_nodes > 1 && timeline->nr_tracks > 1;
-	nvl_snapshot_merge(snap, all);
-	nvl_snapshot_free(all);
+	gather_samples(timeline, time_ms, all);
+	nvl_snapshot_absorb(snap, all);
+	if (snap->nr_nodes > 1 && timeline->nr_tracks > 1) {
+		qsort(snap->nodes, snap->nr_nodes, sizeof(*snap->nodes), compare_nodes);
+		/* Like daemons named as peers, several hosts' histories are meant as a rack. */
+		snap->whole_domains = true;
+	}
 
 	snap->time_ms = time_ms;
 	snap->clock_ms = time_ms;
