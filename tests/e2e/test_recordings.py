@@ -10,7 +10,7 @@ import subprocess
 
 import pytest
 
-from harness import devices, ports, run, show, wait_for
+from harness import command, devices, ports, run, show, wait_for
 from harness.daemon import Daemon
 
 MAGIC = b"\x28\xb5\x2f\xfd"
@@ -237,6 +237,16 @@ def test_a_full_disk_is_told_and_recording_goes_on_after_it(tmp_path, spawn):
     assert recorder.output().count("sampling goes on") == 1
     assert "snapshot" in lines(path)[kept]
     assert run("nvlctl", "export", path).stderr == ""
+
+
+def test_a_failed_write_keeps_what_the_file_held_before(tmp_path):
+    path, earlier = tmp_path / "all.nvlrec", b"earlier " * 25000
+    path.write_bytes(earlier)
+    with path.open("ab") as out:
+        result = subprocess.run(
+            command("nvlctl", ["record", "-o", "-", "--duration", 0.5, *TRAY]), stdout=out,
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (len(earlier) + 9,) * 2))
+    assert result.returncode == 1 and path.read_bytes() == earlier
 
 
 @pytest.mark.parametrize("verb", [["record", "--duration", 0, *TRAY], ["report", *TRAY]])

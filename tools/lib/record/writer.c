@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -12,9 +13,14 @@
 
 void nvl_writer_start(struct nvl_writer *writer, int fd, const char *path)
 {
-	*writer = (struct nvl_writer){ .path = xstrdup(path),
-				       .fd = fd,
-				       .encoder = nvl_encoder_new() };
+	struct stat status;
+
+	*writer = (struct nvl_writer){
+		.path = xstrdup(path),
+		.fd = fd,
+		.start = fstat(fd, &status) ? 0 : status.st_size,
+		.encoder = nvl_encoder_new(),
+	};
 }
 
 static int write_all(int fd, const char *data, size_t size)
@@ -43,8 +49,8 @@ int nvl_writer_add(struct nvl_writer *writer, const struct nvl_snapshot *snap,
 	ret = write_all(writer->fd, frame.data, frame.size);
 	if (ret) {
 		/* Where the torn frame cannot be taken back, as on a pipe, readers skip it. */
-		if (!ftruncate(writer->fd, writer->size))
-			lseek(writer->fd, writer->size, SEEK_SET);
+		if (!ftruncate(writer->fd, writer->start + writer->size))
+			lseek(writer->fd, writer->start + writer->size, SEEK_SET);
 		nvl_encoder_restart(writer->encoder);
 		return nvl_fail(err, -ret, "cannot write %s: %s", writer->path, strerror(-ret));
 	}
