@@ -173,6 +173,12 @@ def test_the_three_places_add_up(tmp_path):
         *TRAYS, "tray04"]
 
 
+def test_none_is_no_host(tmp_path):
+    (tmp_path / "nodes_config.cfg").write_text("tray01\n")
+    config = write_config(tmp_path, rack="peers = None")
+    assert candidates("--config", config).stdout.split() == ["tray01"]
+
+
 def test_slurm_prefers_yaml(tmp_path):
     assert discover(tmp_path, {
         "topology.conf": "BlockName=a Nodes=tray02,old\n",

@@ -34,6 +34,8 @@ static int add_configured(struct nvl_candidates *found, const struct nvl_config 
 	const struct nvl_setting *setting = NULL;
 
 	while ((setting = nvl_config_next(config, "rack", "peers", setting))) {
+		if (!strcasecmp(setting->value, "none"))
+			continue;
 		origin.line = setting->line;
 		found->has_list = true;
 		if (nvl_candidates_add_list(found, setting->value, &origin, err))
