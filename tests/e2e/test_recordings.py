@@ -290,6 +290,12 @@ def test_diff_of_two_times_names_the_link(failing):
     run("nvlctl", "diff", failing, "--to", "never", status=2)
 
 
+def test_an_option_that_would_do_nothing_is_refused(steady):
+    assert "--sim is for" in run("nvlctl", "diff", steady[0], *TRAY, status=2).stderr
+    assert "mixed with --at" in run("nvlctl", "show", "--at", "end", *TRAY, status=2).stderr
+    assert "--at needs --replay" in run("nvlctl", "show", "--at", "end", status=2).stderr
+
+
 def test_diff_refuses_times_in_the_wrong_order(steady):
     told = run("nvlctl", "diff", steady[0], "--from", "+6", "--to", "+3", status=2).stderr
     assert "--from is later than --to" in told

@@ -4,6 +4,7 @@
 #include "format/changes.h"
 #include "format/json.h"
 #include "source/replay/timeline.h"
+#include "source/select.h"
 #include "verb.h"
 
 /* As diff(1). */
@@ -30,14 +31,20 @@ static int load_sides(const struct nvl_args *args, struct nvl_snapshot **before,
 	struct nvl_timeline first = {}, second = {};
 	bool two_files = args->nr_operands == 2;
 	int ret = nvl_timeline_add(&first, args->operands[0], err);
+	bool with_now = !two_files && first.start_ms == first.end_ms && !nvl_arg(args, "to");
 
+	if (!ret && !with_now && nvl_source_chosen_by(args))
+		ret = nvl_fail(err, EINVAL,
+			       "--%s is for comparing one saved snapshot with now; "
+			       "these files hold both sides",
+			       nvl_source_chosen_by(args));
 	if (!ret)
 		ret = pick(&first, args, "from", two_files ? first.end_ms : first.start_ms, before,
 			   err);
 	if (!ret && two_files)
 		ret = nvl_timeline_add(&second, args->operands[1], err) ?:
 			      pick(&second, args, "to", second.end_ms, after, err);
-	else if (!ret && (first.start_ms < first.end_ms || nvl_arg(args, "to")))
+	else if (!ret && !with_now)
 		ret = pick(&first, args, "to", first.end_ms, after, err);
 	else if (!ret)
 		ret = verb_snapshot(args, after, err);

@@ -225,6 +225,14 @@ static const char *chosen_by(const struct nvl_source_type *type, const struct nv
 	return NULL;
 }
 
+const char *nvl_source_chosen_by(const struct nvl_args *args)
+{
+	nvl_for_each_source_type(type)
+		if (chosen_by(*type, args))
+			return chosen_by(*type, args);
+	return NULL;
+}
+
 static int check_choice(const struct nvl_args *args, struct nvl_error *err)
 {
 	const char *local = nvl_arg(args, "source"), *alone = NULL, *other = NULL;

@@ -26,4 +26,7 @@ int nvl_source_select(const struct nvl_source_config *config, struct nvl_source 
 int nvl_source_select_local(const struct nvl_source_config *config, struct nvl_source **source,
 			    struct nvl_error *err);
 
+/* One of the options by which the user chose a source, or NULL. */
+const char *nvl_source_chosen_by(const struct nvl_args *args);
+
 #endif

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Recordings as a source: a position on their timeline, which moves at a chosen speed. */
+#include <errno.h>
 #include <stdlib.h>
 
 #include "base/clock.h"
@@ -105,6 +106,8 @@ static int replay_open(const struct nvl_source_config *config, struct nvl_source
 	int ret = 0;
 
 	replay->damage = nvl_snapshot_new();
+	if (!nvl_arg(config->args, "replay"))
+		ret = nvl_fail(err, EINVAL, "--at needs --replay FILE");
 	for (size_t i = 0; !ret && (path = nvl_arg_nth(config->args, "replay", i)); i++)
 		ret = nvl_timeline_add(&replay->timeline, path, err);
 
@@ -137,7 +140,7 @@ static const struct nvl_source_type replay_source_type = {
 	.role = NVL_SOURCE_ALONE,
 	.rank = 90,
 	.options = replay_options,
-	.nr_selectors = 1,
+	.nr_selectors = 2,
 	.open = replay_open,
 	.read = replay_read,
 	.control = replay_control,
