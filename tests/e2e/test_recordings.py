@@ -301,6 +301,16 @@ def test_diff_refuses_times_in_the_wrong_order(steady):
     assert "--from is later than --to" in told
 
 
+def test_diff_names_a_sensor_as_a_sensor(tmp_path):
+    snapshot = show(*TRAY)
+    sensor = snapshot["nodes"][0]["sensors"][0]
+    for sensor["state"] in ("ok", "critical"):
+        (tmp_path / sensor["state"]).write_text(json.dumps(snapshot))
+    told = run("nvlctl", "diff", "--json", tmp_path / "ok", tmp_path / "critical", status=1).stdout
+    assert json.loads(told)["changes"] == [{"node": "tray03", "sensor": sensor["name"],
+                                            "what": "state", "before": "ok", "after": "critical"}]
+
+
 def test_diff_of_a_repaired_tray_against_its_baseline(tmp_path):
     before = show(*TRAY)
     after = json.loads(json.dumps(before))

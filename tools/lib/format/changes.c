@@ -21,6 +21,7 @@ struct cursor {
 	const char *node;
 	const char *device;
 	const char *port;
+	const char *sensor;
 };
 
 static struct json_object *add_change(const struct cursor *at, const char *what,
@@ -31,6 +32,7 @@ static struct json_object *add_change(const struct cursor *at, const char *what,
 	nvl_json_add_text(change, "node", at->node);
 	nvl_json_add_text(change, "device", at->device);
 	nvl_json_add_text(change, "port", at->port);
+	nvl_json_add_text(change, "sensor", at->sensor);
 	nvl_json_add_text(change, "what", what);
 	nvl_json_add(change, "before", before);
 	nvl_json_add(change, "after", after);
@@ -190,7 +192,7 @@ static void compare_sensors(struct cursor at, const struct nvl_node *before,
 	nvl_for_each_sensor(sensor, after) {
 		const struct nvl_sensor *old = nvl_map_get(&known, sensor->name);
 
-		at.device = sensor->name;
+		at.sensor = sensor->name;
 		if (old)
 			compare_words(&at, "state", nvl_name(&nvl_sensor_states, old->state),
 				      nvl_name(&nvl_sensor_states, sensor->state));
@@ -257,14 +259,15 @@ static const char *member(struct json_object *change, const char *key)
 
 void nvl_changes_print(FILE *out, struct json_object *changes, const char *prefix)
 {
+	static const char *const parts[] = { "device", "port", "sensor" };
+
 	for (size_t i = 0; i < json_object_array_length(changes); i++) {
 		struct json_object *change = json_object_array_get_idx(changes, i);
 
 		fprintf(out, "%s%s", prefix, member(change, "node"));
-		if (member(change, "device"))
-			fprintf(out, " %s", member(change, "device"));
-		if (member(change, "port"))
-			fprintf(out, " %s", member(change, "port"));
+		array_for_each(key, &parts[0], ARRAY_SIZE(parts))
+			if (member(change, *key))
+				fprintf(out, " %s", member(change, *key));
 
 		if (!strcmp(member(change, "what"), "present"))
 			fputs(strcmp(member(change, "after"), "true") ? ": gone" : ": new", out);
