@@ -198,7 +198,7 @@ def test_a_bmcs_sensors_travel_in_base_units_and_a_leak_fails(tmp_path):
 
     with scraped(1, lambda _: ["--replay", tmp_path / "rack.json"], interval=1) as server:
         run(program("promtool"), "check", "metrics", input=server.daemons[0].request("/metrics")[1])
-        assert server.value('nvlfabric_sensor_pressure_pascals{bmc="cdu"}') == 250e3
+        assert server.value('nvlfabric_sensor_pressure_pascals{other_node="cdu"}') == 250e3
         assert server.value("nvlfabric_sensor_flow_cubic_meters_per_second") == pytest.approx(2e-3)
         opened = show("--prometheus", server.url)
         (cdu,) = [node for node in opened["nodes"] if node["name"] == "cdu"]

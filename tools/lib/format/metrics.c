@@ -103,7 +103,7 @@ static void begin_series(struct writer *writer, const struct subject *subject)
 	put(writer, writer->name);
 	writer->separator = '{';
 	if (subject->node != writer->snap->nodes)
-		label(writer, "bmc", subject->node->name);
+		label(writer, "other_node", subject->node->name);
 	if (subject->dev)
 		label(writer, "device", subject->dev->name);
 	if (subject->port) {

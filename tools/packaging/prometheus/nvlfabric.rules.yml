@@ -8,13 +8,13 @@ groups:
       - record: instance:nvlfabric_tx_bytes:rate1m
         expr: >
           sum by (job, instance, simulated) (
-            rate(nvlfabric_port_tx_bytes_total{device=~"gpu.*", port=~"nvlink.*", bmc=""}[1m]))
-          * on (job, instance) group_left (domain, name) nvlfabric_node_info{bmc=""}
+            rate(nvlfabric_port_tx_bytes_total{device=~"gpu.*", port=~"nvlink.*", other_node=""}[1m]))
+          * on (job, instance) group_left (domain, name) nvlfabric_node_info{other_node=""}
       - record: instance:nvlfabric_rx_bytes:rate1m
         expr: >
           sum by (job, instance, simulated) (
-            rate(nvlfabric_port_rx_bytes_total{device=~"gpu.*", port=~"nvlink.*", bmc=""}[1m]))
-          * on (job, instance) group_left (domain, name) nvlfabric_node_info{bmc=""}
+            rate(nvlfabric_port_rx_bytes_total{device=~"gpu.*", port=~"nvlink.*", other_node=""}[1m]))
+          * on (job, instance) group_left (domain, name) nvlfabric_node_info{other_node=""}
       - record: domain:nvlfabric_tx_bytes:rate1m
         expr: sum by (domain, simulated) (instance:nvlfabric_tx_bytes:rate1m)
       - record: domain:nvlfabric_rx_bytes:rate1m

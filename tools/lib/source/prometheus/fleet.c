@@ -124,7 +124,7 @@ static const struct part {
 	  take_findings },
 	{ "clique",
 	  "count by (domain, clique) (count_values by (instance) "
-	  "(\"clique\", nvlfabric_device_fabric_clique_id{bmc=\"\"}) "
+	  "(\"clique\", nvlfabric_device_fabric_clique_id{other_node=\"\"}) "
 	  "* on (instance) group_left (domain) topk by (instance) (1, " PROM_HOST_INFO "))",
 	  take_clique },
 	{ "silent", "topk by (instance) (1, " PROM_SILENT_HOSTS ")", take_silent },

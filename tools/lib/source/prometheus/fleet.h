@@ -8,7 +8,7 @@
 
 /* How long a host whose scrapes fail is still known by its name and place. */
 #define PROM_MEMORY "[6h]"
-#define PROM_HOST_INFO NVL_METRIC_NODE_INFO "{bmc=\"\"}"
+#define PROM_HOST_INFO NVL_METRIC_NODE_INFO "{other_node=\"\"}"
 
 /* The last word of each host that Prometheus still has as a target, but that is silent. */
 #define PROM_SILENT_HOSTS                                                                       \

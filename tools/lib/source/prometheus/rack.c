@@ -57,7 +57,7 @@ static int list_hosts(struct prom_rack *rack, struct prom_api *api, const char *
 {
 	char *quoted = prom_quote(domain);
 	struct prom_query query = {
-		xasprintf("timestamp(" NVL_METRIC_NODE_INFO "{bmc=\"\",domain=%s}) or "
+		xasprintf("timestamp(" NVL_METRIC_NODE_INFO "{other_node=\"\",domain=%s}) or "
 			  "0 * (" PROM_SILENT_HOSTS " and "
 			  "last_over_time(" NVL_METRIC_NODE_INFO "{domain=%s}" PROM_MEMORY "))",
 			  quoted, quoted),
@@ -78,7 +78,7 @@ static char *host_query(const struct prom_host *host)
 		text = xasprintf("{__name__=~\"nvlfabric_.*\",job=%s,instance=%s}", job, instance);
 	else
 		text = xasprintf(
-			"last_over_time({__name__=~\"nvlfabric_(node|device|port)_info\",bmc=\"\",job=%s,instance=%s}" PROM_MEMORY
+			"last_over_time({__name__=~\"nvlfabric_(node|device|port)_info\",other_node=\"\",job=%s,instance=%s}" PROM_MEMORY
 			")",
 			job, instance);
 	free(instance);

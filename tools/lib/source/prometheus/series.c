@@ -70,7 +70,7 @@ static struct nvl_node *node_of(const struct prom_series *series, struct nvl_sna
 	char name[NVL_TEXT_SIZE];
 	struct nvl_node *node;
 
-	nvl_text_set(name, prom_label(series, "bmc"));
+	nvl_text_set(name, prom_label(series, "other_node"));
 	node = name[0] ? nvl_node_find(snap, name) : snap->nodes;
 	if (!node && snap->nr_nodes < MAX_NODES)
 		node = nvl_node_add(snap, name);
