@@ -114,12 +114,20 @@ def opened(*series):
     ([], "no GPU"),
     ([({"__name__": "nvlfabric_device_info", "device": "gpu0", "type": "gpu"}, 1),
       ({"__name__": "nvlfabric_device_state", "device": "gpu0"}, "NaN")], "gpu0"),
-    ([({"__name__": "nvlfabric_port_state", "device": "gpu0", "port": "usb0"}, 1)], "no device"),
+    ([({"__name__": "nvlfabric_port_state", "device": "gpu0", "port": "7"}, 1)], "no device"),
     ([({"__name__": "nvlfabric_device_state", "device": f"gpu{n}"}, 1) for n in range(257)], "256"),
 ], ids=["nothing", "NaN", "no such port", "too many"])
 def test_an_opened_host_with_bad_series_is_no_pass(series, cause):
     with serving(lambda: opened(*series)(server)) as server:
         assert cause in unknown(server.url)
+
+
+def test_a_later_releases_kind_of_port_is_passed_over():
+    series = [({"__name__": "nvlfabric_port_state", "device": "gpu0", "port": port}, 1)
+              for port in ("usb0", "nvlink3")]
+    with serving(lambda: opened(*series)(server)) as server:
+        (gpu,) = show("--prometheus", server.url, status=None)["nodes"][0]["devices"]
+    assert [(port["kind"], port["index"]) for port in gpu["ports"]] == [("nvlink", 3)]
 
 
 def test_another_source_is_unharmed():

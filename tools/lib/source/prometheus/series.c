@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "source/prometheus/series.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -196,12 +197,28 @@ static bool add_member(const struct prom_series *series, const struct nvl_metric
 	return object;
 }
 
+/* A later release may add a kind, and that must not cost the ports that we know. */
+static bool of_unknown_kind(const char *port)
+{
+	size_t len = strlen(port);
+	char kind[NVL_TEXT_SIZE];
+
+	while (len && isdigit((u8)port[len - 1]))
+		len--;
+	nvl_text_setf(kind, "%.*s", (int)len, port);
+	return len && port[len] && isalpha((u8)port[len - 1]) &&
+	       nvl_name_value(&nvl_port_kinds, kind) < 0;
+}
+
 int prom_series_add(const struct prom_series *series, void *snapshot, struct nvl_error *err)
 {
 	const char *name = prom_label(series, "__name__");
 	const struct nvl_metric *metric = prom_metric_find(name);
 	struct nvl_node *node = node_of(series, snapshot);
 
+	if (of_unknown_kind(prom_label(series, "port")) &&
+	    !(metric && metric->scope == NVL_METRIC_EVENT))
+		return 0;
 	if (node && (metric ? add_member(series, metric, snapshot, node) :
 			      add_counter(series, name, node))) {
 		node->simulated |= *prom_label(series, "simulated") != '\0';
