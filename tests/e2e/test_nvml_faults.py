@@ -108,13 +108,22 @@ def test_release_says_so_when_a_hung_gpu_keeps_a_handle_open(double, daemon):
         double.gpus[3].hang = True
     wait_for_states(daemon, ["ok", "ok", "ok", "stale"])
     assert "gpu3 is stuck" in control(daemon, "release", status=1).stderr
-    control(daemon, "resume")
     wait_for_states(daemon, ["ok", "ok", "ok", "stale"])
 
-    control(daemon, "release", status=1)
     with double.edit():
         double.gpus[3].hang = False
-    wait_for(lambda: not double.is_open(), "the release to complete")
+    wait_for_states(daemon, ALL_OK)
+    control(daemon, "release")
+    assert not double.is_open()
+
+
+def test_resume_says_so_when_the_driver_is_not_back(double, daemon):
+    control(daemon, "release")
+    assert daemon.request("/healthz")[0] == 200
+    double.unload_driver()
+    assert "driver is not loaded" in control(daemon, "resume", status=1).stderr
+    double.load_driver()
+    wait_for_states(daemon, ALL_OK)
 
 
 def test_the_driver_comes_and_goes(double):
@@ -127,6 +136,9 @@ def test_the_driver_comes_and_goes(double):
         double.unload_driver()
         assert "driver is not loaded" in wait_for_states(daemon, ["stale"] * 4)[0]["reason"]
         wait_for(lambda: not double.is_open(), "the dead handles to be closed")
+        status, text = daemon.request("/healthz")
+        assert status == 503 and "driver is not loaded" in text
+        assert "not sampling" in daemon.process.output().split("nvld: sampling")[-1]
 
         double.machine.driver = "595.45.04"
         double.load_driver()

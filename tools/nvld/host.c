@@ -74,6 +74,7 @@ static int read_chosen(struct host *host, struct nvl_snapshot *snap, struct nvl_
 {
 	struct nvl_snapshot *sample, empty = *snap;
 	int ret = nvl_source_read(host->chosen, &sample, err);
+	const char *blindness;
 
 	if (!ret) {
 		*snap = *sample;
@@ -82,7 +83,10 @@ static int read_chosen(struct host *host, struct nvl_snapshot *snap, struct nvl_
 		if (!snap->nr_nodes)
 			ret = nvl_fail(err, ENODATA, "the source shows no host");
 	}
-	status_update(&host->sampling, "sampling", ret, err);
+	blindness = ret ? NULL : status_blindness(put_own_first(host, snap));
+	if (blindness)
+		nvl_error_set(err, "%s", blindness);
+	status_update(&host->sampling, "sampling", blindness ? -ENODATA : ret, err);
 	return ret;
 }
 

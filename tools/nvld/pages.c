@@ -7,6 +7,7 @@
 #include "format/update.h"
 #include "model/history.h"
 #include "pages.h"
+#include "status.h"
 
 /*
  * Clients that ask within this time of each other share one reply, which bounds the cost of a
@@ -125,13 +126,14 @@ enum MHD_Result page_health(struct pages *pages, struct MHD_Connection *connecti
 {
 	struct nvl_snapshot *snap = view_snapshot(pages->view, 0);
 	const struct nvl_node *own = &snap->nodes[0];
+	const char *blindness = status_blindness(own);
 	enum MHD_Result result;
 
-	if (own->state == NVL_NODE_LIVE)
+	if (!blindness)
 		result = reply_line(connection, MHD_HTTP_OK,
 				    own->simulated ? "ok (simulated)" : "ok");
 	else
-		result = reply_line(connection, MHD_HTTP_SERVICE_UNAVAILABLE, own->reason);
+		result = reply_line(connection, MHD_HTTP_SERVICE_UNAVAILABLE, blindness);
 	nvl_snapshot_free(snap);
 	return result;
 }

@@ -15,3 +15,19 @@ void status_update(struct status *status, const char *doing, int ret, const stru
 	else
 		nvl_log("%s", doing);
 }
+
+const char *status_blindness(const struct nvl_node *node)
+{
+	const char *reason = NULL;
+
+	if (node->state != NVL_NODE_LIVE)
+		return node->reason;
+	nvl_for_each_device(dev, node) {
+		if (dev->type != NVLFABRIC_DEVICE_TYPE_GPU)
+			continue;
+		if (dev->state != NVLFABRIC_DEVICE_STATE_STALE)
+			return NULL;
+		reason = reason ?: dev->reason;
+	}
+	return reason;
+}

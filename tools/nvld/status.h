@@ -4,6 +4,7 @@
 #define NVLD_STATUS_H
 
 #include "base/error.h"
+#include "model/snapshot.h"
 
 /* Zeroed means that nothing was logged yet. */
 struct status {
@@ -12,5 +13,8 @@ struct status {
 
 /* Logs "@doing", or "not @doing: " and the sentence in @err if @ret is a failure. */
 void status_update(struct status *status, const char *doing, int ret, const struct nvl_error *err);
+
+/* Why there is no current sample of any of the host's GPUs, or NULL. Lost and released are news. */
+const char *status_blindness(const struct nvl_node *node);
 
 #endif

@@ -205,17 +205,19 @@ static int release(struct nvml_session *session, struct nvl_error *err)
 	if (session->phase == NVML_DETACHED)
 		return 0;
 
+	/* The other GPUs must not go unwatched for a release that did not happen. */
+	session->released = false;
 	array_for_each(worker, session->workers, session->nr_workers)
 		if (worker->busy)
 			return nvl_fail(err, EBUSY,
-					"gpu%zu is stuck in a call to NVML, whose handles close "
-					"only when that returns: stop nvld to free them now",
+					"gpu%zu is stuck in a call to NVML, which keeps every "
+					"handle open: stop nvld to free them",
 					worker->seated ? worker->seat : worker->gpu.index);
 	return nvl_fail(err, EBUSY,
 			"NVML has not closed yet: try again, or stop nvld to free the GPUs now");
 }
 
-static void resume(struct nvml_session *session)
+static int resume(struct nvml_session *session, struct nvl_error *err)
 {
 	session->released = false;
 	session->retry_ms = 0;
@@ -223,6 +225,9 @@ static void resume(struct nvml_session *session)
 		session->error = 0;
 	pthread_cond_signal(&session->orders);
 	wait_attached(session, DAEMON_ATTACH_WAIT_MS);
+	if (session->phase == NVML_DETACHED && session->error)
+		return nvl_fail(err, EIO, "%s; it keeps trying", session->why.text);
+	return 0;
 }
 
 static int nvml_control(struct nvl_source *source, const struct nvl_request *request,
@@ -236,7 +241,7 @@ static int nvml_control(struct nvl_source *source, const struct nvl_request *req
 	if (request->kind == NVL_REQUEST_RELEASE)
 		error = release(session, err);
 	else if (request->kind == NVL_REQUEST_RESUME)
-		resume(session);
+		error = resume(session, err);
 	else if (request->kind == NVL_REQUEST_INTERVAL)
 		nvml->interval_ms = request->value;
 	pthread_mutex_unlock(&session->lock);
