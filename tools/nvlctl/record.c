@@ -1,13 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
 #include <poll.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/eventfd.h>
-#include <sys/signalfd.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/signals.h"
 #include "record/writer.h"
 #include "source/guard.h"
 #include "source/select.h"
@@ -42,25 +41,12 @@ static int store(struct session *session, struct nvl_snapshot *snap, struct nvl_
 	return 0;
 }
 
-static int signals_fd(void)
-{
-	sigset_t ending;
-
-	signal(SIGPIPE, SIG_IGN);
-	signal(SIGXFSZ, SIG_IGN);
-	sigemptyset(&ending);
-	sigaddset(&ending, SIGINT);
-	sigaddset(&ending, SIGTERM);
-	sigprocmask(SIG_BLOCK, &ending, NULL);
-	return signalfd(-1, &ending, SFD_CLOEXEC);
-}
-
 static int follow(struct session *session, struct nvl_sampler *sampler, s64 window_ms,
 		  s64 duration_ms, struct nvl_error *err)
 {
-	struct pollfd fds[] = { { signals_fd(), POLLIN }, { nvl_sampler_fd(sampler), POLLIN } };
+	struct pollfd fds[] = { { -1, POLLIN }, { nvl_sampler_fd(sampler), POLLIN } };
 	s64 end_ms = nvl_monotonic_ms() + duration_ms, left_ms;
-	int ret = 0;
+	int ret = nvl_signals_catch(&fds[0].fd, err);
 
 	while (!ret && !fds[0].revents && (left_ms = end_ms - nvl_monotonic_ms()) > 0) {
 		struct nvl_snapshot *snap;

@@ -6,13 +6,12 @@
 #include <errno.h>
 #include <malloc.h>
 #include <poll.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/eventfd.h>
-#include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "base/signals.h"
 #include "host.h"
 #include "local_socket.h"
 #include "mirror.h"
@@ -183,23 +182,6 @@ static void run(struct daemon *daemon)
 	}
 }
 
-static int catch_signals(struct daemon *daemon, struct nvl_error *err)
-{
-	sigset_t ends;
-
-	/* A closed log or a file at its size limit is a failed write, not the end of sampling. */
-	signal(SIGPIPE, SIG_IGN);
-	signal(SIGXFSZ, SIG_IGN);
-	sigemptyset(&ends);
-	sigaddset(&ends, SIGINT);
-	sigaddset(&ends, SIGTERM);
-	sigprocmask(SIG_BLOCK, &ends, NULL);
-	daemon->signal_fd = signalfd(-1, &ends, SFD_CLOEXEC);
-	if (daemon->signal_fd < 0)
-		return nvl_fail(err, errno, "cannot catch signals: %s", strerror(errno));
-	return 0;
-}
-
 int main(int argc, char **argv)
 {
 	struct daemon daemon = { .local_fd = -1, .tcp.fd = -1 };
@@ -211,7 +193,7 @@ int main(int argc, char **argv)
 
 	ret = settings_load(&daemon.settings, argc, argv, &err);
 	if (!ret)
-		ret = catch_signals(&daemon, &err);
+		ret = nvl_signals_catch(&daemon.signal_fd, &err);
 	if (!ret)
 		ret = start(&daemon, &err);
 	if (!ret)

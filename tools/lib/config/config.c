@@ -215,22 +215,6 @@ int nvl_config_integer(const struct nvl_config *config, const char *section, con
 	return 0;
 }
 
-int nvl_config_double(const struct nvl_config *config, const char *section, const char *key,
-		      double least, double most, double *value, struct nvl_error *err)
-{
-	const struct nvl_setting *setting = nvl_config_find(config, section, key);
-	double number;
-
-	if (!setting)
-		return 0;
-	if (!nvl_parse_double(setting->value, &number) || number < least || number > most)
-		return nvl_config_fail(config, setting, err,
-				       "write a number from %g to %g, not '%s'", least, most,
-				       setting->value);
-	*value = number;
-	return 0;
-}
-
 int nvl_config_duration(const struct nvl_config *config, const char *section, const char *key,
 			s64 least_ms, s64 most_ms, s64 *value_ms, struct nvl_error *err)
 {

@@ -65,8 +65,6 @@ int nvl_config_bool(const struct nvl_config *config, const char *section, const 
 		    bool *value, struct nvl_error *err);
 int nvl_config_integer(const struct nvl_config *config, const char *section, const char *key,
 		       s64 least, s64 most, s64 *value, struct nvl_error *err);
-int nvl_config_double(const struct nvl_config *config, const char *section, const char *key,
-		      double least, double most, double *value, struct nvl_error *err);
 /* As nvl_arg_duration(). */
 int nvl_config_duration(const struct nvl_config *config, const char *section, const char *key,
 			s64 least_ms, s64 most_ms, s64 *value_ms, struct nvl_error *err);
