@@ -321,6 +321,16 @@ def test_mouse(term):
         assert link_rows(top.expect("host↑"))[0][:3] == ["tray00", "gpu0", "nvlink0"]
 
 
+def test_clicks_that_come_at_once_count_in_their_order():
+    with sim("gb200-nvl72", env={"TERM": "xterm-256color"}) as top:
+        tab = top.expect("GPUs").index("Domains")
+        top.type("".join(f"\x1b[<0;{column + 1};{row + 1}{end}"
+                         for column, row in [(4 + 19 + 7, 3 + 5), (tab, 0)] for end in "Mm"))
+        expect_tab(top, "Domains")
+        top.press("1")
+        top.expect("◆ tray05 gpu0 nvlink7 ")
+
+
 def test_unknown_key_does_nothing(healthy):
     healthy.type("\x1b[27;5;9~j")
     healthy.expect("◆ tray01 gpu1 nvlink0 ")

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "canvas.h"
 #include "find.h"
+#include "frame.h"
 #include "replay.h"
 #include "table.h"
 #include "terminal.h"
@@ -217,19 +218,27 @@ static void click(struct top *top, const MEVENT *event)
 		top->view->click(top, target->item);
 }
 
-void input_handle(struct top *top, int key)
+/* ncurses gives a burst newest first. Each click is for the screen that the one before left. */
+static void take_clicks(struct top *top)
 {
 	MEVENT event;
 
+	if (getmouse(&event) != OK)
+		return;
+	take_clicks(top);
+	frame_draw(top);
+	click(top, &event);
+}
+
+void input_handle(struct top *top, int key)
+{
 	if (key == KEY_RESIZE)
 		return;
 	*top->notice = '\0';
-	if (key == KEY_MOUSE) {
-		while (getmouse(&event) == OK)
-			click(top, &event);
-	} else if (top->typing) {
+	if (key == KEY_MOUSE)
+		take_clicks(top);
+	else if (top->typing)
 		type(top, key);
-	} else {
+	else
 		press(top, key);
-	}
 }
