@@ -5,8 +5,10 @@ import re
 import signal
 import time
 
+import pytest
+
 from harness import nvml, show, wait_for
-from harness.daemon import daemons, peers, sim_rack
+from harness.daemon import Daemon, daemons, peers, sim_rack
 from harness.prometheus import scraped
 from harness.rack import FakePeer, reply
 from harness.tmux import Terminal
@@ -150,6 +152,20 @@ def test_unsupported_is_not_zero(tmp_path):
         top.expect(r"^ +1 up +0 ·+ +0 ·+ gpu1:1", r"^ +12 unused ")
         top.type("1mmm")
         top.expect("cells: BER", "gpu1 (o ){12}")
+
+
+@pytest.mark.parametrize("driver, errors", [("560.35.03", "-"), ("580.82.07", "0")])
+def test_errors_that_a_peers_driver_does_not_count_are_not_zero(tmp_path, driver, errors):
+    double = nvml.Double(tmp_path, nvml.tray(0))
+    with double.edit() as machine:
+        machine.driver = driver
+    with Daemon(env=double.env) as daemon, watch(daemon.address) as top:
+        top.expect("72/")
+        top.click(top.screen().index("Links"), 0)
+        lines = top.expect("worst first", "nvlink0").splitlines()
+    heading = next(line for line in lines if " errors" in line and "host" in line)
+    end = heading.index("errors") + len("errors")
+    assert {line[:end].split()[-1] for line in lines if " nvlink" in line[:30]} == {errors}
 
 
 def test_fleet_lists_the_worst_first_and_opens_any():

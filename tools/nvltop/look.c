@@ -108,7 +108,7 @@ enum style verdict_style(enum nvl_verdict verdict)
 double link_errors(struct part link)
 {
 	const struct nvl_counters *growth = &link.port->recent.growth;
-	bool counted = false;
+	bool counted = link.port->recent.errors_counted;
 	double sum = 0;
 
 	if (link.dev->window_ms < 0)
@@ -120,11 +120,6 @@ double link_errors(struct part link)
 			sum += (double)growth->values[info->id];
 		counted |= nvl_counter_known(&link.port->counters, info->id);
 	}
-	/* A host fetched in brief has no counters, but NVML counts errors on every NVLink. */
-	if (!link.port->counters.present && (link.dev->source == NVLFABRIC_SOURCE_NVML ||
-					     link.dev->source == NVLFABRIC_SOURCE_SIMULATED))
-		counted = link.port->kind == NVLFABRIC_PORT_KIND_NVLINK &&
-			  link.port->state != NVLFABRIC_PORT_STATE_UNUSED;
 	return sum > 0 || (counted && nvl_device_reporting(link.dev)) ? sum : NAN;
 }
 

@@ -17,6 +17,7 @@ static const struct nvl_field peer_fields[] = {
 };
 
 static const struct nvl_field recent_fields[] = {
+	FIELD(recent, errors_counted, BOOL),
 	FIELD(recent, growth, COUNTERS),
 	FIELD(recent, downs, S64),
 	FIELD(recent, state_age_ms, S64, .moves = true),

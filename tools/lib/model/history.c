@@ -256,6 +256,7 @@ static void annotate_port(const struct port_history *past, struct nvl_port *port
 {
 	struct nvl_recent *recent = &port->recent;
 
+	recent->errors_counted = past->counters.present & port->counters.present;
 	array_for_each(entry, past->log, past->nr_log) {
 		s64 age_ms = now_ms - entry->last_ms;
 

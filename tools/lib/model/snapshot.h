@@ -54,6 +54,7 @@ struct nvl_recent {
 	s64 error_age_ms; /* since an error counter last grew, if that was seen */
 	double tx_bytes_per_sec; /* smoothed over about ten seconds */
 	double rx_bytes_per_sec;
+	bool errors_counted; /* so no growth means no errors, even where the counters are left out */
 	struct nvl_counters growth; /* only the error counters that grew */
 };
 
