@@ -165,8 +165,8 @@ def test_a_later_round_asks_only_for_readings(tmp_path):
     with Bmc(captured("gb200-compute-tray")) as bmc, following(bmc, tmp_path):
         rounds(bmc, 3)
     starts = [n for n, request in enumerate(bmc.requests) if request == ("GET", ROOT)]
-    # The root, 4 GPUs, 3 reports, 4 detectors and the tray's power.
-    assert starts[2] - starts[1] == 13
+    # The root, 4 GPUs, 3 reports and 6 that the capture lacks, 4 detectors and the tray's power.
+    assert starts[2] - starts[1] == 19
 
 
 def test_rates_follow_the_timestamps_of_the_values(tmp_path):
@@ -240,6 +240,15 @@ def test_a_report_that_was_missing_for_a_moment_is_read_again_at_once(tmp_path):
         reader.until(lambda seen: link_states(seen) != {"up": 72})
         bmc.tree[PORT_REPORT] = report
         reader.until(lambda seen: link_states(seen) == {"up": 72})
+
+
+@pytest.mark.parametrize("empty", [{"MetricValues": []}, {"MetricValues": None}, None])
+def test_a_report_that_starts_empty_is_read_again_at_once(tmp_path, empty):
+    with Bmc({**healthy_tray(), PORT_REPORT: empty}) as bmc, following(bmc, tmp_path) as reader:
+        reader.until(devices)
+        bmc.tree[PORT_REPORT] = healthy_tray()[PORT_REPORT]
+        rounds(bmc, 2)
+        assert link_states(reader.read()) == {"up": 72}
 
 
 def test_links_lead_nowhere_else():

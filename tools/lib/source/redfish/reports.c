@@ -95,7 +95,8 @@ static bool read_report(struct rf_walk *walk, struct rf_doc *report)
 {
 	struct rf_docs pages = rf_pages(walk->tree, report, "MetricValues");
 	s64 newest_ms = newest_time(&pages);
-	bool useful = false;
+	/* NVIDIA's are empty, or not found, until the first value has been collected. */
+	bool useful = !rf_length(rf_value(report->json, "MetricValues"));
 
 	if (!pages.wanting && (newest_ms != report->stamp_ms || !report->stamp_seen_ms)) {
 		report->stamp_ms = newest_ms;
@@ -121,8 +122,7 @@ bool rf_read_reports(struct rf_walk *walk)
 	bool settled = service->state != RF_WANTED && !reports.wanting;
 
 	rf_for_each_doc(report, reports)
-		if ((*report)->json)
-			settled &= read_report(walk, *report);
+		settled &= read_report(walk, *report);
 	free(reports.list);
 	return settled;
 }
