@@ -8,8 +8,8 @@ import pytest
 
 from harness import devices, ports, run, show, wait_for
 from harness.rack import Reader, reply
-from harness.redfish import (DETECTORS, GPUS, PORT_REPORT, ROOT, Bmc, captured, healthy_tray, link,
-                             port_values)
+from harness.redfish import (DETECTORS, GPUS, PORT_REPORT, ROOT, Bmc, captured, collection,
+                             healthy_tray, link, port_values)
 
 
 def sensors(snapshot):
@@ -249,6 +249,37 @@ def test_a_report_that_starts_empty_is_read_again_at_once(tmp_path, empty):
         bmc.tree[PORT_REPORT] = healthy_tray()[PORT_REPORT]
         rounds(bmc, 2)
         assert link_states(reader.read()) == {"up": 72}
+
+
+def tray_with_port_documents():
+    """Only link 0 of each GPU has them."""
+    tree = healthy_tray()
+    for gpu in (f"{GPUS}/GPU_{n}" for n in range(4)):
+        metrics = f"{gpu}/Ports/NVLink_0/Metrics"
+        tree[metrics] = {"TXBytes": 0}
+        tree[gpu]["Ports"] = collection(tree, f"{gpu}/Ports", {
+            "NVLink_0": {"LinkStatus": "LinkUp", "Metrics": link(metrics)}})
+    return tree
+
+
+def test_a_report_of_rates_alone_does_not_stand_for_the_ports():
+    tree = tray_with_port_documents()
+    tree[PORT_REPORT]["MetricValues"] = port_values({
+        "/Metrics#/Oem/Nvidia/NVLinkRawTxBandwidthGbps": "8.000000"})
+    with Bmc(tree) as bmc:
+        port = ports(devices(show("--redfish", bmc.url))[0])[0]
+    assert (port["state"], port["tx_bytes_per_sec"]) == ("up", 1e9)
+
+
+def test_no_rate_is_taken_between_a_port_and_a_report(tmp_path):
+    with Bmc({**tray_with_port_documents(), PORT_REPORT: {"MetricValues": []}}) as bmc, \
+            following(bmc, tmp_path) as reader:
+        reader.until(devices)
+        bmc.tree[PORT_REPORT] = {"MetricValues": port_values({
+            "#/LinkStatus": "LinkUp", "/Metrics#/TXBytes": 10**12})}
+        rounds(bmc, 2)
+        port = ports(devices(reader.read())[0])[0]
+    assert port["counters"]["tx_bytes"] == 10**12 and "tx_bytes_per_sec" not in port
 
 
 def test_links_lead_nowhere_else():

@@ -57,6 +57,15 @@ static const struct property {
 	{ NVIDIA "NVLinkErrors/DataCRCCount", COUNTER(CRC_DATA_ERRORS) },
 };
 
+/* A rate is taken only between moments of one clock. */
+struct moment {
+	enum {
+		OWN_CLOCK,
+		REPORT_CLOCK
+	} clock;
+	s64 ms;
+};
+
 static enum nvlfabric_port_state state_of(const char *status)
 {
 	if (!strcmp(status, "LinkUp"))
@@ -82,7 +91,7 @@ static void set_speed(struct nvl_port *port, double gbps)
 }
 
 static void set_count(struct rf_walk *walk, const struct nvl_device *dev, struct nvl_port *port,
-		      unsigned int id, u64 count, s64 time_ms)
+		      unsigned int id, u64 count, struct moment when)
 {
 	bool tx = id == NVLFABRIC_A_COUNTER_TX_BYTES;
 	double *rate = tx ? &port->tx_bytes_per_sec : &port->rx_bytes_per_sec, measured;
@@ -92,17 +101,18 @@ static void set_count(struct rf_walk *walk, const struct nvl_device *dev, struct
 	nvl_counter_set(&port->counters, id, count);
 	if (!tx && id != NVLFABRIC_A_COUNTER_RX_BYTES)
 		return;
-	snprintf(key, sizeof(key), "%s %lld %d", dev->name, port->index, tx);
+	snprintf(key, sizeof(key), "%s %lld %d %d", dev->name, port->index, tx, when.clock);
 	meter = nvl_map_slot(&walk->tree->meters, key);
 	*meter = *meter ?: xzalloc(sizeof(struct nvl_meter));
-	measured = nvl_meter_read(*meter, count, time_ms);
+	measured = nvl_meter_read(*meter, count, when.ms);
 	if (isnan(*rate))
 		*rate = measured;
 	port->traffic_basis = NVLFABRIC_TRAFFIC_BASIS_WIRE;
 }
 
 static void set_property(struct rf_walk *walk, const struct nvl_device *dev, struct nvl_port *port,
-			 const struct property *property, struct json_object *value, s64 time_ms)
+			 const struct property *property, struct json_object *value,
+			 struct moment when)
 {
 	double number = rf_number(value);
 	u64 count;
@@ -128,7 +138,7 @@ static void set_property(struct rf_walk *walk, const struct nvl_device *dev, str
 		break;
 	case COUNT:
 		if (rf_count(value, &count))
-			set_count(walk, dev, port, property->counter, count, time_ms);
+			set_count(walk, dev, port, property->counter, count, when);
 		break;
 	}
 }
@@ -136,9 +146,11 @@ static void set_property(struct rf_walk *walk, const struct nvl_device *dev, str
 void rf_port_set(struct rf_walk *walk, const struct nvl_device *dev, struct nvl_port *port,
 		 const char *key, struct json_object *value, s64 time_ms)
 {
+	struct moment when = { REPORT_CLOCK, time_ms };
+
 	array_for_each(property, properties, ARRAY_SIZE(properties))
 		if (value && !strcmp(property->key, key))
-			set_property(walk, dev, port, property, value, time_ms);
+			set_property(walk, dev, port, property, value, when);
 }
 
 struct nvl_port *rf_port(struct nvl_device *dev, const char *id, size_t len)
@@ -178,11 +190,13 @@ static void set_far_end(struct rf_walk *walk, const struct nvl_device *dev, stru
 static void read_document(struct rf_walk *walk, const struct nvl_device *dev, struct nvl_port *port,
 			  const struct rf_doc *doc)
 {
+	struct moment when = { OWN_CLOCK, doc->fetched_ms };
+
 	array_for_each(property, properties, ARRAY_SIZE(properties)) {
 		struct json_object *value = rf_value(doc->json, property->key);
 
 		if (value)
-			set_property(walk, dev, port, property, value, doc->fetched_ms);
+			set_property(walk, dev, port, property, value, when);
 	}
 }
 
@@ -201,8 +215,9 @@ static int compare_ports(const void *left, const void *right)
 	return (a->index > b->index) - (a->index < b->index);
 }
 
-void rf_read_ports(struct rf_walk *walk, struct nvl_device *dev, bool reported)
+void rf_read_ports(struct rf_walk *walk, struct nvl_device *dev)
 {
+	bool reported = walk->reported[dev - walk->node->devices];
 	struct json_object *json = walk->sources[dev - walk->node->devices]->json;
 	struct rf_docs docs = {};
 

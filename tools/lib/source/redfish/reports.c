@@ -84,6 +84,7 @@ static bool read_value(struct rf_walk *walk, const struct rf_doc *report, struct
 	port = rf_port(dev, port_id, strcspn(port_id, "/#"));
 	if (!port || !key)
 		return false;
+	walk->reported[dev - walk->node->devices] |= !strcmp(key, "#/LinkStatus");
 	if (stale)
 		walk->lagging[dev - walk->node->devices] = true;
 	else

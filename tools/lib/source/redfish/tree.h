@@ -52,7 +52,7 @@ struct rf_tree {
 	size_t nr_docs;
 	struct nvl_map by_path;
 	size_t bytes;
-	struct nvl_map meters; /* struct nvl_meter, by device, port and direction */
+	struct nvl_map meters; /* struct nvl_meter, by device, port, direction and clock */
 	struct nvl_error trouble; /* the first that the last walk met, or "" */
 };
 

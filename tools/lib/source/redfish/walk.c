@@ -44,7 +44,7 @@ void rf_walk(struct rf_tree *tree, s64 stale_ms, struct nvl_node *node)
 	settled = rf_read_devices(&walk);
 	if (node->nr_devices && rf_read_reports(&walk) && settled)
 		nvl_for_each_device(dev, node)
-			rf_read_ports(&walk, dev, dev->nr_ports);
+			rf_read_ports(&walk, dev);
 	rf_read_sensors(&walk);
 
 	nvl_for_each_device(dev, node) {

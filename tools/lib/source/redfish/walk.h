@@ -21,6 +21,7 @@ struct rf_walk {
 	struct nvl_node *node;
 	s64 stale_ms;
 	struct rf_doc *sources[NVL_MAX_DEVICES]; /* of each of the node's devices */
+	bool reported[NVL_MAX_DEVICES]; /* a report has the state of its links */
 	bool lagging[NVL_MAX_DEVICES]; /* a report has stale values of its links */
 	struct nvl_map sensors; /* the paths and names of those that the node has */
 	s64 slot; /* as the cable cartridges give them */
@@ -37,10 +38,10 @@ s64 rf_id_number(const char *id, size_t len);
 s64 rf_position(struct json_object *object, const char *key);
 
 /* ports.c */
-void rf_read_ports(struct rf_walk *walk, struct nvl_device *dev, bool reported);
+void rf_read_ports(struct rf_walk *walk, struct nvl_device *dev);
 /* The port that the @len bytes at @id name, added if new; NULL unless it is an NVLink. */
 struct nvl_port *rf_port(struct nvl_device *dev, const char *id, size_t len);
-/* Take the property @key of a port or of its metrics, as it was at @time_ms. */
+/* Take the property @key of a port or of its metrics, as a report has it for @time_ms. */
 void rf_port_set(struct rf_walk *walk, const struct nvl_device *dev, struct nvl_port *port,
 		 const char *key, struct json_object *value, s64 time_ms);
 
