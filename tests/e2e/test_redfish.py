@@ -233,6 +233,33 @@ def test_what_vanishes_turns_stale(tmp_path):
         reader.until(lambda seen: [one["state"] for one in sensors(seen).values()] == ["stale"] * 2)
 
 
+@pytest.mark.parametrize("paths", [[GPUS], [f"{ROOT}/Systems", f"{ROOT}/Chassis"]])
+def test_lists_that_start_empty_are_read_again_at_once(tmp_path, paths):
+    with Bmc({**healthy_tray(), **dict.fromkeys(paths, {"Members": []})}) as bmc, \
+            following(bmc, tmp_path) as reader:
+        rounds(bmc, 1)
+        bmc.tree = healthy_tray()
+        rounds(bmc, 3)
+        assert link_states(reader.read()) == {"up": 72}
+        asked = bmc.count(GPUS)
+        rounds(bmc, 2)
+        assert bmc.count(GPUS) == asked
+
+
+def test_a_list_that_lost_a_member_is_read_again_at_once(tmp_path):
+    with Bmc(healthy_tray()) as bmc, following(bmc, tmp_path) as reader:
+        reader.until(devices)
+        # Unlinked for a while, the list is forgotten without a wait of 5 minutes.
+        bmc.tree[ROOT] = {**bmc.tree[ROOT], "Chassis": None}
+        rounds(bmc, 2)
+        bmc.tree = {**healthy_tray(), DETECTORS: {"Members": [link(f"{DETECTORS}/plate")]}}
+        reader.until(lambda seen: [one["state"] for one in sensors(seen).values()] == [
+            "ok", "stale"])
+        bmc.tree = healthy_tray()
+        rounds(bmc, 2)
+        assert [one["state"] for one in sensors(reader.read()).values()] == ["ok", "ok"]
+
+
 def test_a_report_that_was_missing_for_a_moment_is_read_again_at_once(tmp_path):
     with Bmc(healthy_tray()) as bmc, following(bmc, tmp_path) as reader:
         reader.until(lambda seen: link_states(seen) == {"up": 72})

@@ -209,9 +209,13 @@ static int walk_until_whole(struct round *round, struct nvl_snapshot *snap)
 			MAX_LEVELS);
 }
 
-/* A GPU or a leak detector that drops out of the BMC's lists has not thereby become healthy. */
-static void keep_vanished(struct nvl_node *node, const struct nvl_node *before, s64 elapsed_ms)
+/*
+ * A GPU or a leak detector that drops out of the BMC's lists has not thereby become healthy.
+ * Returns whether there is one.
+ */
+static bool keep_vanished(struct nvl_node *node, const struct nvl_node *before, s64 elapsed_ms)
 {
+	size_t listed = node->nr_devices + node->nr_sensors;
 	struct nvl_map present = {};
 
 	nvl_for_each_device(old, before) {
@@ -235,6 +239,7 @@ static void keep_vanished(struct nvl_node *node, const struct nvl_node *before, 
 			old->state == NVL_SENSOR_OK ? NVL_SENSOR_STALE : old->state;
 	}
 	nvl_map_clear(&present, NULL);
+	return node->nr_devices + node->nr_sensors > listed;
 }
 
 static int bmc_scrape(struct nvl_scraper *scraper, const struct nvl_snapshot *before,
@@ -255,8 +260,9 @@ static int bmc_scrape(struct nvl_scraper *scraper, const struct nvl_snapshot *be
 	if (!snap->nodes->nr_devices && !snap->nodes->nr_sensors)
 		return nvl_fail(err, ENODATA, "%s",
 				*trouble ? trouble : "it lists no GPU, NVLink switch or sensor");
-	if (before)
-		keep_vanished(snap->nodes, before->nodes, nvl_monotonic_ms() - before->clock_ms);
+	if (before &&
+	    keep_vanished(snap->nodes, before->nodes, nvl_monotonic_ms() - before->clock_ms))
+		bmc->tree.short_listed = true;
 	if (*trouble)
 		nvl_problem_add(snap, rf_bmc_type.source, trouble);
 	return 0;

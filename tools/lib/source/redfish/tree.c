@@ -175,6 +175,7 @@ void rf_tree_renew(struct rf_tree *tree, s64 now_ms)
 		}
 		if (doc->pace == RF_LIVE || doc->state == RF_FAILED ||
 		    (doc->state == RF_MISSING && doc->ever_found) ||
+		    (tree->short_listed && rf_value(doc->json, "Members")) ||
 		    now_ms - doc->fetched_ms >= LASTING_MS)
 			empty_doc(tree, doc);
 		tree->docs[kept++] = doc;
@@ -186,6 +187,7 @@ void rf_tree_renew(struct rf_tree *tree, s64 now_ms)
 void rf_tree_begin_walk(struct rf_tree *tree)
 {
 	tree->trouble.text[0] = '\0';
+	tree->short_listed = false;
 	array_for_each(doc, tree->docs, tree->nr_docs) {
 		(*doc)->used = false;
 		(*doc)->pace = RF_LASTING;

@@ -53,6 +53,7 @@ struct rf_tree {
 	struct nvl_map by_path;
 	size_t bytes;
 	struct nvl_map meters; /* struct nvl_meter, by device, port, direction and clock */
+	bool short_listed; /* a collection seems to lack members, so the next round asks for all */
 	struct nvl_error trouble; /* the first that the last walk met, or "" */
 };
 

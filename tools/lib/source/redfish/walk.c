@@ -53,7 +53,10 @@ void rf_walk(struct rf_tree *tree, s64 stale_ms, struct nvl_node *node)
 		conclude_gpu(&walk, dev);
 		has_gpu = true;
 	}
-	if (walk.tray != NVL_UNKNOWN && !has_gpu)
+	if (walk.tray != NVL_UNKNOWN && !has_gpu) {
 		rf_tree_complain(tree, "it is a compute tray's BMC, but lists no GPU");
+		tree->short_listed = true;
+	}
+	tree->short_listed |= !node->nr_devices && !node->nr_sensors;
 	nvl_map_clear(&walk.sensors, NULL);
 }
