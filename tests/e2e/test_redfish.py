@@ -211,6 +211,9 @@ def test_a_report_that_stands_still_turns_stale(tmp_path):
     ({"DetectorState": "Unavailable"}, 3), ({"DetectorState": None}, 3), (None, 3),
     ({"DetectorState": "OK", "Status": {"Health": "Critical"}}, 3),
     ({"DetectorState": "OK", "Status": {"State": "Disabled"}}, 3),
+    *[({"DetectorState": "OK", "Status": {"Health": "OK", "State": state}}, 3)
+      for state in ("Degraded", "Fault", "StandbyOffline", "Starting", "Updating")],
+    ({"DetectorState": "Critical", "Status": {"State": "Degraded"}}, 2),
     ({"DetectorState": "Absent"}, 0), ({"DetectorState": "OK"}, 0)])
 def test_leak_detector(detector, status):
     with Bmc({**healthy_tray(), f"{DETECTORS}/plate": detector}) as bmc:

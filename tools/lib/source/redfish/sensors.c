@@ -153,6 +153,18 @@ static void read_excerpts(struct rf_walk *walk, const struct rf_doc *doc, struct
 	}
 }
 
+/* NVIDIA's BMCs copy DetectorState to the health, so only the state tells of a fault. */
+static bool is_watching(struct json_object *json)
+{
+	static const char *const blind[] = { "Degraded", "Fault", "StandbyOffline", "Starting",
+					     "Updating" };
+
+	array_for_each(word, blind, ARRAY_SIZE(blind))
+		if (!strcmp(rf_text(json, "Status/State"), *word))
+			return false;
+	return !is_off(json);
+}
+
 static void add_detector(struct rf_walk *walk, const char *path, struct json_object *json)
 {
 	struct nvl_sensor *sensor = add_sensor(walk, NVL_SENSOR_LEAK, path);
@@ -167,7 +179,8 @@ static void add_detector(struct rf_walk *walk, const char *path, struct json_obj
 	if (health == NVL_SENSOR_ABSENT)
 		sensor->state = NVL_SENSOR_ABSENT;
 	else if (sensor->state == NVL_SENSOR_OK &&
-		 (is_off(json) || health == NVL_SENSOR_WARNING || health == NVL_SENSOR_CRITICAL))
+		 (!is_watching(json) || health == NVL_SENSOR_WARNING ||
+		  health == NVL_SENSOR_CRITICAL))
 		sensor->state = NVL_SENSOR_UNKNOWN;
 }
 
