@@ -139,6 +139,17 @@ def test_dmtf_power_shelf():
         "PowerShelf/Bay3": ("power", "absent", None, None)}.items()
 
 
+def test_a_pressure_in_pascals():
+    tree, chassis = healthy_tray(), f"{ROOT}/Chassis/Chassis_0"
+    tree[chassis]["Sensors"] = collection(tree, f"{chassis}/Sensors", {
+        kind: {"ReadingType": kind, "ReadingUnits": "Pa", "Reading": 250000,
+               "Status": {"Health": "Critical"}} for kind in ("PressurePa", "Altitude")})
+    with Bmc(tree) as bmc:
+        found = readings(show("--redfish", bmc.url))
+    assert found["Chassis_0/PressurePa"] == ("pressure", "critical", 250, "kPa")
+    assert "Chassis_0/Altitude" not in found
+
+
 def test_ids_are_not_fixed():
     text = json.dumps(healthy_tray())
     for old, new in ("HGX_Baseboard_0", "b"), ("HGX_ProcessorPort", "7"), ("Chassis_0", "c"):

@@ -24,6 +24,7 @@ static const struct quantity {
 	{ "J", "EnergyJoules", NVL_SENSOR_ENERGY, "J", 1 },
 	{ "L/min", "FlowLitersPerMinute", NVL_SENSOR_FLOW, "L/min", 1 },
 	{ "kPa", "PressurekPa", NVL_SENSOR_PRESSURE, "kPa", 1 },
+	{ "Pa", "PressurePa", NVL_SENSOR_PRESSURE, "kPa", 0.001 },
 };
 
 struct name {
@@ -227,6 +228,9 @@ static void read_sensor_list(struct rf_walk *walk, struct json_object *chassis)
 	rf_for_each_doc(each, sensors) {
 		struct json_object *json = (*each)->json;
 
+		/* Its unit is that of a pressure. */
+		if (!strcmp(rf_text(json, "ReadingType"), "Altitude"))
+			continue;
 		array_for_each(quantity, quantities, ARRAY_SIZE(quantities)) {
 			if (strcmp(rf_text(json, "ReadingUnits"), quantity->units))
 				continue;
