@@ -150,6 +150,18 @@ def test_a_pressure_in_pascals():
     assert "Chassis_0/Altitude" not in found
 
 
+def test_error_rates():
+    tree = healthy_tray()
+    tree[PORT_REPORT]["MetricValues"] += port_values({
+        f"/Metrics#/Oem/Nvidia/{key}": value for key, value in {
+            "BitErrorRate": 1e-30, "EffectiveBER": 1e-9, "TotalRawBER": 1e-7,
+            "EffectiveError": 5}.items()})
+    with Bmc(tree) as bmc:
+        port = ports(devices(show("--redfish", bmc.url))[0])[0]
+    assert (port["symbol_ber"], port["effective_ber"], port["raw_ber"]) == (1e-30, 1e-9, 1e-7)
+    assert port["counters"] == {"effective_errors": 5}
+
+
 def test_ids_are_not_fixed():
     text = json.dumps(healthy_tray())
     for old, new in ("HGX_Baseboard_0", "b"), ("HGX_ProcessorPort", "7"), ("Chassis_0", "c"):

@@ -17,7 +17,9 @@
 enum meaning {
 	STATUS,
 	SPEED,
-	BER,
+	SYMBOL_BER,
+	EFFECTIVE_BER,
+	RAW_BER,
 	TX_RATE,
 	RX_RATE,
 	COUNT,
@@ -45,7 +47,10 @@ static const struct property {
 	{ "Networking/TXDiscards", COUNTER(TX_DISCARDS) },
 	{ NVIDIA "NVLinkRawTxBandwidthGbps", TX_RATE },
 	{ NVIDIA "NVLinkRawRxBandwidthGbps", RX_RATE },
-	{ NVIDIA "BitErrorRate", BER },
+	{ NVIDIA "BitErrorRate", SYMBOL_BER },
+	{ NVIDIA "EffectiveBER", EFFECTIVE_BER },
+	{ NVIDIA "TotalRawBER", RAW_BER },
+	{ NVIDIA "EffectiveError", COUNTER(EFFECTIVE_ERRORS) },
 	{ NVIDIA "SymbolErrors", COUNTER(SYMBOL_ERRORS) },
 	{ NVIDIA "MalformedPackets", COUNTER(MALFORMED_PACKETS) },
 	{ NVIDIA "RXRemotePhysicalErrors", COUNTER(RX_REMOTE_ERRORS) },
@@ -90,6 +95,12 @@ static void set_speed(struct nvl_port *port, double gbps)
 	port->capacity_bytes_per_sec = gbps * BYTES_PER_GBIT;
 }
 
+static void set_ber(double *ber, double number)
+{
+	if (number >= 0 && number <= 1)
+		*ber = number;
+}
+
 static void set_count(struct rf_walk *walk, const struct nvl_device *dev, struct nvl_port *port,
 		      unsigned int id, u64 count, struct moment when)
 {
@@ -124,9 +135,14 @@ static void set_property(struct rf_walk *walk, const struct nvl_device *dev, str
 	case SPEED:
 		set_speed(port, number);
 		break;
-	case BER:
-		if (number >= 0 && number <= 1)
-			port->symbol_ber = number;
+	case SYMBOL_BER:
+		set_ber(&port->symbol_ber, number);
+		break;
+	case EFFECTIVE_BER:
+		set_ber(&port->effective_ber, number);
+		break;
+	case RAW_BER:
+		set_ber(&port->raw_ber, number);
 		break;
 	case TX_RATE:
 	case RX_RATE:
