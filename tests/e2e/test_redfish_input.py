@@ -182,6 +182,28 @@ def test_a_login_with_no_clear_answer_is_not_repeated_soon(tmp_path):
     assert bmc.requests.count(("POST", SESSIONS)) == 1
 
 
+@pytest.mark.parametrize("status", [301, 307, 308, None])
+def test_sessions_whose_paths_end_in_a_slash(tmp_path, status):
+    with Bmc(healthy_tray(), LOGIN) as bmc:
+        bmc.slash = "/"
+        if status:
+            bmc.faults[SESSIONS] = reply(b"", f"{status} Moved", [f"Location: {SESSIONS}/"])
+        else:
+            bmc.tree[ROOT]["Links"]["Sessions"]["@odata.id"] += "/"
+        check(bmc, 0, *settings(tmp_path, LOGIN))
+        wait_for(lambda: not bmc.sessions, "the logout")
+
+
+@pytest.mark.parametrize("status, elsewhere, posts", [(308, False, 2), (308, True, 1),
+                                                      (302, False, 1)])
+def test_a_login_follows_one_redirect_within_the_bmc(tmp_path, status, elsewhere, posts):
+    with Bmc(healthy_tray(), LOGIN) as bmc, Bmc({}) as other:
+        bmc.faults[SESSIONS] = reply(b"", f"{status} Moved", [
+            f"Location: {(other if elsewhere else bmc).url}{SESSIONS}"])
+        assert f"cannot log in: HTTP {status}" in check(bmc, 3, *settings(tmp_path, LOGIN))
+    assert bmc.requests.count(("POST", SESSIONS)) == posts and not other.requests
+
+
 def test_a_login_is_asked_for_and_sent_nowhere_else(tmp_path):
     with Bmc(healthy_tray(), LOGIN) as bmc, Bmc({}) as other:
         assert "asks for a login; see --redfish-login" in check(bmc, 3)

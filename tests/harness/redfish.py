@@ -108,19 +108,21 @@ class Handler(http.server.BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         if self.intercepted():
             return
-        if self.path != SESSIONS or self.headers["Content-Type"] != "application/json":
+        if (self.path != SESSIONS + self.server.slash
+                or self.headers["Content-Type"] != "application/json"):
             self.send(400)
         elif not self.password_fits(f"{body['UserName']}:{body['Password']}"):
             self.send(401)
         else:
             token = os.urandom(8).hex()
             self.server.sessions.add(token)
-            self.send(201, None, [f"X-Auth-Token: {token}",
-                                  f"Location: {self.server.url}{SESSIONS}/{token}"])
+            self.send(201, None, [
+                f"X-Auth-Token: {token}",
+                f"Location: {self.server.url}{SESSIONS}/{token}{self.server.slash}"])
 
     def do_DELETE(self):
         self.intercepted()
-        if self.path == f"{SESSIONS}/{self.headers['X-Auth-Token']}":
+        if self.path == f"{SESSIONS}/{self.headers['X-Auth-Token']}{self.server.slash}":
             self.server.sessions.discard(self.headers["X-Auth-Token"])
         self.send(200)
 
@@ -136,6 +138,7 @@ class Bmc(http.server.ThreadingHTTPServer):
         self.tree, self.login = tree, login
         self.faults, self.requests, self.sessions = {}, [], set()
         self.failed_logins = 0
+        self.slash = ""  # what the paths for logging in and out must end with
         self.closing = threading.Event()
         self.name = f"127.0.0.1:{self.server_port}"
         self.url = f"{'https' if tls else 'http'}://{self.name}"

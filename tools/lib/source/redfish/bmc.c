@@ -44,18 +44,12 @@ static void land(struct flight *flight)
 
 static bool redirected(struct flight *flight, const struct nvl_http_reply *reply)
 {
-	const char *location = nvl_http_header(reply, "Location");
-	char *path;
+	char *path = rf_redirect(flight->round->bmc, reply);
 
-	if (reply->status / 100 != 3 || !location)
-		return false;
-	path = rf_tree_path(&flight->round->bmc->tree, location);
 	if (!path)
 		return false;
 	free(flight->path);
-	/* A redirect's whole point may be the last "/", which a document's path is without. */
-	flight->path = xasprintf("%s%s", path, location[strlen(location) - 1] == '/' ? "/" : "");
-	free(path);
+	flight->path = path;
 	return true;
 }
 

@@ -32,6 +32,8 @@ extern const struct nvl_scraper_type rf_bmc_type;
 /* A request for @path, with the login as it stands. It points into @headers, which has 4 places. */
 struct nvl_http_request rf_request(const struct rf_bmc *bmc, const char *path,
 				   const char **headers);
+/* The path on this BMC that @reply redirects to, or NULL. Free it. */
+char *rf_redirect(const struct rf_bmc *bmc, const struct nvl_http_reply *reply);
 /* Why no reply came, with what to do about it. */
 int rf_explain(const struct nvl_http_reply *reply, struct nvl_error *err);
 /* @root is the service root, or NULL if that itself asks for a login. */

@@ -32,6 +32,15 @@ struct nvl_http_request rf_request(const struct rf_bmc *bmc, const char *path, c
 	};
 }
 
+char *rf_redirect(const struct rf_bmc *bmc, const struct nvl_http_reply *reply)
+{
+	const char *location = nvl_http_header(reply, "Location");
+
+	if (reply->error || reply->status / 100 != 3 || !location)
+		return NULL;
+	return rf_tree_exact_path(&bmc->tree, location);
+}
+
 int rf_explain(const struct nvl_http_reply *reply, struct nvl_error *err)
 {
 	return nvl_fail(err, -reply->error, "%s%s", reply->why.text,
@@ -70,6 +79,7 @@ int rf_unauthorized(struct rf_bmc *bmc, struct nvl_error *err)
 struct attempt {
 	struct rf_bmc *bmc;
 	struct nvl_error *err;
+	char **moved_to; /* NULL if no redirect is to be followed */
 	int ret;
 	bool ended;
 };
@@ -81,8 +91,8 @@ static void keep_session(struct rf_bmc *bmc, const struct nvl_http_reply *reply,
 	struct nvl_error unheard;
 
 	nvl_json_parse(reply->body, reply->len, &json, &unheard);
-	bmc->session_path = rf_tree_path(&bmc->tree, location ?: "") ?:
-				    rf_tree_path(&bmc->tree, rf_link(json) ?: "");
+	bmc->session_path = rf_tree_exact_path(&bmc->tree, location ?: "") ?:
+				    rf_tree_exact_path(&bmc->tree, rf_link(json) ?: "");
 	bmc->token_header = xasprintf("X-Auth-Token: %s", token);
 	bmc->login = RF_SESSION;
 	bmc->password_proven = true;
@@ -124,26 +134,24 @@ static void on_login(struct nvl_http_reply *reply, void *context)
 {
 	struct attempt *attempt = context;
 
-	attempt->ret = judge_login(attempt->bmc, reply, attempt->err);
 	attempt->ended = true;
+	/* The other redirects may be an answer to the password, which must then not go twice. */
+	if (attempt->moved_to &&
+	    (reply->status == 301 || reply->status == 307 || reply->status == 308)) {
+		*attempt->moved_to = rf_redirect(attempt->bmc, reply);
+		if (*attempt->moved_to)
+			return;
+	}
+	attempt->ret = judge_login(attempt->bmc, reply, attempt->err);
 }
 
-int rf_login(struct rf_bmc *bmc, struct json_object *root, struct nvl_error *err)
+static int post_login(struct rf_bmc *bmc, const char *path, char **moved_to, struct nvl_error *err)
 {
-	struct attempt attempt = { bmc, err };
+	struct attempt attempt = { bmc, err, moved_to };
 	struct nvl_http_request request;
 	struct json_object *body;
 	const char *headers[4];
 	s64 until_ms;
-	char *path;
-
-	if (bmc->login == RF_REFUSED)
-		return refuse(bmc, err);
-	if (!bmc->user || bmc->login != RF_LOGGED_OUT)
-		return 0;
-	path = rf_tree_path(&bmc->tree, rf_link(rf_value(root, "Links/Sessions")) ?: SESSIONS);
-	if (!path)
-		return nvl_fail(err, EPERM, "its link for logging in leads to another server");
 
 	body = json_object_new_object();
 	json_object_object_add(body, "UserName", json_object_new_string(bmc->user));
@@ -154,7 +162,6 @@ int rf_login(struct rf_bmc *bmc, struct json_object *root, struct nvl_error *err
 	headers[2] = "Content-Type: application/json";
 	nvl_http_start(bmc->scraper.http, &request, on_login, &attempt);
 	json_object_put(body);
-	free(path);
 
 	while (!attempt.ended && nvl_scraper_wait(&bmc->scraper, INT64_MAX))
 		;
@@ -163,6 +170,29 @@ int rf_login(struct rf_bmc *bmc, struct json_object *root, struct nvl_error *err
 		nvl_http_run(bmc->scraper.http, until_ms);
 	nvl_http_cancel(bmc->scraper.http, &attempt);
 	return attempt.ended ? attempt.ret : nvl_fail(err, ECANCELED, "stopped");
+}
+
+int rf_login(struct rf_bmc *bmc, struct json_object *root, struct nvl_error *err)
+{
+	char *path, *moved_to = NULL;
+	int ret;
+
+	if (bmc->login == RF_REFUSED)
+		return refuse(bmc, err);
+	if (!bmc->user || bmc->login != RF_LOGGED_OUT)
+		return 0;
+	path = rf_tree_exact_path(&bmc->tree,
+				  rf_link(rf_value(root, "Links/Sessions")) ?: SESSIONS);
+	if (!path)
+		return nvl_fail(err, EPERM, "its link for logging in leads to another server");
+
+	ret = post_login(bmc, path, &moved_to, err);
+	if (moved_to)
+		ret = bmc->scraper.stopping ? nvl_fail(err, ECANCELED, "stopped") :
+					      post_login(bmc, moved_to, NULL, err);
+	free(moved_to);
+	free(path);
+	return ret;
 }
 
 void rf_logout(struct rf_bmc *bmc)

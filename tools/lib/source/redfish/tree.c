@@ -124,6 +124,17 @@ char *rf_tree_path(const struct rf_tree *tree, const char *link)
 	return escape(link, len);
 }
 
+char *rf_tree_exact_path(const struct rf_tree *tree, const char *link)
+{
+	char *path = rf_tree_path(tree, link), *exact;
+
+	if (!path || link[strlen(link) - 1] != '/')
+		return path;
+	exact = xasprintf("%s/", path);
+	free(path);
+	return exact;
+}
+
 void rf_tree_complain(struct rf_tree *tree, const char *fmt, ...)
 {
 	va_list args;

@@ -69,6 +69,8 @@ void rf_tree_fail(struct rf_tree *tree, struct rf_doc *doc, const char *why);
 
 /* The path on this BMC that @link names, or NULL if it leads anywhere else. Free it. */
 char *rf_tree_path(const struct rf_tree *tree, const char *link);
+/* Likewise, but with the link's last "/", which may be the whole point of a redirect. */
+char *rf_tree_exact_path(const struct rf_tree *tree, const char *link);
 void rf_tree_complain(struct rf_tree *tree, const char *fmt, ...) __printf(2, 3);
 
 /* Never NULL: a link that is NULL, or may not be followed, gives a document that is missing. */
