@@ -204,6 +204,34 @@ def test_a_login_follows_one_redirect_within_the_bmc(tmp_path, status, elsewhere
     assert bmc.requests.count(("POST", SESSIONS)) == posts and not other.requests
 
 
+def extended(message):
+    return {"@Message.ExtendedInfo": [{"Message": message}]}
+
+
+def error_reply(status, message):
+    error = {"message": "See the extended information", **extended(message)}
+    return reply(json.dumps({"error": error}).encode(), f"{status} No")
+
+
+@pytest.mark.parametrize("status, message, quoted", [
+    (401, "locked for 600 seconds", True), (503, "too many sessions", True),
+    (400, "bad value", False), (401, f"bad value {LOGIN}", False)])
+def test_a_failed_login_quotes_the_bmc_but_never_the_password(tmp_path, status, message, quoted):
+    with Bmc(healthy_tray(), LOGIN) as bmc:
+        bmc.faults[SESSIONS] = error_reply(status, message)
+        assert (f"it says: {message}" in check(bmc, 3, *settings(tmp_path, LOGIN))) == quoted
+
+
+@pytest.mark.parametrize("answer", [error_reply(403, "change it"),
+                                    reply(json.dumps(extended("change it")).encode(), "403 No")],
+                         ids=["in an error", "bare"])
+def test_a_password_that_must_be_changed(tmp_path, answer):
+    with Bmc(healthy_tray(), LOGIN) as bmc:
+        bmc.faults = {path: answer for path in bmc.tree if path != ROOT}
+        assert "HTTP 403: change it" in check(bmc, 3, *settings(tmp_path, LOGIN))
+        wait_for(lambda: not bmc.sessions, "the logout")
+
+
 def test_a_login_is_asked_for_and_sent_nowhere_else(tmp_path):
     with Bmc(healthy_tray(), LOGIN) as bmc, Bmc({}) as other:
         assert "asks for a login; see --redfish-login" in check(bmc, 3)

@@ -20,6 +20,7 @@ struct rf_bmc {
 		RF_BASIC, /* it has no sessions, so the password goes with every request */
 		RF_REFUSED, /* for good: one more try might lock the account */
 	} login;
+	char said[NVL_TEXT_SIZE]; /* "; it says: ..." of the last login that failed, or "" */
 	bool password_proven;
 	char *token_header;
 	char *session_path;

@@ -53,8 +53,8 @@ static int refuse(struct rf_bmc *bmc, struct nvl_error *err)
 	bmc->login = RF_REFUSED;
 	return nvl_fail(
 		err, EACCES,
-		"wrong password for %s; not tried again until a restart, lest the account be locked",
-		bmc->user);
+		"wrong password for %s; not tried again until a restart, lest the account be locked%s",
+		bmc->user, bmc->said);
 }
 
 static void forget_session(struct rf_bmc *bmc)
@@ -99,6 +99,24 @@ static void keep_session(struct rf_bmc *bmc, const struct nvl_http_reply *reply,
 	json_object_put(json);
 }
 
+/* Only its words tell a locked account from a wrong password, or too many sessions from a fault. */
+static void note_words(struct rf_bmc *bmc, const struct nvl_http_reply *reply)
+{
+	struct json_object *json = NULL;
+	struct nvl_error unheard;
+	const char *message;
+
+	bmc->said[0] = '\0';
+	/* A 400 may quote the request, in any form. */
+	if (reply->error || reply->status < 401)
+		return;
+	nvl_json_parse(reply->body, reply->len, &json, &unheard);
+	message = rf_message(json);
+	if (*message && !strstr(message, bmc->password))
+		nvl_text_setf(bmc->said, "; it says: %s", message);
+	json_object_put(json);
+}
+
 static int judge_login(struct rf_bmc *bmc, const struct nvl_http_reply *reply,
 		       struct nvl_error *err)
 {
@@ -107,6 +125,7 @@ static int judge_login(struct rf_bmc *bmc, const struct nvl_http_reply *reply,
 	long status = reply->error ? 0 : reply->status;
 	int ret;
 
+	note_words(bmc, reply);
 	if (status / 100 == 2 && token && *token) {
 		keep_session(bmc, reply, token);
 		return 0;
@@ -115,6 +134,7 @@ static int judge_login(struct rf_bmc *bmc, const struct nvl_http_reply *reply,
 		return refuse(bmc, err);
 	if (status == 404 || status == 405 || status == 501) {
 		bmc->login = RF_BASIC;
+		bmc->said[0] = '\0';
 		return 0;
 	}
 
@@ -127,7 +147,7 @@ static int judge_login(struct rf_bmc *bmc, const struct nvl_http_reply *reply,
 	if (pause_ms > 0)
 		nvl_error_set(err, "%s; next try in %s", err->text,
 			      nvl_duration_text(pause_ms).text);
-	return nvl_fail(err, -ret, "cannot log in: %s", err->text);
+	return nvl_fail(err, -ret, "cannot log in: %s%s", err->text, bmc->said);
 }
 
 static void on_login(struct nvl_http_reply *reply, void *context)

@@ -67,6 +67,21 @@ bool rf_count(struct json_object *value, u64 *count)
 	return true;
 }
 
+static const char *first_message(struct json_object *object)
+{
+	struct json_object *list = rf_value(object, "@Message.ExtendedInfo");
+
+	return rf_length(list) ? rf_text(json_object_array_get_idx(list, 0), "Message") : "";
+}
+
+const char *rf_message(struct json_object *json)
+{
+	/* The error's own message often just points there. bmcweb has some outside any error. */
+	const char *message = first_message(rf_value(json, "error") ?: json);
+
+	return *message ? message : rf_text(json, "error/message");
+}
+
 const char *rf_id(const char *path)
 {
 	const char *slash = strrchr(path, '/');
@@ -217,7 +232,7 @@ static int parse_reply(long status, const char *body, size_t len, struct json_ob
 		       struct nvl_error *err)
 {
 	int ret = nvl_json_parse(body, len, json, err);
-	const char *message = rf_text(*json, "error/message");
+	const char *message = rf_message(*json);
 
 	if (status == 404 || status == 410 ||
 	    strstr(rf_text(*json, "error/code"), ".ResourceNotFound"))

@@ -103,6 +103,9 @@ size_t rf_length(struct json_object *array); /* 0 for anything but an array */
 double rf_number(struct json_object *value); /* or NaN */
 bool rf_count(struct json_object *value, u64 *count);
 
+/* What the body of an error reply says went wrong, or "". */
+const char *rf_message(struct json_object *json);
+
 /* The last part of a path. */
 const char *rf_id(const char *path);
 
