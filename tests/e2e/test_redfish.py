@@ -184,6 +184,19 @@ def test_pages(path, key):
         assert "run in a circle" in check(bmc, 3)
 
 
+@pytest.mark.parametrize("levels, status, told", [(128, 0, "4/4 GPUs, 72/72 links up"),
+                                                  (129, 3, "limit of 128 in a row")])
+def test_the_limit_of_links_and_pages_in_a_row(levels, status, told):
+    tree, systems = healthy_tray(), f"{ROOT}/Systems"
+    # Before the pages comes the root; after them a system, its GPUs, and three to reach a report.
+    pages = [systems] + [f"{systems}?page={n}" for n in range(1, levels - 6)]
+    tree[pages[-1]] = tree[systems]
+    for page, following_page in zip(pages, pages[1:]):
+        tree[page] = {"Members": [], "Members@odata.nextLink": following_page}
+    with Bmc(tree) as bmc:
+        assert told in check(bmc, status)
+
+
 def test_a_later_round_asks_only_for_readings(tmp_path):
     with Bmc(captured("gb200-compute-tray")) as bmc, following(bmc, tmp_path):
         rounds(bmc, 3)
