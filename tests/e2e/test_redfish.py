@@ -242,6 +242,16 @@ def test_a_report_that_stands_still_turns_stale(tmp_path):
         reader.until(lambda seen: [gpu["state"] for gpu in devices(seen)] == ["stale"] * 4)
 
 
+@pytest.mark.parametrize("gap", [reply(b"", "500 Oops"), reply(b'{"MetricValues":[]}')],
+                         ids=["failed", "empty"])
+def test_a_gap_does_not_freshen_a_report_that_stands_still(tmp_path, gap):
+    answers = itertools.cycle([None, gap])
+    with Bmc(healthy_tray()) as bmc:
+        bmc.faults[PORT_REPORT] = lambda: next(answers)
+        with following(bmc, tmp_path, "stale_after = 0.3") as reader:
+            reader.until(lambda seen: "values of its links are stale" in json.dumps(seen))
+
+
 @pytest.mark.parametrize("detector, status", [
     ({"DetectorState": "Warning"}, 2), ({"DetectorState": "Critical"}, 2),
     ({"DetectorState": "Unavailable"}, 3), ({"DetectorState": None}, 3), (None, 3),

@@ -76,7 +76,7 @@ static bool read_value(struct rf_walk *walk, const struct rf_doc *report, struct
 	if (time_ms == NO_TIME)
 		time_ms = report->fetched_ms;
 	else if (report->fetched_ms - report->stamp_seen_ms > walk->stale_ms ||
-		 (report->stamp_ms != NO_TIME && report->stamp_ms - time_ms > walk->stale_ms))
+		 report->stamp_ms - time_ms > walk->stale_ms)
 		stale = true;
 
 	if (!dev)
@@ -99,7 +99,8 @@ static bool read_report(struct rf_walk *walk, struct rf_doc *report)
 	/* NVIDIA's are empty, or not found, until the first value has been collected. */
 	bool useful = !rf_length(rf_value(report->json, "MetricValues"));
 
-	if (!pages.wanting && (newest_ms != report->stamp_ms || !report->stamp_seen_ms)) {
+	if (!pages.wanting && newest_ms != NO_TIME &&
+	    (newest_ms != report->stamp_ms || !report->stamp_seen_ms)) {
 		report->stamp_ms = newest_ms;
 		report->stamp_seen_ms = report->fetched_ms;
 	}
