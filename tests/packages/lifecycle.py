@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """The life of the packages on one tray. Each test goes on from where the last one ended."""
+import json
 import re
 from pathlib import Path
 
@@ -74,7 +75,8 @@ def await_success(guest, script, **options):
 def await_served(guest, double, show="nvlctl show --json --source daemon"):
     """Until a member of the group reads the double's rate. Returns the host."""
     def served():
-        snapshot = guest.json(f"{show} || echo null", user="alice")
+        result = guest.run(show, user="alice", status=None)
+        snapshot = not result.returncode and json.loads(result.stdout)
         gpus = devices(snapshot) if snapshot else []
         rate = len(gpus) == 4 and ports(gpus[2])[5].get("tx_bytes_per_sec")
         return rate == pytest.approx(double.gpus[2].links[5].tx, rel=0.02) and snapshot["nodes"][0]
