@@ -16,6 +16,7 @@
 
 struct session {
 	struct nvl_writer writer;
+	int signal_fd;
 	u64 written;
 	u64 lost;
 	bool failing;
@@ -44,9 +45,10 @@ static int store(struct session *session, struct nvl_snapshot *snap, struct nvl_
 static int follow(struct session *session, struct nvl_sampler *sampler, s64 window_ms,
 		  s64 duration_ms, struct nvl_error *err)
 {
-	struct pollfd fds[] = { { -1, POLLIN }, { nvl_sampler_fd(sampler), POLLIN } };
+	struct pollfd fds[] = { { session->signal_fd, POLLIN },
+				{ nvl_sampler_fd(sampler), POLLIN } };
 	s64 end_ms = nvl_monotonic_ms() + duration_ms, left_ms;
-	int ret = nvl_signals_catch(&fds[0].fd, err);
+	int ret = 0;
 
 	while (!ret && !fds[0].revents && (left_ms = end_ms - nvl_monotonic_ms()) > 0) {
 		struct nvl_snapshot *snap;
@@ -57,7 +59,6 @@ static int follow(struct session *session, struct nvl_sampler *sampler, s64 wind
 			ret = nvl_sampler_get(sampler, window_ms, &snap, err) ?:
 				      store(session, snap, err);
 	}
-	close(fds[0].fd);
 	return ret;
 }
 
@@ -79,9 +80,10 @@ static int record_from(const struct nvl_source_config *config, struct nvl_sample
 		return ret;
 	eventfd_read(nvl_sampler_fd(sampler), &reads);
 	fd = verb_open_output(config->args, err);
-	if (fd < 0) {
+	ret = fd < 0 ? fd : nvl_signals_catch(&session.signal_fd, err);
+	if (ret) {
 		nvl_snapshot_free(first);
-		return fd;
+		return ret;
 	}
 
 	nvl_writer_start(&session.writer, fd, path);
@@ -96,6 +98,7 @@ static int record_from(const struct nvl_source_config *config, struct nvl_sample
 	if (!ret && session.lost)
 		ret = nvl_fail(err, EIO, "%llu samples could not be written", session.lost);
 	nvl_writer_close(&session.writer);
+	close(session.signal_fd);
 	return ret;
 }
 
