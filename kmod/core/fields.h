@@ -13,6 +13,7 @@
 #include "uapi/nvlfabric.h"
 
 #define NVL_TEXT_SIZE (NVLFABRIC_MAX_TEXT_LEN + 1)
+#define NVL_PPM 1000000 /* the whole, in parts per million */
 
 /**
  * struct nvl_record - the head of each set of values: which of them are there

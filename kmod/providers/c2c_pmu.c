@@ -5,9 +5,8 @@
 #include <linux/perf_event.h>
 #include <linux/topology.h>
 
+#include "core/fields.h"
 #include "providers/c2c_pmu.h"
-
-#define PPM 1000000
 
 /* Each is followed by the socket's number. */
 static const char *const name_prefixes[NVL_NR_PMU_KINDS] = {
@@ -199,7 +198,7 @@ int nvl_pmu_counter_read(struct nvl_pmu_counter *counter)
 
 	counter->total += scale(growth, elapsed, counted);
 	counter->per_sec = scale(growth, NSEC_PER_SEC, counted);
-	counter->counted_ppm = max_t(u32, scale(counted, PPM, elapsed), 1);
+	counter->counted_ppm = max_t(u32, scale(counted, NVL_PPM, elapsed), 1);
 	counter->count = count;
 	counter->enabled = enabled;
 	counter->running = running;

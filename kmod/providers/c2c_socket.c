@@ -5,8 +5,6 @@
 
 #include "providers/c2c_socket.h"
 
-#define PPM 1000000
-
 /* From Documentation/admin-guide/perf/ and drivers/perf/arm_cspmu/ in the kernel's source. */
 #define C2C_RD_BYTES_LOC 0x0
 #define C2C_RD_BYTES_REM 0x1
@@ -128,7 +126,7 @@ static void fill_traffic(struct nvl_port_values *port, const struct nvl_c2c_sock
 	const struct nvl_c2c_event *event;
 	bool was_read = false, has_rates = true;
 
-	port->counted_ppm = PPM;
+	port->counted_ppm = NVL_PPM;
 	for (event = socket->events; event < socket->events + socket->nr_events; event++) {
 		const struct nvl_pmu_counter *counter = &event->counter;
 

@@ -10,8 +10,6 @@
 #include "core/device.h"
 #include "providers/feed_parse.h"
 
-#define PPM 1000000
-
 /* Text ends up in terminals, by way of cat. */
 static int parse_text(char *text, const struct nlattr *nla, struct netlink_ext_ack *extack)
 {
@@ -127,7 +125,7 @@ static int parse_port(struct nvl_port_values *port, const struct nlattr *nest,
 	err = parse_nest(&nvl_port_schema, &port->record, nest, extack) ?:
 		      parse_nest(&nvl_counter_schema, &port->counters.record,
 				 nla_find_nested(nest, NVLFABRIC_A_PORT_COUNTERS), extack);
-	if (!err && port->counted_ppm > PPM) {
+	if (!err && port->counted_ppm > NVL_PPM) {
 		NL_SET_ERR_MSG_ATTR(extack, nest, "counted-ppm is at most 1000000");
 		return -ERANGE;
 	}
