@@ -40,10 +40,7 @@ FIXTURE_SETUP(event)
 
 	if (!in_test_guest())
 		SKIP(return, GUEST_ONLY);
-	unload_all();
-	load_fake("system=gb200");
-	load_module("");
-	genl_open(&self->genl);
+	load_tray(&self->genl);
 	ASSERT_EQ(0, feed_gpu2(&self->genl, UP, 0, 0));
 	genl_open_monitor(&self->monitor);
 

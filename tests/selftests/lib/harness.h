@@ -40,14 +40,19 @@ FIXTURE_TEARDOWN(bare)
 	unload_all();
 }
 
+static inline void load_tray(struct genl *genl)
+{
+	unload_all();
+	load_fake("system=gb200");
+	load_module("");
+	genl_open(genl);
+}
+
 FIXTURE_SETUP(tray)
 {
 	if (!in_test_guest())
 		SKIP(return, GUEST_ONLY);
-	unload_all();
-	load_fake("system=gb200");
-	load_module("");
-	genl_open(&self->genl);
+	load_tray(&self->genl);
 }
 
 FIXTURE_TEARDOWN(tray)
