@@ -64,6 +64,15 @@ def netlink(folder):
     yield from run(folder / "numbers").stdout.splitlines()
 
 
+def tracepoints(folder):
+    text = (ROOT / "kmod/trace/tracepoints.h").read_text()
+    fields = {name: re.findall(r"__(?:array|field)\(\w+, (\w+)", body) for name, body in re.findall(
+        r"^(?:TRACE_EVENT|DECLARE_EVENT_CLASS)\((\w+),(.*?)^\);", text, re.MULTILINE | re.DOTALL)}
+    events = [(name, name) for name in re.findall(r"^TRACE_EVENT\((\w+)", text, re.MULTILINE)]
+    for template, name in events + re.findall(r"^DEFINE_EVENT\((\w+), (\w+)", text, re.MULTILINE):
+        yield from (f"{name} {field}" for field in fields[template])
+
+
 def options(folder):
     verbs = re.findall(r"^  ([a-z-]+) ", run("nvlctl", "--help").stdout, re.MULTILINE)
     for command in (["nvld"], ["nvltop"], *(["nvlctl", verb] for verb in verbs)):
@@ -71,6 +80,11 @@ def options(folder):
                                               run(*command, "--help").stdout, re.MULTILINE):
             for spelling in filter(None, (letter, name)):
                 yield " ".join([*command, spelling]) + (" VALUE" if value else "")
+
+
+def sources(folder):
+    return re.search(r"one of (.*), not", run("nvlctl", "show", "--source", "?",
+                                              status=2).stderr)[1].split(", ")
 
 
 def simulations(folder):
@@ -121,6 +135,9 @@ def json_keys(folder):
         f"Mar  1 10:00:00 tray01 kernel: {link_down(TRAY_PCI[0], 5)}\n"
         f"Mar  1 10:00:01 tray02 kernel: {echo(TRAY_PCI[0])}\n"
         "Mar  1 12:00:00 host kernel: SXid (PCI:0000:86:00.0): 20034, Fatal, Link 46 fault\n")
+    leak = json.loads(full.read_text())
+    leak["nodes"][0]["sensors"][0]["state"] = "critical"
+    leak = saved(folder, "leak.json", nodes=leak["nodes"])
     (folder / "nodes_config.cfg").write_text("not an address\n")
     lone_tray = json.loads(run("nvlctl", "show", "--json", "--replay", RECORDING).stdout)
     lone_tray = saved(folder, "lone.json", nodes=lone_tray["nodes"])
@@ -131,7 +148,8 @@ def json_keys(folder):
                 ("topo", "--replay", full), ("topo", "--replay", lone_tray),
                 ("topo", "--sim", "dgx-h100"), ("check", "--replay", full),
                 ("check", "--replay", RECORDING),
-                ("explain", folder / "kern.log"), ("diff", RECORDING), ("diff", lone_tray, full)):
+                ("explain", folder / "kern.log"), ("diff", RECORDING), ("diff", lone_tray, full),
+                ("diff", full, leak)):
             document = json.loads(run("nvlctl", verb, "--json", *args, status=None).stdout)
             yield from paths(document, f"{verb} ")
 
@@ -139,6 +157,10 @@ def json_keys(folder):
             text = run("nvlctl", "peers", "--json", "--config", config, status=None).stdout
             return '"version"' in text and text
         yield from paths(json.loads(wait_for(answered, "the daemon's answer")), "peers ")
+    with Daemon("--replay", full, "--name", "tray") as daemon:
+        brief = "/v1/snapshot?detail=brief"
+        base = json.loads(daemon.request(brief)[1])["base"]
+        yield from paths(json.loads(daemon.request(f"{brief}&base={base}")[1]), "update ")
 
 
 def json_words(folder):
@@ -157,7 +179,8 @@ def routes(folder):
                 if daemon.request(found.decode(), method)[0] not in (404, 405):
                     yield f"{method} {found.decode()}"
         # A parameter is heeded if it can be wrong.
-        for query in ("/v1/snapshot?detail=", "/v1/snapshot?window=", "/metrics?fec="):
+        for query in ("/v1/snapshot?detail=", "/v1/snapshot?window=", "/v1/snapshot?base=",
+                      "/metrics?fec="):
             if daemon.request(query + "wrong")[0] == 400:
                 yield f"GET {query}"
 
@@ -198,8 +221,8 @@ def settings(folder):
 
 
 KINDS = {collect.__name__.replace("_", "-"): collect for collect in (
-    sysfs, netlink, options, simulations, exit_codes, json_keys, json_words, csv_columns, routes,
-    metrics, alerts, rules, settings)}
+    sysfs, netlink, tracepoints, options, sources, simulations, exit_codes, json_keys, json_words,
+    csv_columns, routes, metrics, alerts, rules, settings)}
 
 
 def promise():
