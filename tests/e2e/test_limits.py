@@ -151,6 +151,22 @@ def redfish(gpus=0, chassis=1, readings=1, padding=0):
         return capped("nvlctl", "show", "--json", "--redfish", bmc.url)
 
 
+def with_token(folder, size):
+    (folder / "token").write_text("t" * size)
+    with FakePeer(lambda: reply(snapshot())) as peer:
+        result = capped("nvlctl", "show", "--json", "--credentials", folder, "--insecure",
+                        "--peers", f"http://{peer.address}")
+    assert all(headers["Authorization"] == "Bearer " + "t" * size for _, headers in peer.requests)
+    return result
+
+
+def matrix(folder, gpus):
+    hosts = named(gpus // 128, state="live",
+                  devices=named(128, type="gpu", state="ok", fabric={"cluster_uuid": "1"}))
+    (folder / "input.json").write_bytes(snapshot(nodes=hosts))
+    return capped("nvlctl", "topo", "--matrix", "--replay", folder / "input.json")
+
+
 def has_no_problem(result):
     return is_live(result) and "problems" not in json.loads(result.stdout)
 
@@ -239,6 +255,9 @@ LIMITS = {
         4096, 50_000, lambda d, n: redfish(chassis=n - 8), has_no_problem, "limit of 4096"),
     "mebibytes of a BMC": (
         31, 100, lambda d, n: redfish(chassis=n, padding=MIB), has_no_problem, "limit of 32 MiB"),
+    "a token": (1024, 4 * MIB, with_token, is_live, "1 to 1024 printable"),
+    "GPUs of a matrix": (
+        1024, 16_384, matrix, lambda r: len(r.stdout.splitlines()) > 1024, "holds 1024"),
     "simulated hosts": (
         1024, 10 ** 9,
         lambda d, n: capped("nvlctl", "show", "--json", "--sim", "no-nvlink", "--sim-racks", n),
