@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BIN, run, show, wait_for
+from harness import BIN, nvml, run, show, wait_for
 from harness.daemon import Daemon, keygen
 
 SIM = ("--sim", "gb200-nvl72")
@@ -152,6 +152,17 @@ def test_by_default_there_is_no_tcp_and_the_socket_is_the_groups(isolated):
     assert "let go" in daemon.inside(BIN / "nvlctl", "release", "--config", os.devnull)
     daemon.inside(BIN / "nvlctl", "keygen", "/run/keys")
     assert daemon.inside("stat", "-c", "%a %G", "/run/keys/token") == "640 nvlfabric\n"
+
+
+@pytest.mark.parametrize("has_gpus", [False, True])
+def test_a_user_outside_the_group_is_told_of_the_daemon(isolated, tmp_path, has_gpus):
+    daemon, double = isolated(), nvml.Double(tmp_path, nvml.tray(0))
+    env = [f"{name}={value}" for name, value in double.env.items() if has_gpus]
+    daemon.inside("chmod", "0", "/run/nvlfabric/nvld.sock")
+    told = daemon.inside("setpriv", "--bounding-set=-dac_override", "env", *env, "sh", "-c",
+                         f"{BIN}/nvlctl show --config /dev/null 2>&1; echo status $?")
+    assert "join the group nvlfabric" in told
+    assert ("Going on from nvml" in told and "status 0" in told) == has_gpus
 
 
 def test_credentials_open_port_9772_and_clients_use_them_unasked(isolated, credentials):

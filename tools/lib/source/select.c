@@ -123,7 +123,7 @@ static int add_best_local(struct nvl_join *join, const struct nvl_source_config 
 	enum worth best_worth = WORTH_NOTHING;
 	struct nvl_source *best = NULL;
 	const struct nvl_source_type *driver = NULL;
-	struct nvl_error why_not_driver = {};
+	struct nvl_error why_not_driver = {}, why_barred = {};
 
 	nvl_for_each_source_type(type) {
 		enum worth worth = WORTH_NOTHING;
@@ -138,6 +138,8 @@ static int add_best_local(struct nvl_join *join, const struct nvl_source_config 
 				nvl_source_close(best);
 			return ret;
 		}
+		if (ret == -EACCES && (*type)->keeps_history)
+			why_barred = *err;
 		if (!ret)
 			worth = source_worth(join, source, err);
 		if (!worth && (*type)->asks_driver) {
@@ -154,10 +156,16 @@ static int add_best_local(struct nvl_join *join, const struct nvl_source_config 
 		if (source)
 			nvl_source_close(source);
 	}
+	if (!best && why_barred.text[0])
+		return nvl_fail(err, EACCES, "%s", why_barred.text);
 	if (!best)
 		return nvl_fail(err, ENODEV,
 				"no GPU found on this host: %s. To watch a rack, give --peers",
 				why_not_driver.text);
+	/* Anyone may read the GPUs that they can open, but should know what they go without. */
+	if (why_barred.text[0] && !config->interactive)
+		nvl_log("%s. Going on from %s, without its history", why_barred.text,
+			best->type->name);
 	nvl_join_add(join, best);
 	/* The GPUs are there but their links cannot be read, and the user needs to know why. */
 	if (best_worth == WORTH_DEVICES && driver)
