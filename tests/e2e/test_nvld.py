@@ -244,6 +244,14 @@ def test_a_release_that_waits_for_a_hung_gpu_holds_up_no_reader(double):
         assert daemon.stop() == 0
 
 
+def test_a_simulated_daemon_is_released_and_resumed_too():
+    with Daemon(*SIM, *FAST) as daemon:
+        run("nvlctl", "release", "--socket", daemon.socket)
+        assert states(daemon) == ["released"] * 4
+        run("nvlctl", "resume", "--socket", daemon.socket)
+        assert states(daemon) == ["ok"] * 4
+
+
 def test_release_without_a_daemon_says_so(tmp_path):
     assert "check that it runs" in run("nvlctl", "release", "--socket", "/nonexistent/nvld.sock",
                                        status=1).stderr

@@ -14,6 +14,7 @@ struct sim_source {
 	struct nvl_sim *sim;
 	s64 host; /* the only one to show, or NVL_UNKNOWN for all */
 	const char *name; /* for that host, if the user gave one */
+	bool released;
 };
 
 static const struct nvl_option sim_options[] = {
@@ -95,6 +96,21 @@ static int sim_read(struct nvl_source *source, struct nvl_snapshot *snap, struct
 	}
 	if (self->name && snap->nr_nodes == 1)
 		nvl_text_set(snap->nodes[0].name, self->name);
+	nvl_for_each_node(node, snap)
+		nvl_for_each_device(dev, node)
+			if (self->released && dev->type == NVLFABRIC_DEVICE_TYPE_GPU)
+				nvl_device_silence(dev, NVLFABRIC_DEVICE_STATE_RELEASED,
+						   "released on request");
+	return 0;
+}
+
+static int sim_control(struct nvl_source *source, const struct nvl_request *request,
+		       struct nvl_error *err)
+{
+	struct sim_source *self = container_of(source, struct sim_source, source);
+
+	if (request->kind == NVL_REQUEST_RELEASE || request->kind == NVL_REQUEST_RESUME)
+		self->released = request->kind == NVL_REQUEST_RELEASE;
 	return 0;
 }
 
@@ -113,6 +129,7 @@ static const struct nvl_source_type sim_type = {
 	.nr_selectors = ARRAY_SIZE(sim_options) - 1,
 	.open = sim_open,
 	.read = sim_read,
+	.control = sim_control,
 	.close = sim_close,
 };
 NVL_SOURCE(sim_type);
