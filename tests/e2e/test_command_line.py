@@ -18,10 +18,15 @@ from harness.daemon import Daemon
     (["show", "--source", "sim"], "kernel, nvml, pci"),
     (["show", "--sim", "gb200-nvl72", "--source", "nvml"], "cannot be mixed"),
     (["record"], "-o FILE"),
+    (["show", "--peers", "127.0.0.1:1", "--credentials", "/nonexistent"], "no folder /nonexistent"),
 ])
 def test_a_mistake_gets_one_line_and_exit_2(args, cause):
     result = run("nvlctl", *args, status=2)
     assert cause in result.stderr and result.stderr.count("\n") == 1 and not result.stdout
+
+
+def test_a_verb_after_its_options_is_no_verdict():
+    assert "verb goes first" in run("nvlctl", "--sim", "dgx-h100", "check", status=3).stderr
 
 
 def test_every_verb_has_help():

@@ -70,6 +70,15 @@ int main(int argc, char **argv)
 	ret = run_verb(verb, argc - named, argv + named, &err);
 	if (ret >= 0)
 		return ret;
+	/* "nvlctl --json check" must not exit with what check means by 2. */
+	for (int i = 1; !named && ret == -EINVAL && i < argc; i++) {
+		named = find_verb(argv[i]);
+		if (named) {
+			verb = find_verb(argv[i]);
+			nvl_error_set(&err, "the verb goes first: nvlctl %s [OPTION...]",
+				      verb->name);
+		}
+	}
 	nvl_log("%s", err.text);
 	return verb->error_exit ?: ret == -EINVAL ? NVL_EXIT_USAGE : NVL_EXIT_ERROR;
 }

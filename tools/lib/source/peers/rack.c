@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "source/peers/rack.h"
@@ -182,6 +183,10 @@ int nvl_rack_open(struct nvl_rack *rack, const struct nvl_source_config *config,
 		.checked_ms = nvl_monotonic_ms(),
 	};
 	nvl_text_set(rack->host_name, config->host_name);
+	/* A misspelt folder must not pass for one that is empty. */
+	if (nvl_arg(args, "credentials") && access(nvl_arg(args, "credentials"), F_OK))
+		return nvl_fail(err, EINVAL, "no folder %s for the credentials: %m",
+				nvl_arg(args, "credentials"));
 	ret = nvl_network_load(&rack->network, args, err);
 	if (ret)
 		return ret;
