@@ -121,3 +121,8 @@ def test_a_rack_of_daemons_with_trays_silent_or_unlisted():
         rack[7].kill()
         wait_for(lambda: rules(rack) == ["tray-silent"])
         assert settled("--peers", peers(rack), "--node", "tray03")["verdict"] == "pass"
+
+
+def test_a_first_line_that_is_cut_says_so():
+    line = run("nvlctl", "check", "--replay", "/" + "long/" * 40, status=3).stdout.splitlines()[0]
+    assert len(line) == 120 and line.endswith("...")

@@ -2,6 +2,7 @@
 /* nvlctl check: one verdict, as an exit code. */
 #include <errno.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "config/config.h"
@@ -72,6 +73,9 @@ static int observe(const struct nvl_source_config *config, struct nvl_snapshot *
 	ret = nvl_sampler_report(sampler, config->window_ms, snap, err);
 	if (!ret && needs_watching(*snap, watch_ms, asked)) {
 		nvl_snapshot_free(*snap);
+		if (watch_ms > DEFAULT_WATCH_MS && isatty(STDERR_FILENO))
+			nvl_log("no daemon has a history, so this watches for %s",
+				nvl_duration_text(watch_ms).text);
 		watch(sampler, nvl_monotonic_ms() + watch_ms, config->interval_ms);
 		ret = nvl_sampler_get(sampler, NVL_HISTORY_MS, snap, err);
 	}

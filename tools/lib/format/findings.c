@@ -46,9 +46,12 @@ void nvl_findings_headline(char line[NVL_HEADLINE_SIZE], const struct nvl_health
 	if (health->nr_findings > 1)
 		snprintf(more, sizeof(more), " (+%zu more)", health->nr_findings - 1);
 
-	nvl_text_format(line, NVL_HEADLINE_SIZE - strlen(more), "%s %s%s%s",
-			shouts[health->verdict], health->simulated ? "[simulated] " : "",
-			health->replayed ? "[replay] " : "", what);
+	nvl_text_setf(what, "%s %s%s%s", shouts[health->verdict],
+		      health->simulated ? "[simulated] " : "", health->replayed ? "[replay] " : "",
+		      what);
+	if (strlen(what) + strlen(more) >= NVL_HEADLINE_SIZE)
+		nvl_text_setf(more, "...%s", more);
+	nvl_text_copy(line, NVL_HEADLINE_SIZE - strlen(more), what);
 	used = strlen(line);
 	snprintf(line + used, NVL_HEADLINE_SIZE - used, "%s", more);
 }
