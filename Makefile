@@ -30,7 +30,7 @@ say = $(if $(V)$(findstring s,$(firstword -$(MAKEFLAGS))),,@printf '  %-7s %s\n'
 
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:
-.PHONY: all run bench clean help
+.PHONY: all deps run bench clean help
 
 # Later files use what these define: the compiler's flags, the kernel's tools.
 FIRST_RULES := tools/rules.mk $(wildcard tests/vm/rules.mk)
@@ -44,6 +44,9 @@ all: tools ## Build the programs and, where the kernel has headers, the module
 	@if [ -e "$(KDIR)/Makefile" ]; then $(MAKE) module; else \
 		echo "Built the programs only: $(KDIR) has no kernel headers."; \
 		echo "For the module, install linux-headers-$$(uname -r) or set KDIR."; fi
+
+deps: ## Install the Debian or Ubuntu packages that the programs need to build
+	@$(NEED) $(BUILD_PACKAGES)
 
 run: ## Build and open nvltop, on this host's GPUs or else on a simulated rack
 	@$(NEED) $(BUILD_PACKAGES)

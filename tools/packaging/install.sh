@@ -51,6 +51,7 @@ put_all 644 share/doc/nvlfabric/ABI/testing Documentation/ABI/testing/*
 
 put 644 $here/systemd/nvlfabric.sysusers lib/sysusers.d/nvlfabric.conf
 put_all 644 lib/udev/rules.d $here/udev/*.rules
+put_all 644 share/nvlfabric uapi/nvlfabric.yaml uapi/nvlfabric.h
 put_all 644 share/nvlfabric/prometheus $here/prometheus/*.yml
 put_all 644 share/nvlfabric/grafana $here/grafana/*.json
 put_all 755 share/nvlfabric/slurm $here/slurm/check.sh $here/slurm/epilog.sh
