@@ -26,6 +26,8 @@ def main(racks):
           flush=True)
     try:
         with sim_fleet(scenarios, SCRAPE_SECONDS) as prometheus:
+            print(f"Prometheus is at {prometheus.url} until nvltop ends; Ctrl-Z shows this.",
+                  flush=True)
             return subprocess.run([BIN / "nvltop", "--prometheus", prometheus.url]).returncode
     except pytest.skip.Exception as missing:
         return f"run-fleet: {missing}"
