@@ -214,7 +214,7 @@ def test_far_ends_that_one_daemon_reads_reach_the_other_trays(tmp_path):
         nmx.faults[PAGE] = reply(page(rack_ports(trays)))
         args = [["--name", "a", "--nmx", nmx.url], ["--name", "b"]]
         with scraped(2, args.__getitem__, interval=1, env=lambda n: doubles[n].env) as server:
-            wait_for(lambda: server.query('nvlfabric_port_info{bmc!=""}')
+            wait_for(lambda: server.query('nvlfabric_port_info{other_node!=""}')
                      and server.value("sum(nvlfabric_node_gpus_reporting)") == 8)
             gpus = devices(show("--prometheus", server.url))
     assert [(gpu["source"], gpu["ports"][3]["peer"].get("name")) for gpu in gpus] == \
