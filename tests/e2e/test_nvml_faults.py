@@ -117,6 +117,18 @@ def test_release_says_so_when_a_hung_gpu_keeps_a_handle_open(double, daemon):
     assert not double.is_open()
 
 
+def test_a_slow_release_goes_on(double):
+    with Daemon("--interval", 60, env=double.env) as daemon:
+        wait_for_states(daemon, ALL_OK)
+        with double.edit() as machine:
+            machine.hang = True
+        assert "try again" in control(daemon, "release", status=1).stderr
+        with double.edit() as machine:
+            machine.hang = False
+        wait_for(lambda: not double.is_open(), "NVML to close")
+        wait_for_states(daemon, ["released"] * 4)
+
+
 def test_resume_says_so_when_the_driver_is_not_back(double, daemon):
     control(daemon, "release")
     assert daemon.request("/healthz")[0] == 200
@@ -207,6 +219,15 @@ def test_a_storm_of_xids_neither_hides_a_fault_nor_its_repair(double, daemon, st
     control(daemon, "resume")
     wait_for_states(daemon, ALL_OK)
     assert failing() == []
+
+
+def test_warnings_of_many_kinds_push_out_no_fault(double, daemon):
+    warnings = [137, 144, 145, 146, 147, 148, 159, 166, 170]
+    with double.edit() as machine:
+        machine.events += [{"gpu": 1, "xid": 150}] + [
+            {"gpu": gpu, "xid": xid} for gpu in range(4) for xid in warnings * 2]
+    gpus_when(daemon, lambda gpus: [gpu["xids"] for gpu in gpus] == [18, 19, 18, 18])
+    assert 150 in [event.get("code") for event in daemon.snapshot()["nodes"][0]["events"]]
 
 
 def test_an_event_set_that_nvml_spoilt_counts_no_xids(double):

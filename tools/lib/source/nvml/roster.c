@@ -96,6 +96,10 @@ static size_t least_missed(const struct nvml_roster *roster)
 		if (has_like(&xids[i], xids, i) &&
 		    has_like(&xids[i], &xids[i + 1], roster->nr_xids - i - 1))
 			return i;
+	for (size_t i = 0; i < roster->nr_xids; i++)
+		if (nvl_xid_decode(&decoded, NVL_EVENT_XID, xids[i].code, "") &&
+		    decoded.severity == NVL_VERDICT_WARN)
+			return i;
 	return 0;
 }
 

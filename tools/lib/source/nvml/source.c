@@ -205,14 +205,16 @@ static int release(struct nvml_session *session, struct nvl_error *err)
 	if (session->phase == NVML_DETACHED)
 		return 0;
 
-	/* The other GPUs must not go unwatched for a release that did not happen. */
-	session->released = false;
-	array_for_each(worker, session->workers, session->nr_workers)
-		if (worker->busy)
-			return nvl_fail(err, EBUSY,
-					"gpu%zu is stuck in a call to NVML, which keeps every "
-					"handle open: stop nvld to free them",
-					worker->seated ? worker->seat : worker->gpu.index);
+	array_for_each(worker, session->workers, session->nr_workers) {
+		if (!worker->busy)
+			continue;
+		/* The other GPUs must not go unwatched for a release that cannot happen. */
+		session->released = false;
+		return nvl_fail(err, EBUSY,
+				"gpu%zu is stuck in a call to NVML, which keeps every "
+				"handle open: stop nvld to free them",
+				worker->seated ? worker->seat : worker->gpu.index);
+	}
 	return nvl_fail(err, EBUSY,
 			"NVML has not closed yet: try again, or stop nvld to free the GPUs now");
 }
