@@ -290,6 +290,18 @@ static void an_old_fault_excuses_no_reset(void **state)
 	expect("unknown tray-silent tray09+1;");
 }
 
+static void a_fault_of_unknown_age_excuses_no_reset(void **state)
+{
+	nvl_device_silence(gpu(9, 1), NVLFABRIC_DEVICE_STATE_LOST, "fell off the bus");
+	nvl_text_set(gpu(5, 0)->recovery_action, "reboot");
+	add_event(5, 0, NVL_EVENT_XID, 154, "changed from 0x0 (None) to 0x2 (Node Reboot Required)",
+		  MINUTE_MS);
+	expect("fail gpu-lost tray09 gpu1+0;fail gpu-needs-reset tray05 gpu0+0;");
+
+	add_event(9, 1, NVL_EVENT_XID, 79, "GPU has fallen off the bus.", MINUTE_MS + 1000);
+	expect("fail gpu-lost tray09 gpu1+1;");
+}
+
 #define test(name) cmocka_unit_test_setup_teardown(name, setup, teardown)
 
 int main(void)
@@ -308,6 +320,7 @@ int main(void)
 		test(old_xids_fade),
 		test(victims_without_a_visible_cause),
 		test(an_old_fault_excuses_no_reset),
+		test(a_fault_of_unknown_age_excuses_no_reset),
 		test(a_leak_comes_first),
 		test(missing_data_never_passes),
 	};

@@ -4,6 +4,11 @@
 
 #include "health/group.h"
 
+static bool asks_for_reset(const struct symptom *symptom)
+{
+	return !strcmp(symptom->rule, "gpu-needs-reset");
+}
+
 /* How well a cause explains an echo; 0 if it does not. */
 static int fitness(const struct exam *exam, const struct cause *cause, const struct symptom *echo)
 {
@@ -34,6 +39,9 @@ static int fitness(const struct exam *exam, const struct cause *cause, const str
 		close = true;
 		timed = member->when.clock && echo->when.clock && member->when.first_ms != LONG_AGO;
 	}
+	/* A GPU can need a reset for reasons of its own, so a mere possibility is no excuse. */
+	if (asks_for_reset(echo) && !timed)
+		return 0;
 	return close ? 2 * score + timed : 0;
 }
 
@@ -55,12 +63,7 @@ static struct cause *explain_echo(const struct exam *exam, const struct symptom 
 	return best;
 }
 
-static bool asks_for_reset(const struct symptom *symptom)
-{
-	return !strcmp(symptom->rule, "gpu-needs-reset") && !symptom->xid.code;
-}
-
-/* The driver's request has no time, so only the same GPU's messages can tie it to a cause. */
+/* Where no time ties a request to a cause, the same GPU's other messages can. */
 static void blame_reset_request(const struct unit *unit)
 {
 	struct cause *cause = NULL;
@@ -85,7 +88,7 @@ static bool echoes_cleared(const struct exam *exam, const struct symptom *echo)
 	return false;
 }
 
-/* A GPU can need a reset for reasons of its own, so that alone is no sign of the fabric. */
+/* A request for a reset, alone, is no sign of the fabric. */
 static struct symptom *fabric_echo(const struct unit *unit)
 {
 	for_each_unit_symptom(symptom, unit)
@@ -143,7 +146,7 @@ void nvl_blame_echoes(struct groups *groups)
 	for_each_symptom(echo, exam) {
 		struct cause *cause;
 
-		if (!unclaimed(echo, ONLY(ECHO)) || asks_for_reset(echo))
+		if (!unclaimed(echo, ONLY(ECHO)))
 			continue;
 		cause = explain_echo(exam, echo);
 		if (cause)
