@@ -201,19 +201,41 @@ def test_joined_trays_count_those_that_are_absent(tmp_path):
     assert show(*one, *two)["domains"][0]["totals"]["gpus"] == 72
 
 
-@pytest.mark.parametrize("apart_ms", [2000, 600000])
+def tray_at(path, seconds, gpu_state="ok", **more):
+    snapshot = {**show(*TRAY), "time_ms": START + seconds * 1000, "whole_domains": False, **more}
+    devices(snapshot)[1]["state"] = gpu_state
+    path.write_text(json.dumps(snapshot))
+    return path
+
+
+@pytest.mark.parametrize("apart", [2, 600])
 @pytest.mark.parametrize("was_lost", [True, False])
-def test_of_two_recordings_of_one_host_the_later_counts(tmp_path, apart_ms, was_lost):
+def test_of_two_recordings_of_one_host_the_later_counts(tmp_path, apart, was_lost):
     files = []
     for number, lost in enumerate([was_lost, not was_lost]):
-        snapshot = {**show(*TRAY), "time_ms": START + number * apart_ms, "whole_domains": False}
-        devices(snapshot)[1]["state"] = "lost" if lost else "ok"
-        files.append(tmp_path / f"{number}.json")
-        files[-1].write_text(json.dumps(snapshot))
+        files.append(tray_at(tmp_path / f"{number}.json", number * apart, "lost" if lost else "ok"))
     for first, second in (files, files[::-1]):
         told = run("nvlctl", "check", "--replay", first, "--replay", second,
                    status=0 if was_lost else 2).stdout
         assert ("gpu1 is lost" in told) != was_lost
+
+
+def test_a_failed_source_of_an_earlier_recording_counts_no_more(tmp_path):
+    early = tray_at(tmp_path / "early.json", 0, problems=[{"source": "redfish", "message": "no"}])
+    run("nvlctl", "check", "--replay", early, status=3)
+    run("nvlctl", "check", "--replay", early, "--replay", tray_at(tmp_path / "late.json", 600))
+
+
+def test_a_gap_in_one_recording_is_filled_by_another(tmp_path):
+    lines_of = {name: [{**by_the_manual(1)[0], "time_ms": START + second * 1000}
+                       for second in seconds]
+                for name, seconds in {"history": (0, 1200), "job": (600, 601, 602)}.items()}
+    devices(lines_of["history"][0]["snapshot"])[0]["state"] = "lost"
+    for name, records in lines_of.items():
+        pack(tmp_path / name, records)
+    joined = show("--replay", tmp_path / "history", "--replay", tmp_path / "job",
+                  "--at", "2026-03-01T12:10:01Z")
+    assert [gpu["state"] for gpu in devices(joined)] == ["ok"]
 
 
 def test_a_killed_recorder_leaves_every_frame_that_it_closed(tmp_path, spawn):

@@ -129,7 +129,14 @@ struct sample {
 	const struct nvl_snapshot *snap;
 	s64 time_ms;
 	bool is_last;
+	bool is_over; /* its track has ended or has a gap */
 };
+
+static bool is_overdue(const struct sample *sample, const struct nvl_node *node, s64 time_ms)
+{
+	return (time_ms - sample->time_ms - GAP_GRACE_MS) / 3 >
+	       max(node->interval_ms, sample->snap->interval_ms);
+}
 
 /* A job's recording that has ended says nothing against the next one of the same host. */
 static bool recorded_later(const struct nvl_snapshot *all, const struct nvl_node *node)
@@ -143,35 +150,36 @@ static bool recorded_later(const struct nvl_snapshot *all, const struct nvl_node
 static void add_sample(struct nvl_snapshot *all, const struct sample *sample, s64 time_ms)
 {
 	const struct nvl_snapshot *snap = sample->snap;
-	s64 elapsed_ms = time_ms - sample->time_ms;
+	size_t before = all->nr_nodes;
 
 	nvl_for_each_node(recorded, snap) {
-		bool overdue = (elapsed_ms - GAP_GRACE_MS) / 3 >
-			       max(recorded->interval_ms, snap->interval_ms);
+		bool overdue = is_overdue(sample, recorded, time_ms);
 		struct nvl_node *node;
 
 		if (overdue && recorded_later(all, recorded))
 			continue;
 		node = nvl_node_add_copy(all, recorded);
-		nvl_node_age(node, elapsed_ms);
+		nvl_node_age(node, time_ms - sample->time_ms);
 		if (node->state == NVL_NODE_LIVE && overdue)
 			nvl_node_silence(node, NVL_NODE_STALE,
 					 sample->is_last ? "its recording ends here" :
 							   "its recording has a gap here");
 	}
+	if (snap->nr_nodes && all->nr_nodes == before)
+		return;
 	all->whole_domains |= snap->whole_domains;
 	array_for_each(summary, snap->summaries, snap->nr_summaries)
 		*array_add(all->summaries, all->nr_summaries) = *summary;
 	nvl_problems_add_copies(all, snap);
 }
 
-/* Of two samples of one host a merge believes the first, so tracks that ended earlier go last. */
+/* Of two samples of one host a merge believes the first, so those that stopped earlier go last. */
 static int compare_samples(const void *left, const void *right)
 {
 	const struct sample *a = left, *b = right;
-	int order = a->is_last - b->is_last;
+	int order = a->is_over - b->is_over;
 
-	if (!order && a->is_last)
+	if (!order && a->is_over)
 		order = (a->time_ms < b->time_ms) - (a->time_ms > b->time_ms);
 	return order ?: (a->track > b->track) - (a->track < b->track);
 }
@@ -193,8 +201,12 @@ static void gather_samples(struct nvl_timeline *timeline, s64 time_ms, struct nv
 
 		sample.is_last = nvl_track_next(timeline->tracks[i], time_ms) == NVL_UNKNOWN;
 		sample.snap = nvl_track_at(timeline->tracks[i], time_ms, &sample.time_ms);
-		if (sample.snap)
-			*array_add(samples, count) = sample;
+		if (!sample.snap)
+			continue;
+		sample.is_over = sample.is_last;
+		nvl_for_each_node(node, sample.snap)
+			sample.is_over |= is_overdue(&sample, node, time_ms);
+		*array_add(samples, count) = sample;
 	}
 	if (count)
 		qsort(samples, count, sizeof(*samples), compare_samples);
