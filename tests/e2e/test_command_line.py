@@ -18,6 +18,7 @@ from harness.daemon import Daemon
     (["show", "--source", "sim"], "kernel, nvml, pci"),
     (["show", "--sim", "gb200-nvl72", "--source", "nvml"], "cannot be mixed"),
     (["record"], "-o FILE"),
+    (["--peers-file", "peers", "--interval", "0"], "--interval takes"),
     (["show", "--peers", "127.0.0.1:1", "--credentials", "/nonexistent"], "no folder /nonexistent"),
 ])
 def test_a_mistake_gets_one_line_and_exit_2(args, cause):

@@ -52,11 +52,29 @@ static int run_verb(const struct verb *verb, int argc, char **argv, struct nvl_e
 	return ret;
 }
 
+static bool takes_value(const char *word)
+{
+	for (const struct nvl_option *option = nvl_source_options(); option->name; option++)
+		if (!strncmp(word, "--", 2) && !strcmp(word + 2, option->name))
+			return option->value;
+	return false;
+}
+
+static const struct verb *find_misplaced_verb(int argc, char **argv)
+{
+	const struct verb *verb = NULL;
+
+	for (int i = 1; !verb && i < argc; i += 1 + takes_value(argv[i]))
+		verb = find_verb(argv[i]);
+	return verb;
+}
+
 int main(int argc, char **argv)
 {
 	const char *first = argc > 1 ? argv[1] : "-";
 	bool named = first[0] != '-';
 	const struct verb *verb = find_verb(named ? first : "show");
+	const struct verb *misplaced = named ? NULL : find_misplaced_verb(argc, argv);
 	struct nvl_error err;
 	int ret;
 
@@ -71,13 +89,9 @@ int main(int argc, char **argv)
 	if (ret >= 0)
 		return ret;
 	/* "nvlctl --json check" must not exit with what check means by 2. */
-	for (int i = 1; !named && ret == -EINVAL && i < argc; i++) {
-		named = find_verb(argv[i]);
-		if (named) {
-			verb = find_verb(argv[i]);
-			nvl_error_set(&err, "the verb goes first: nvlctl %s [OPTION...]",
-				      verb->name);
-		}
+	if (misplaced && ret == -EINVAL) {
+		verb = misplaced;
+		nvl_error_set(&err, "the verb goes first: nvlctl %s [OPTION...]", verb->name);
 	}
 	nvl_log("%s", err.text);
 	return verb->error_exit ?: ret == -EINVAL ? NVL_EXIT_USAGE : NVL_EXIT_ERROR;
