@@ -136,4 +136,6 @@ def test_a_script_that_was_copied_alone_drains_nothing(site, tmp_path):
     site.scripts = tmp_path
     for name in ("check.sh", "epilog.sh"):
         shutil.copy(SCRIPTS / name, tmp_path)
-    assert [site.run(context) for context in (PROLOG, EPILOG)] == [0, 0]
+    mocks = {"PATH": str(site.folder)}
+    assert [site.run(context, env=mocks) for context in (PROLOG, EPILOG)] == [0, 0]
+    assert (site.folder / "log").read_text().count("common.sh, so nothing is checked") == 2

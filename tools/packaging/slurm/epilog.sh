@@ -6,7 +6,10 @@
 # This may be a link, and a file that "." cannot read ends the shell with a failure.
 common=$(command -p readlink -f "$0")
 common=${common%/*}/common.sh
-[ -r "$common" ] || exit 0
+if [ ! -r "$common" ]; then
+	logger -t nvlfabric "cannot read $common, so nothing is checked"
+	exit 0
+fi
 # shellcheck source=tools/packaging/slurm/common.sh
 . "$common"
 
