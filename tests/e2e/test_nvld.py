@@ -217,6 +217,15 @@ def test_it_waits_for_the_driver_and_outlives_it(double):
             wait_for(lambda: len(states(daemon)) == 4 and "ok" not in states(daemon), "the loss")
 
 
+def test_gpus_that_are_only_listed_are_not_healthy(tmp_path):
+    snapshot = show(*SIM)
+    for gpu in devices(snapshot):
+        gpu.update(state="unknown", ports=[])
+    (tmp_path / "listed.json").write_text(json.dumps(snapshot))
+    with Daemon("--replay", tmp_path / "listed.json") as daemon:
+        assert daemon.request("/healthz") == (503, "its source gives no link data\n")
+
+
 def test_release_closes_nvml_and_resume_goes_on(double):
     with Daemon(*FAST, env=double.env) as daemon:
         wait_for_states(daemon, "ok", "ok", "ok", "ok")

@@ -25,9 +25,11 @@ const char *status_blindness(const struct nvl_node *node)
 	nvl_for_each_device(dev, node) {
 		if (dev->type != NVLFABRIC_DEVICE_TYPE_GPU)
 			continue;
-		if (dev->state != NVLFABRIC_DEVICE_STATE_STALE)
+		if (dev->state != NVLFABRIC_DEVICE_STATE_STALE &&
+		    dev->state != NVLFABRIC_DEVICE_STATE_UNKNOWN)
 			return NULL;
-		reason = reason ?: dev->reason;
+		if (!reason)
+			reason = dev->reason[0] ? dev->reason : "its source gives no link data";
 	}
 	return reason;
 }
