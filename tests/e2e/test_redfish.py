@@ -258,7 +258,7 @@ def test_a_gap_does_not_freshen_a_report_that_stands_still(tmp_path, gap):
     ({"DetectorState": "OK", "Status": {"Health": "Critical"}}, 3),
     ({"DetectorState": "OK", "Status": {"State": "Disabled"}}, 3),
     *[({"DetectorState": "OK", "Status": {"Health": "OK", "State": state}}, 3)
-      for state in ("Degraded", "Fault", "StandbyOffline", "Starting", "Updating")],
+      for state in ("Degraded", "Fault", "StandbyOffline", "Starting", "Updating", "InTest")],
     ({"DetectorState": "Critical", "Status": {"State": "Degraded"}}, 2),
     ({"DetectorState": "Absent"}, 0), ({"DetectorState": "OK"}, 0)])
 def test_leak_detector(detector, status):

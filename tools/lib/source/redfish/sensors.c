@@ -157,13 +157,9 @@ static void read_excerpts(struct rf_walk *walk, const struct rf_doc *doc, struct
 /* NVIDIA's BMCs copy DetectorState to the health, so only the state tells of a fault. */
 static bool is_watching(struct json_object *json)
 {
-	static const char *const blind[] = { "Degraded", "Fault", "StandbyOffline", "Starting",
-					     "Updating" };
+	const char *state = rf_text(json, "Status/State");
 
-	array_for_each(word, blind, ARRAY_SIZE(blind))
-		if (!strcmp(rf_text(json, "Status/State"), *word))
-			return false;
-	return !is_off(json);
+	return !*state || !strcmp(state, "Enabled");
 }
 
 static void add_detector(struct rf_walk *walk, const char *path, struct json_object *json)
