@@ -231,3 +231,17 @@ def test_a_daemons_failed_source_counts_for_its_own_host_alone(tmp_path):
         wait_for(lambda: "refused" in str(blind.snapshot().get("problems")))
         assert findings(3, *both, "--node", "blind") == [("source-failed", "blind")]
         assert findings(0, *both, "--node", "well") == []
+
+
+def test_a_failed_bmc_counts_for_every_host_whose_it_may_be(rack):
+    first, second, third = rack["nodes"][:3]
+    silent = f"http://127.0.0.1:{free_port()}"
+    with hosts(rack) as peers, bmc_of(third) as bmc:
+        def verdict_on_first(status, *bmcs):
+            return findings(status, *peers, "--node", first["name"], "--redfish", ",".join(bmcs))
+
+        unknown = [("source-failed", first["name"])]
+        assert verdict_on_first(3, silent) == unknown
+        assert verdict_on_first(3, bmc.url, silent) == unknown
+        assert verdict_on_first(3, bmc.url, f"{first['name']}={silent}") == unknown
+        assert verdict_on_first(0, bmc.url, f"{second['name']}={silent}") == []

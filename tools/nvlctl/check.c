@@ -111,7 +111,18 @@ static void judge_nothing(struct nvl_health *health, const char *why)
 	nvl_snapshot_free(empty);
 }
 
-static void judge(struct nvl_health *health, const struct nvl_snapshot *snap,
+/* A failed source may hide a fault of @own, unless it is another host's or only lists the rack. */
+static void claim_problems(struct nvl_snapshot *snap, const struct nvl_node *own)
+{
+	array_for_each(problem, snap->problems, snap->nr_problems) {
+		const struct nvl_node *owner = find_host(snap, problem->node);
+
+		if (owner ? owner == own : strcmp(problem->source, "peers"))
+			nvl_text_set(problem->node, own->name);
+	}
+}
+
+static void judge(struct nvl_health *health, struct nvl_snapshot *snap,
 		  const struct nvl_thresholds *limits, const char *only)
 {
 	const struct nvl_node *node = only ? find_host(snap, only) : NULL;
@@ -123,6 +134,8 @@ static void judge(struct nvl_health *health, const struct nvl_snapshot *snap,
 		health->simulated = nvl_snapshot_simulated(snap);
 		return;
 	}
+	if (node)
+		claim_problems(snap, node);
 	nvl_health_judge(health, snap, limits);
 	if (!node)
 		return;

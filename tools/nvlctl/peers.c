@@ -175,8 +175,7 @@ static void print_text(const struct nvl_rack *rack, const struct nvl_snapshot *s
 		printf("  %s%s\n", path, rack->found.watch.files[i].exists ? "" : " (absent)");
 	}
 	array_for_each(problem, snap->problems, snap->nr_problems)
-		nvl_log("%s%s%s: %s", problem->source, problem->node[0] ? " on " : "",
-			problem->node, problem->message);
+		nvl_log("%s: %s", nvl_problem_subject(problem).text, problem->message);
 }
 
 /* As the other programs would see this host. One with no GPU has nothing to confirm against. */

@@ -211,8 +211,8 @@ void nvl_report(FILE *out, const struct nvl_snapshot *snap, bool all_links)
 
 	nvl_report_labels(out, snap);
 	array_for_each(problem, snap->problems, snap->nr_problems)
-		fprintf(out, "No data from %s%s%s: %s\n", problem->source,
-			problem->node[0] ? " on " : "", problem->node, problem->message);
+		fprintf(out, "No data from %s: %s\n", nvl_problem_subject(problem).text,
+			problem->message);
 
 	nvl_domains_build(&domains, snap);
 	if (domains.count > 1) {

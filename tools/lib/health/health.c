@@ -84,8 +84,7 @@ static void judge_problem(struct nvl_health *health, const struct nvl_problem *p
 		nvl_finding_add(health, "source-failed", NVL_SCOPE_SOURCE, NVL_VERDICT_UNKNOWN);
 
 	nvl_text_set(finding->at.node, problem->node);
-	nvl_text_setf(finding->suspect, "%s%s%s:", problem->source, problem->node[0] ? " on " : "",
-		      problem->node);
+	nvl_text_setf(finding->suspect, "%s:", nvl_problem_subject(problem).text);
 	nvl_text_set(finding->summary, problem->message);
 	nvl_text_set(finding->message, problem->message);
 	nvl_text_set(finding->action, "repair that source, or leave it out");

@@ -95,6 +95,15 @@ struct nvl_problem *nvl_problem_add(struct nvl_snapshot *snap, const char *sourc
 	return problem;
 }
 
+struct nvl_subject nvl_problem_subject(const struct nvl_problem *problem)
+{
+	struct nvl_subject subject;
+
+	nvl_text_setf(subject.text, "%s%s%s", problem->source, problem->node[0] ? " on " : "",
+		      problem->node);
+	return subject;
+}
+
 void nvl_problems_add_copies(struct nvl_snapshot *snap, const struct nvl_snapshot *from)
 {
 	array_for_each(problem, from->problems, from->nr_problems)

@@ -252,7 +252,11 @@ struct nvl_summary {
 struct nvl_problem {
 	char source[NVL_TEXT_SIZE];
 	char message[NVL_TEXT_SIZE];
-	char node[NVL_TEXT_SIZE]; /* the host whose own source it is, if any */
+	char node[NVL_TEXT_SIZE]; /* the host that reads it, or that it was to tell of; or "" */
+};
+
+struct nvl_subject {
+	char text[NVL_TEXT_SIZE];
 };
 
 struct nvl_snapshot {
@@ -313,6 +317,7 @@ struct nvl_port *nvl_port_find(const struct nvl_device *dev, enum nvlfabric_port
 			       s64 index);
 
 struct nvl_short_text nvl_port_name(const struct nvl_port *port); /* "nvlink5" */
+struct nvl_subject nvl_problem_subject(const struct nvl_problem *problem); /* "nmx on tray03" */
 bool nvl_snapshot_simulated(const struct nvl_snapshot *snap); /* any part of it */
 void nvl_events_sort(struct nvl_node *node);
 

@@ -157,10 +157,12 @@ void nvl_scraper_stop(struct nvl_scraper *scraper)
 static void add_problem(const struct nvl_scraper *scraper, struct nvl_snapshot *snap,
 			const char *cause)
 {
+	struct nvl_problem *problem;
 	struct nvl_error message;
 
 	nvl_error_set(&message, "%s: %s", nvl_address_text(&scraper->address).text, cause);
-	nvl_problem_add(snap, scraper->settings->type->source, message.text);
+	problem = nvl_problem_add(snap, scraper->settings->type->source, message.text);
+	nvl_text_set(problem->node, scraper->host);
 }
 
 static void add_latest(const struct nvl_scraper *scraper, struct nvl_snapshot *snap)

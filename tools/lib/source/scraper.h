@@ -33,10 +33,11 @@ struct nvl_scraper_settings {
 	bool insecure;
 };
 
-/* Embed this. Its owner sets the first two members. */
+/* Embed this. Its owner sets the first three members. */
 struct nvl_scraper {
 	const struct nvl_scraper_settings *settings;
 	struct nvl_address address;
+	char host[NVL_TEXT_SIZE]; /* that the user says it tells of, or "" */
 
 	struct nvl_http *http;
 	s64 not_before_ms; /* a scrape may set this, to put off the next */

@@ -70,6 +70,8 @@ static int add_bmc(const char *text, void *context, struct nvl_error *err)
 	bmc->scraper.address = bmc->tree.address = address;
 	bmc->pinned_keys = self->pinned_keys;
 	nvl_text_set(bmc->name, name);
+	if (named && name_len)
+		nvl_text_set(bmc->scraper.host, name);
 	return 0;
 }
 
