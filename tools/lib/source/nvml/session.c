@@ -7,16 +7,29 @@
 #include "base/clock.h"
 
 #define RETRY_MS 1000
-#define XID_POLL_MS 250
+#define XID_POLL_MS 2000 /* when no sample asks for them sooner */
 #define STUCK_MS 500 /* in one call */
 #define STOP_WAIT_MS 3000
 #define STOP_POLL_MS 50
 
-void nvml_worker_kick(struct nvml_worker *worker)
+static void set_busy(struct nvml_worker *worker)
 {
 	worker->busy = true;
 	worker->gpu.call_started_ms = nvl_monotonic_ms();
-	pthread_cond_signal(&worker->wake);
+}
+
+void nvml_session_ask(struct nvml_session *session)
+{
+	array_for_each(worker, session->workers, session->nr_workers) {
+		worker->awaited = !worker->busy || (!worker->seated && !nvml_worker_stuck(worker));
+		if (!worker->busy)
+			set_busy(worker);
+	}
+	/* A thread that is woken under the lock only goes to sleep again on it. */
+	pthread_mutex_unlock(&session->lock);
+	pthread_cond_signal(&session->orders);
+	pthread_cond_broadcast(&session->work);
+	pthread_mutex_lock(&session->lock);
 }
 
 bool nvml_worker_stuck(const struct nvml_worker *worker)
@@ -79,7 +92,7 @@ static void *work(void *arg)
 		unsigned int fault, refusal = NV_ERROR_NOT_SUPPORTED;
 
 		if (!worker->busy) {
-			pthread_cond_wait(&worker->wake, &session->lock);
+			pthread_cond_wait(&session->work, &session->lock);
 			continue;
 		}
 		pthread_mutex_unlock(&session->lock);
@@ -115,9 +128,8 @@ static void start_workers(struct nvml_session *session, unsigned int nr_gpus)
 	session->nr_workers = nr_gpus;
 	array_for_each(worker, session->workers, session->nr_workers) {
 		worker->session = session;
-		pthread_cond_init(&worker->wake, NULL);
 		nvml_gpu_init(&worker->gpu, &session->lib, worker - session->workers, nr_gpus == 1);
-		nvml_worker_kick(worker);
+		set_busy(worker);
 		worker->thread = nvl_thread_start(work, worker);
 	}
 }
@@ -182,9 +194,9 @@ static void stay_attached(struct nvml_session *session)
 			busy |= worker->busy;
 		if (must_detach(session) && !busy)
 			return;
-		if (!nvl_cond_wait_until(&session->orders, &session->lock,
-					 nvl_monotonic_ms() + XID_POLL_MS))
-			collect_xids(session);
+		nvl_cond_wait_until(&session->orders, &session->lock,
+				    nvl_monotonic_ms() + XID_POLL_MS);
+		collect_xids(session);
 	}
 }
 
@@ -196,13 +208,11 @@ static void detach(struct nvml_session *session)
 	enter_phase(session, NVML_DETACHING);
 	session->workers = NULL;
 	session->nr_workers = 0;
-	array_for_each(worker, workers, nr_workers)
-		pthread_cond_signal(&worker->wake);
+	pthread_cond_broadcast(&session->work);
 	pthread_mutex_unlock(&session->lock);
 
 	array_for_each(worker, workers, nr_workers) {
 		pthread_join(worker->thread, NULL);
-		pthread_cond_destroy(&worker->wake);
 		nvml_gpu_clear(&worker->gpu);
 	}
 	free(workers);
@@ -216,6 +226,7 @@ static void detach(struct nvml_session *session)
 static void free_session(struct nvml_session *session)
 {
 	nvml_roster_clear(&session->roster);
+	pthread_cond_destroy(&session->work);
 	pthread_cond_destroy(&session->orders);
 	pthread_cond_destroy(&session->progress);
 	pthread_mutex_destroy(&session->lock);
@@ -258,6 +269,7 @@ struct nvml_session *nvml_session_start(const struct nvml_periods *periods)
 	pthread_mutex_init(&session->lock, NULL);
 	pthread_cond_init(&session->progress, NULL);
 	pthread_cond_init(&session->orders, NULL);
+	pthread_cond_init(&session->work, NULL);
 	session->periods = *periods;
 	session->supervisor = nvl_thread_start(supervise, session);
 	return session;

@@ -15,7 +15,6 @@
 struct nvml_worker {
 	struct nvml_session *session;
 	pthread_t thread;
-	pthread_cond_t wake;
 	bool busy; /* asked for a sample, and not yet done */
 	bool awaited; /* by the read in progress */
 	bool seated;
@@ -35,6 +34,7 @@ struct nvml_session {
 	pthread_mutex_t lock; /* covers all that follows; never held across a call into NVML */
 	pthread_cond_t progress; /* the awaited samples are done, or the phase has changed */
 	pthread_cond_t orders; /* for the supervisor */
+	pthread_cond_t work; /* for the workers */
 	pthread_t supervisor;
 
 	bool released;
@@ -62,8 +62,13 @@ struct nvml_session *nvml_session_start(const struct nvml_periods *periods);
 /* Waits for NVML to close, unless a call is stuck in it. */
 void nvml_session_stop(struct nvml_session *session);
 
+/*
+ * With the lock, which it drops for a moment: ask for the Xids and a sample of each GPU. One that is
+ * still busy with an earlier sample is not awaited again.
+ */
+void nvml_session_ask(struct nvml_session *session);
+
 /* These need the lock. */
-void nvml_worker_kick(struct nvml_worker *worker);
 bool nvml_worker_stuck(const struct nvml_worker *worker);
 bool nvml_samples_due(const struct nvml_session *session);
 

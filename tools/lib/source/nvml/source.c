@@ -131,16 +131,11 @@ static int nvml_open(const struct nvl_source_config *config, struct nvl_source *
 	return 0;
 }
 
-/* A GPU still busy with an earlier sample is not waited for again. */
 static void take_samples(struct nvml_session *session, s64 timeout_ms)
 {
 	s64 deadline_ms = nvl_monotonic_ms() + timeout_ms;
 
-	array_for_each(worker, session->workers, session->nr_workers) {
-		worker->awaited = !worker->busy || (!worker->seated && !nvml_worker_stuck(worker));
-		if (!worker->busy)
-			nvml_worker_kick(worker);
-	}
+	nvml_session_ask(session);
 	while (nvml_samples_due(session) &&
 	       nvl_cond_wait_until(&session->progress, &session->lock, deadline_ms))
 		;
