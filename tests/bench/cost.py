@@ -189,17 +189,21 @@ def racks(folder, credentials):
 
 def files(folder, credentials):
     recording, log = folder / "rack.nvlrec", folder / "syslog"
-    written, read, explained = [], [], []
-    for times in (1, 10):
+
+    def runs(times):
         seconds = times * SHORT_RECORDING_SECONDS
-        written.append(usage(BUILD / "tests/bench/record", BUSY, seconds, recording))
-        read.append(usage("nvlctl", "export", recording))
         write_log(log, times * SHORT_LOG_MB)
-        explained.append(usage("nvlctl", "explain", log, status=2))
-    tenfold("ten times the recording, written", *written)
-    tenfold("ten times the recording, exported", *read)
-    tenfold("ten times the log, explained", *explained)
-    hour = recording.stat().st_size * 3600 / seconds / 1e6
+        return (usage(BUILD / "tests/bench/record", BUSY, seconds, recording),
+                usage("nvlctl", "export", recording), usage("nvlctl", "explain", log, status=2))
+
+    # As long under the short runs as under the long one, since the machine's speed drifts.
+    before, long = [runs(1) for _ in range(5)], runs(10)
+    size, seconds = recording.stat().st_size, 10 * SHORT_RECORDING_SECONDS
+    short = zip(*before, *(runs(1) for _ in range(5)))
+    for what, ones, ten in zip(("recording, written", "recording, exported", "log, explained"),
+                               short, long):
+        tenfold(f"ten times the {what}", [statistics.mean(part) for part in zip(*ones)], ten)
+    hour = size * 3600 / seconds / 1e6
     row("an hour's recording of a busy rack", f"{hour:.0f} MB, from {seconds} s", "100 MB",
         hour < 100)
 
