@@ -207,7 +207,8 @@ def test_the_daemon_serves_them_all(tmp_path):
     assert [gpu["source"] for gpu in devices({"nodes": seen["nodes"][:1]})] == ["nvml"] * 4
     assert ports(devices(seen)[0])[0]["peer"]["name"] == chip_name(chip_of(0))
     assert 'nvlfabric_sensor_state{sensor="Chassis_0/plate",kind="leak"} 3\n' in metrics
-    assert 'nvlfabric_sensor_state{other_node="next",sensor="Chassis_0/plate",kind="leak"} 1\n' in metrics
+    assert ('nvlfabric_sensor_state{other_node="next",sensor="Chassis_0/plate",kind="leak"} 1\n'
+            in metrics)
     checked = run(program("promtool"), "check", "metrics", input=metrics)
     assert checked.stdout + checked.stderr == ""
 
