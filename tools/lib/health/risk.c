@@ -7,6 +7,8 @@
 
 #define COUNTER(name) (1ULL << NVLFABRIC_A_COUNTER_##name)
 
+#define LEAST_BER 1e-15 /* that adds to a risk */
+
 /* These have rules of their own, or count the faults of other links. */
 static const u64 not_link_errors = COUNTER(LINK_RECOVERIES) | COUNTER(LINK_RECOVERY_FAILURES) |
 				   COUNTER(LINK_DOWNS) | COUNTER(RX_REMOTE_ERRORS) |
@@ -53,8 +55,8 @@ static double scale(double count, double least, double step, double most)
 	return count >= 1 ? fmin(least + step * log10(count), most) : 0;
 }
 
-double nvl_link_risk(const struct nvl_device *dev, const struct nvl_port *port, char *reason,
-		     size_t size)
+static double weigh_signs(const struct nvl_device *dev, const struct nvl_port *port, char *reason,
+			  size_t size)
 {
 	const unsigned int recoveries = NVLFABRIC_A_COUNTER_LINK_RECOVERIES;
 	double new_recoveries = count_of(&port->recent.growth, recoveries);
@@ -74,24 +76,13 @@ double nvl_link_risk(const struct nvl_device *dev, const struct nvl_port *port, 
 		{ scale(new_recoveries, 40, 15, 80), new_recoveries, "recoveries",
 		  "in the window" },
 		{ scale(new_errors, 20, 7, 70), new_errors, "errors", "in the window" },
-		{ ber > 1e-12 ? scale(ber / 1e-12, 40, 10, 80) : scale(ber / 1e-15, 1, 4, 13), ber,
-		  "effective BER", "now" },
+		{ ber > 1e-12 ? scale(ber / 1e-12, 40, 10, 80) : scale(ber / LEAST_BER, 1, 4, 13),
+		  ber, "effective BER", "now" },
 		{ scale(old_recoveries, 4, 3, 15), old_recoveries, "recoveries", old },
 		{ scale(old_errors, 1, 1, 8), old_errors, "errors", old },
 	};
 	size_t top = 0;
 	double sum = 0;
-
-	if (reason)
-		reason[0] = '\0';
-	if (!nvl_device_reporting(dev) || port->state == NVLFABRIC_PORT_STATE_UNKNOWN ||
-	    port->state == NVLFABRIC_PORT_STATE_UNUSED)
-		return NAN;
-	if (!nvl_port_working(port)) {
-		if (reason)
-			nvl_text_copy(reason, size, nvl_name(&nvl_port_states, port->state));
-		return 100;
-	}
 
 	for (size_t i = 0; i < ARRAY_SIZE(signs); i++) {
 		sum += signs[i].score;
@@ -103,4 +94,24 @@ double nvl_link_risk(const struct nvl_device *dev, const struct nvl_port *port, 
 				signs[top].amount);
 	/* The strongest sign decides; the others break ties. */
 	return fmin(signs[top].score + (sum - signs[top].score) / 10, 99);
+}
+
+double nvl_link_risk(const struct nvl_device *dev, const struct nvl_port *port, char *reason,
+		     size_t size)
+{
+	if (reason)
+		reason[0] = '\0';
+	if (!nvl_device_reporting(dev) || port->state == NVLFABRIC_PORT_STATE_UNKNOWN ||
+	    port->state == NVLFABRIC_PORT_STATE_UNUSED)
+		return NAN;
+	if (!nvl_port_working(port)) {
+		if (reason)
+			nvl_text_copy(reason, size, nvl_name(&nvl_port_states, port->state));
+		return 100;
+	}
+	/* As are nearly all links of a rack that is fetched in brief. */
+	if (!port->recent.growth.present && !port->counters.present && port->recent.downs <= 0 &&
+	    !(port->effective_ber >= LEAST_BER))
+		return 0;
+	return weigh_signs(dev, port, reason, size);
 }
