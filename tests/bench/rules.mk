@@ -7,7 +7,7 @@ $(O)/tests/bench/record: $(O)/obj/tests/bench/record.o $(LIB_OBJECTS)
 	$(link)
 
 .PHONY: bench-cost
-bench-cost: ## Measure what nvld and nvltop cost, beside prometheus-node-exporter (3 minutes)
+bench-cost: ## Measure what nvld and nvltop cost, beside prometheus-node-exporter (4 minutes)
 	@$(NEED) $(BUILD_PACKAGES) python3-pytest time
 	@$(MAKE) -s $(SUBMAKE_JOBS) tools nvml-double $(O)/tests/bench/record
 	@tests/prometheus/unpack.sh $(CACHE)/prometheus prometheus-node-exporter
