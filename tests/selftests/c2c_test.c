@@ -313,7 +313,9 @@ TEST_F(bare, pmus_may_come_late_and_go)
 
 	ASSERT_EQ(0, put(PARAMETERS "c2c", "N"));
 	ASSERT_EQ(0, put(FAKE_PARAMETERS "pmu", "none"));
-	AWAIT_FILE("<ENOENT>", CLASS "cpu1/state");
+	/* The count falls last. A device's state file goes before its folder, to wake pollers. */
+	AWAIT_FILE("4", PARAMETERS "devices");
+	EXPECT_FILE("<ENOENT>", CLASS "cpu1/state");
 	EXPECT_STREQ("gpu0 gpu1 gpu2 gpu3", ls(CLASS));
 }
 
