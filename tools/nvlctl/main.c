@@ -60,6 +60,7 @@ static bool takes_value(const char *word)
 	return false;
 }
 
+/* Call it before parsing, since getopt_long() reorders @argv. */
 static const struct verb *find_misplaced_verb(int argc, char **argv)
 {
 	const struct verb *verb = NULL;
