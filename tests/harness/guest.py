@@ -20,7 +20,10 @@ DOUBLE = "/run/machine.json"
 DAEMON = "nvld --interval 2"
 # Seconds to wait for what must happen: emulated guests on busy machines are slow.
 PATIENCE = 180
+# A guest is stuck after this many seconds with no output. serve.sh writes a heartbeat every five.
+SILENCE = 90
 
+HEARTBEAT = re.compile(rb"@@alive ([^\n]*)@@\n")
 REPLY = re.compile(rb"@@stdout@@(.*)@@stderr@@(.*)@@status (\d+)@@\n", re.DOTALL)
 KERNEL_REPORT = ("WARNING:|BUG:|UBSAN:|Oops|ODEBUG:|INFO: (task|trying|possible)|"
                  "cannot create duplicate")
@@ -69,15 +72,23 @@ class Job:
 
 class Guest:
     def __init__(self, image, kernel_options="", smp=True):
-        self.jobs = []
+        self.image, self.kernel_options, self.smp = image, kernel_options, smp
+        self.boot()
+
+    def boot(self):
         with tempfile.NamedTemporaryFile() as archive:
-            image.write(Path(archive.name))
-            self.qemu = subprocess.Popen(qemu_command(Path(archive.name), kernel_options, smp),
-                                         stdin=subprocess.PIPE, stdout=subprocess.PIPE,
-                                         stderr=subprocess.STDOUT, bufsize=0)
-            self.read_until(b"@@ready@@\n", "the boot", 600)
+            self.image.write(Path(archive.name))
+            self.start_qemu(qemu_command(Path(archive.name), self.kernel_options, self.smp), 240)
         # What the kernel says of the emulated machine is not about the module.
         self.run("dmesg -c >/dev/null")
+
+    def start_qemu(self, command, timeout):
+        self.jobs = []
+        self.stopped = False
+        self.earlier = self.unread = b""
+        self.qemu = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                                     stderr=subprocess.STDOUT, bufsize=0)
+        self.read_until(b"@@ready@@\n", "the boot", timeout, silence=timeout)
 
     def __enter__(self):
         return self
@@ -88,31 +99,44 @@ class Guest:
     def stop(self):
         self.qemu.kill()
         self.qemu.wait()
+        self.stopped = True
 
-    def read_until(self, ending, what, timeout):
+    def read_until(self, ending, what, timeout, silence):
+        """The console up to ending, without heartbeats. If it does not come, stop the guest."""
         deadline = time.monotonic() + timeout
-        text = bytearray()
-        while not re.search(ending, text[-4200:]):
-            left = max(deadline - time.monotonic(), 0)
-            ready = select.select([self.qemu.stdout], [], [], left)[0]
-            more = os.read(self.qemu.stdout.fileno(), 4096) if ready else b""
-            if not more:
-                self.stop()
-                why = "the guest died" if ready else f"no answer in {timeout} s"
-                last_words = text[-20000:].decode(errors="replace")
-                raise AssertionError(f"{why} during {what}\n{last_words}")
-            text += more
-        return bytes(text)
+        text = bytearray(self.unread)
+        while not (end := re.compile(ending).search(text, max(len(text) - 4200, 0))):
+            left = deadline - time.monotonic()
+            if left <= 0:
+                self.give_up(f"no answer in {timeout} s during {what}", text)
+            if select.select([self.qemu.stdout], [], [], min(left, silence))[0]:
+                more = os.read(self.qemu.stdout.fileno(), 4096)
+                if not more:
+                    self.give_up(f"the guest died during {what}", text)
+                text += more
+            elif silence < left:
+                self.give_up(f"the guest is stuck, silent for {silence} s during {what}", text)
+        self.unread = bytes(text[end.end():])
+        text = HEARTBEAT.sub(b"", text[:end.end()])
+        self.earlier = (self.earlier + text)[-1000:]
+        return text
 
-    def run(self, script, status=0, timeout=300, user=None):
+    def give_up(self, why, console):
+        self.stop()
+        tail = (self.earlier + HEARTBEAT.sub(b"", console))[-20000:].decode(errors="replace")
+        last_line = b"".join(HEARTBEAT.findall(console)[-1:]).decode(errors="replace")
+        raise AssertionError(f"{why}\nIts last output at a heartbeat: {last_line}\n"
+                             f"The end of the console:\n{tail}")
+
+    def run(self, script, status=0, timeout=300, user=None, silence=SILENCE):
         """Run a shell script to its end. It must exit with status, unless that is None."""
-        assert self.qemu.poll() is None, "the guest died in an earlier test"
+        assert self.qemu.poll() is None, "the guest has died"
         script = f"export NVML_DOUBLE={DOUBLE}; {script}"
         if user:
             script = f"su {user} -c {shlex.quote('PATH=/usr/bin:/bin; ' + script)}"
         line = re.sub(rb"[^ -[\]-~]", lambda byte: b"\\0%03o" % byte[0][0], script.encode())
         self.qemu.stdin.write(line + b"\n")
-        reply = REPLY.search(self.read_until(rb"@@status \d+@@\n", script, timeout))
+        reply = REPLY.search(self.read_until(rb"@@status \d+@@\n", script, timeout, silence))
         out, err = (part.decode(errors="backslashreplace") for part in reply.groups()[:2])
         result = subprocess.CompletedProcess(script, int(reply[3]), out, err)
         assert status in (None, result.returncode), \

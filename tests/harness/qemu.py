@@ -57,7 +57,7 @@ class Image:
         self.add_program("/bin/busybox", userland() / "bin/busybox")
         for module in ("nvlfabric.ko", "nvlfabric_fake.ko"):
             self.add(f"/{module}", setting("NVL_VM_BUILD") / module)
-        for program in BIN.iterdir():
+        for program in BIN.glob("nvl*"):
             self.add_program(f"/usr/bin/{program.name}", program)
 
     def add(self, path: str, source: Path) -> None:
@@ -114,6 +114,10 @@ def board(accel: str) -> list[str]:
         model = ["-M", "virt,gic-version=max", "-cpu", "host" if accel == "kvm" else "neoverse-n1"]
     else:
         model = ["-M", "q35"]
+        # Linux patches its code through a breakpoint. With a thread for each CPU, QEMU can keep
+        # a translation of the breakpoint after it is gone, and the CPUs then trap on it for ever.
+        if accel == "tcg":
+            accel = "tcg,thread=single"
     return ["setpriv", "--pdeathsig", "KILL", f"qemu-system-{cpu_name()}", *model, "-accel", accel,
             "-nodefaults", "-display", "none", "-nic", "none", "-no-reboot",
             "-kernel", str(setting("NVL_KERNEL") / "vmlinuz")]

@@ -16,7 +16,6 @@ KERNEL_OPTIONS = ("root=/dev/vda rw loglevel=1 oops=panic panic=-1 cryptomgr.not
 class SystemdGuest(Guest):
     def __init__(self, folder, files):
         """The guest finds files, a dictionary of paths by name, in /mnt."""
-        self.jobs = []
         self.folder = folder
         self.root = setting("NVL_GUEST_ROOT")
         subprocess.run(["cp", "--sparse=always", self.root / "root.img", folder], check=True)
@@ -32,9 +31,7 @@ class SystemdGuest(Guest):
                    "-append", f"console={console} {KERNEL_OPTIONS} {kernel_options}"]
         for disk in ("root.img", "files.tar"):
             command += ["-drive", f"file={self.folder / disk},format=raw,if=virtio,cache=unsafe"]
-        self.qemu = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
-                                     stderr=subprocess.STDOUT, bufsize=0)
-        self.read_until(b"@@ready@@\n", "the boot", 900)
+        self.start_qemu(command, 600)
 
     def reboot(self, kernel_options=""):
         """Through a whole shutdown. QEMU ends where the machine would reset."""

@@ -1,10 +1,19 @@
 # SPDX-License-Identifier: GPL-2.0
 """One guest serves all the tests; each finds it with no module loaded and no program running."""
+import os
+
 import pytest
 
 from harness import ROOT, nvml
 from harness.guest import Guest, base_image
 from harness.qemu import setting, userland
+
+
+def pytest_generate_tests(metafunc):
+    """With REPEAT=N, each test runs N times."""
+    if os.environ.get("REPEAT"):
+        metafunc.fixturenames.append("repetition")
+        metafunc.parametrize("repetition", range(int(os.environ["REPEAT"])))
 
 
 def add_ynl(image):
@@ -56,12 +65,9 @@ def tray_variants():
 
 @pytest.fixture(scope="session")
 def doubles(tmp_path_factory):
-    """The NVML double's machines by name, or the reason that there are none."""
+    """The NVML double's machines by name."""
     folder = tmp_path_factory.mktemp("machines")
-    try:
-        return {name: nvml.Double(folder, machine) for name, machine in tray_variants().items()}
-    except pytest.skip.Exception as reason:
-        return str(reason)
+    return {name: nvml.Double(folder, machine) for name, machine in tray_variants().items()}
 
 
 @pytest.fixture(scope="session")
@@ -69,23 +75,29 @@ def booted(doubles):
     image = base_image()
     add_ynl(image)
     image.add_program(f"/lib/{nvml.LIBRARY.name}", nvml.LIBRARY)
-    for name in doubles if isinstance(doubles, dict) else ():
-        image.add(f"/machines/{name}", doubles[name].path)
+    for name, double in doubles.items():
+        image.add(f"/machines/{name}", double.path)
     with Guest(image) as running:
         yield running
 
 
 @pytest.fixture
 def guest(booted):
+    """A guest that hung, died or could not be cleaned up fails one test, and is then replaced."""
+    if booted.stopped:
+        booted.boot()
     yield booted
-    booted.reset()
+    try:
+        if not booted.stopped:
+            booted.reset()
+    except AssertionError:
+        booted.stop()
+        raise
 
 
 @pytest.fixture
 def tray(guest, doubles):
     """A GB200 tray on the PCI bus and behind NVML, before the module is loaded."""
-    if isinstance(doubles, str):
-        pytest.skip(doubles)
     guest.run("insmod $NVLFABRIC_FAKE_KO system=gb200")
     guest.become("healthy")
     return doubles["healthy"].machine

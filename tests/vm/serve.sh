@@ -3,6 +3,12 @@
 # Runs commands for guest.py: one a line on the console, with octal escapes.
 
 stty raw -echo
+
+# The heartbeat also carries the last line that the running command wrote.
+while sleep 5; do
+	echo "@@alive $(tail -n 1 /run/stdout 2>/dev/null | head -c 200)@@"
+done &
+
 echo "@@ready@@"
 while read -r line; do
 	# New files each time: a job left in the background may still hold the last ones.

@@ -6,13 +6,16 @@ import pytest
 
 from harness import ROOT
 from harness.guest import CLASS
+from harness.qemu import setting
 
 PROGRAMS = sorted(path.stem for path in (ROOT / "tests/selftests").glob("*_test.c"))
 
 
 @pytest.mark.parametrize("program", PROGRAMS)
 def test_selftest(guest, tap, program):
-    result = guest.run(f"/selftests/{program} 2>&1", status=None, timeout=1800)
+    # Each takes seconds, but KASAN and lockdep slow the debug kernel down many times.
+    limit = 1800 if setting("NVL_KERNEL").name.startswith("debug") else 240
+    result = guest.run(f"/selftests/{program} 2>&1", status=None, timeout=limit)
     tap(result.stdout)
     assert result.returncode == 0, result.stdout
 
