@@ -88,6 +88,7 @@ enum nvlfabric_port_kind {
  * @NVLFABRIC_PORT_STATE_TRAINING: coming up
  * @NVLFABRIC_PORT_STATE_DOWN: wired but not working
  * @NVLFABRIC_PORT_STATE_UNUSED: not wired, by design
+ * @NVLFABRIC_PORT_STATE_DISABLED: trained, but the driver keeps traffic off it
  */
 enum nvlfabric_port_state {
 	NVLFABRIC_PORT_STATE_UNKNOWN,
@@ -96,6 +97,7 @@ enum nvlfabric_port_state {
 	NVLFABRIC_PORT_STATE_TRAINING,
 	NVLFABRIC_PORT_STATE_DOWN,
 	NVLFABRIC_PORT_STATE_UNUSED,
+	NVLFABRIC_PORT_STATE_DISABLED,
 };
 
 /**

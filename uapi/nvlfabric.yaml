@@ -110,6 +110,8 @@ definitions:
         doc: wired but not working
       - name: unused
         doc: not wired, by design
+      - name: disabled
+        doc: trained, but the driver keeps traffic off it
   - name: traffic-basis
     type: enum
     doc: which bytes the traffic values count

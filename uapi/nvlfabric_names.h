@@ -14,7 +14,7 @@
 #define NVLFABRIC_PORT_KIND_NAMES \
 	"nvlink", "c2c"
 #define NVLFABRIC_PORT_STATE_NAMES \
-	"unknown", "up", "sleep", "training", "down", "unused"
+	"unknown", "up", "sleep", "training", "down", "unused", "disabled"
 #define NVLFABRIC_TRAFFIC_BASIS_NAMES \
 	"unknown", "payload", "wire"
 #define NVLFABRIC_FABRIC_STATE_NAMES \

@@ -16,7 +16,8 @@
  *
  * The first match wins. A port count of 0 means that the id does not tell, or, for a switch, that
  * the host cannot read its ports. The ids are those of pci.ids and of NVIDIA's open driver; the
- * ranges are those that Grace's firmware treats as attached.
+ * ranges are those that Grace's firmware treats as attached. Rubin's ids come from real trays; its
+ * CPU is Vera, which has other PMUs than Grace.
  */
 /* clang-format off */
 #define NVLFABRIC_PCI_IDS(X) \
@@ -42,6 +43,8 @@
 	X(0x2901, 0x2901, GPU, "NVIDIA B200", 18, false) \
 	X(0x2909, 0x2909, GPU, "NVIDIA B200", 18, false) \
 	X(0x2941, 0x2941, GPU, "NVIDIA GB200", 18, true) \
+	X(0x3041, 0x3041, GPU, "NVIDIA Rubin", 36, false) \
+	X(0x307f, 0x307f, GPU, "NVIDIA Rubin", 36, false) \
 	X(0x3182, 0x3182, GPU, "NVIDIA B300", 18, false) \
 	X(0x31a1, 0x31a1, GPU, "NVIDIA GB300", 18, true) \
 	X(0x31c2, 0x31c3, GPU, "NVIDIA GB300", 18, true) \

@@ -75,7 +75,7 @@ const struct nla_policy nvlfabric_fabric_nl_policy[NVLFABRIC_A_FABRIC_PREVIOUS_H
 const struct nla_policy nvlfabric_port_sample_nl_policy[NVLFABRIC_A_PORT_COUNTERS + 1] = {
 	[NVLFABRIC_A_PORT_KIND] = NLA_POLICY_MAX(NLA_U32, 1),
 	[NVLFABRIC_A_PORT_INDEX] = { .type = NLA_U32, },
-	[NVLFABRIC_A_PORT_STATE] = NLA_POLICY_MAX(NLA_U32, 5),
+	[NVLFABRIC_A_PORT_STATE] = NLA_POLICY_MAX(NLA_U32, 6),
 	[NVLFABRIC_A_PORT_GENERATION] = { .type = NLA_U32, },
 	[NVLFABRIC_A_PORT_CAPACITY_BYTES_PER_SEC] = { .type = NLA_U64, },
 	[NVLFABRIC_A_PORT_LINE_RATE_BYTES_PER_SEC] = { .type = NLA_U64, },

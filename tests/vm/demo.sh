@@ -17,7 +17,7 @@ which has one link down. No value here comes from hardware. Try:
 
   ls /sys/class/nvlfabric
   cat /sys/class/nvlfabric/gpu2/ports/nvlink5/tx_bytes_per_sec
-  grep -l down /sys/class/nvlfabric/gpu*/ports/nvlink*/state
+  grep -lx -e down -e disabled /sys/class/nvlfabric/gpu*/ports/nvlink*/state
   nvlctl show --source kernel
   nvltop --source kernel
   nvlctl events & sleep 1; kill -STOP $daemon; sleep 5; kill -CONT $daemon

@@ -65,6 +65,16 @@ static const struct function gh200[] = {
 	{}
 };
 
+/* Two GPUs to a domain. The last has the id of the earlier samples. */
+#define VERA_GPU(domain, node, slot, bus, id) \
+	BRIDGE(domain, node, 0, slot, NVIDIA, 0x2f98, bus, bus), GPU(domain, node, bus, id)
+
+static const struct function vr[] = {
+	VERA_GPU(0x02, 0, 0, 0x81, 0x3041), VERA_GPU(0x02, 0, 1, 0xc1, 0x3041),
+	VERA_GPU(0x0a, 1, 0, 0x81, 0x3041), VERA_GPU(0x0a, 1, 1, 0xe1, 0x307f),
+	{}
+};
+
 /* No NVLink here: the L4 is an ordinary PCIe card. */
 static const struct function grace[] = {
 	GRACE_NIC(0x02, 0), GRACE_GPU(0x06, 0, 0x27b8),
@@ -87,12 +97,14 @@ static const struct function hgx_a100[] = {
 
 /* clang-format on */
 
-static const char *const system_names[] = { "gb200", "gh200", "grace", "hgx-h100", "hgx-a100" };
-static const struct function *const systems[] = { gb200, gh200, grace, hgx_h100, hgx_a100 };
+static const char *const system_names[] = {
+	"gb200", "gh200", "vr", "grace", "hgx-h100", "hgx-a100"
+};
+static const struct function *const systems[] = { gb200, gh200, vr, grace, hgx_h100, hgx_a100 };
 
 static char *system_name = "gb200";
 module_param_named(system, system_name, charp, 0444);
-MODULE_PARM_DESC(system, "gb200 (default), gh200, grace, hgx-h100 or hgx-a100");
+MODULE_PARM_DESC(system, "gb200 (default), gh200, vr, grace, hgx-h100 or hgx-a100");
 
 struct root {
 #ifdef CONFIG_X86
