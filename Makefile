@@ -14,7 +14,7 @@ JOBS ?= $(shell nproc)
 # Debian and Ubuntu packages, which run, test and lint install when they are missing.
 BUILD_PACKAGES := gcc libc6-dev pkg-config libnl-genl-3-dev libpci-dev libncurses-dev \
 	libmicrohttpd-dev libcurl4-gnutls-dev libjson-c-dev libzstd-dev libgnutls28-dev \
-	libinih-dev libyaml-dev
+	libinih-dev libyaml-dev libarchive-dev libexpat1-dev
 TEST_PACKAGES :=
 LINT_PACKAGES :=
 NEED := scripts/need-packages.sh
@@ -33,7 +33,7 @@ say = $(if $(V)$(findstring s,$(firstword -$(MAKEFLAGS))),,@printf '  %-7s %s\n'
 .PHONY: all deps run bench clean help
 
 # Later files use what these define: the compiler's flags, the kernel's tools.
-FIRST_RULES := tools/rules.mk $(wildcard tests/vm/rules.mk)
+FIRST_RULES := scripts/if-changed.mk tools/rules.mk $(wildcard tests/vm/rules.mk)
 LAST_RULES := tests/rules.mk scripts/lint.mk
 include $(FIRST_RULES)
 include $(filter-out $(FIRST_RULES),$(sort $(wildcard uapi/rules.mk kmod/rules.mk \

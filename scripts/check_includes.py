@@ -21,7 +21,7 @@ TOOL_LAYERS = (
     ("tools/lib/format", "tools/lib/config"),
     ("tools/lib/net", "tools/lib/record"),
     ("tools/lib/source",),
-    ("tools/nvld", "tools/nvlctl", "tools/nvltop"),
+    ("tools/nvld", "tools/nvlctl", "tools/nvltop", "tools/packaging/dist"),
 )
 SEARCH_PATH = (Path("."), Path("kmod"), Path("tools/lib"))
 INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">]+)[">]', re.MULTILINE)

@@ -7,8 +7,8 @@ TEST_PACKAGES += jq zstd libcmocka-dev python3-pytest python3-pytest-xdist
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(O)/tests/unit/%,$(wildcard tests/unit/test_*.c))
 UNIT_SUPPORT := $(patsubst %.c,$(O)/obj/%.o,$(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c)))
 
-$(UNIT_TESTS): LDLIBS += -lcmocka
-$(UNIT_TESTS): $(O)/tests/unit/%: $(O)/obj/tests/unit/%.o $(UNIT_SUPPORT) $(LIB_OBJECTS)
+$(UNIT_TESTS): override LDLIBS += -lcmocka
+$(UNIT_TESTS): $(O)/tests/unit/%: $(O)/obj/tests/unit/%.o $(UNIT_SUPPORT) $(LIB_OBJECTS) FORCE
 	$(link)
 
 # With T, only the unit tests that it names are built.

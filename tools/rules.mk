@@ -28,22 +28,17 @@ objects = $(patsubst %.c,$(O)/obj/%.o,$(sort $(shell find $(1) -name '*.c')))
 LIB_OBJECTS := $(call objects,tools/lib)
 PROGRAMS := $(patsubst tools/%/main.c,%,$(wildcard tools/*/main.c))
 
-define link
-$(call say,LD,$@)
-@mkdir -p $(@D)
-$(Q)$(CC) $(NVL_LDFLAGS) -o $@ $(filter %.o,$^) $(NVL_LDLIBS)
-endef
+# A recipe. Its rule needs FORCE among the prerequisites.
+link = $(call if_changed,LD,$(CC) $(NVL_LDFLAGS) -o $@ $(filter %.o,$^) $(NVL_LDLIBS))
 
 define program
-$(O)/bin/$(1): $(call objects,tools/$(1)) $(LIB_OBJECTS)
+$(O)/bin/$(1): $(call objects,tools/$(1)) $(LIB_OBJECTS) FORCE
 	$$(link)
 endef
 $(foreach name,$(PROGRAMS),$(eval $(call program,$(name))))
 
-$(O)/obj/%.o: %.c
-	$(call say,CC,$<)
-	@mkdir -p $(@D)
-	$(Q)$(CC) $(NVL_CPPFLAGS) $(NVL_CFLAGS) -MMD -MP -c -o $@ $<
+$(O)/obj/%.o: %.c FORCE
+	$(call if_changed,CC,$(CC) $(NVL_CPPFLAGS) $(NVL_CFLAGS) -MMD -MP -c -o $@ $<)
 
 -include $(shell find $(O)/obj -name '*.d' 2>/dev/null)
 

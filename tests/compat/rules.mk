@@ -4,7 +4,7 @@
 TEST_PACKAGES += python3-yaml
 TEST_DEPS += $(O)/tests/compat/tables
 
-$(O)/tests/compat/tables: $(O)/obj/tests/compat/tables.o $(LIB_OBJECTS)
+$(O)/tests/compat/tables: $(O)/obj/tests/compat/tables.o $(LIB_OBJECTS) FORCE
 	$(link)
 
 .PHONY: promise-names

@@ -126,7 +126,7 @@ static void check_topology(const struct nvl_domain *domain)
 
 	nvl_reach_build(&reach, domain);
 	array_for_each(gpu, reach.gpus, reach.nr_gpus) {
-		nvl_wiring_grace(domain, gpu->dev, &grace);
+		nvl_wiring_cpu(domain, gpu->dev, &grace);
 		if (gpu != reach.gpus &&
 		    nvl_reach_path(gpu, reach.gpus).links != nvl_reach_path(reach.gpus, gpu).links)
 			fuzz_fail("the path of %s differs by direction", gpu->dev->name);

@@ -17,23 +17,20 @@ FUZZ_SOURCES := $(wildcard tests/fuzz/*.c $(addprefix tests/fakes/nvml/,*.c) $(a
 	net/network.c source/scraper.c source/source.c source/klog/lines.c source/nmx/*.c source/nvml/*.c \
 	source/peers/answer.c source/peers/candidates.c source/peers/discover.c source/peers/hostlist.c \
 	source/peers/slurm*.c source/peers/watch.c source/prometheus/*.c source/redfish/*.c \
-	source/replay/*.c))
+	source/replay/*.c source/saved/*.c))
 FUZZ_WRAPPED := glob nvl_file_read script_current usleep
 FUZZ_OBJECTS := $(FUZZ_SOURCES:%.c=$(FUZZ_O)/obj/%.o)
 
-$(FUZZ_O)/obj/%.o: %.c
-	$(call say,CC,$<)
-	@mkdir -p $(@D)
-	$(Q)$(FUZZ_CC) $(NVL_CPPFLAGS) -std=gnu11 -O1 -gline-tables-only -fno-omit-frame-pointer \
-		$(FUZZ_SANITIZERS) $(FUZZ_COVERAGE) -MMD -MP -c -o $@ $<
+$(FUZZ_O)/obj/%.o: %.c FORCE
+	$(call if_changed,CC,$(FUZZ_CC) $(NVL_CPPFLAGS) -std=gnu11 -O1 -gline-tables-only -fno-omit-frame-pointer \
+		$(FUZZ_SANITIZERS) $(FUZZ_COVERAGE) -MMD -MP -c -o $@ $<)
 $(FUZZ_O)/obj/tools/%.o $(FUZZ_O)/obj/tests/fakes/%.o: FUZZ_COVERAGE := -fsanitize=fuzzer-no-link
 
 -include $(wildcard $(FUZZ_OBJECTS:.o=.d))
 
-$(FUZZER): $(FUZZ_OBJECTS)
-	$(call say,LD,$@)
-	$(Q)$(FUZZ_CC) -fsanitize=fuzzer $(FUZZ_SANITIZERS) $(FUZZ_WRAPPED:%=-Wl,--wrap=%) -o $@ $^ \
-		$(NVL_LDLIBS)
+$(FUZZER): $(FUZZ_OBJECTS) FORCE
+	$(call if_changed,LD,$(FUZZ_CC) -fsanitize=fuzzer $(FUZZ_SANITIZERS) \
+		$(FUZZ_WRAPPED:%=-Wl,--wrap=%) -o $@ $(FUZZ_OBJECTS) $(NVL_LDLIBS))
 
 TEST_DEPS += $(if $(T),$(if $(filter tests tests/ tests/fuzz%,$(T)),$(FUZZER)),$(FUZZER))
 

@@ -6,7 +6,7 @@ TEST_PACKAGES += iproute2 mount openssl util-linux
 PEER_DRIVERS := $(O)/tests/peers/follow $(O)/tests/peers/list
 TEST_DEPS += $(PEER_DRIVERS)
 
-$(PEER_DRIVERS): $(O)/tests/peers/%: $(O)/obj/tests/peers/%.o $(LIB_OBJECTS)
+$(PEER_DRIVERS): $(O)/tests/peers/%: $(O)/obj/tests/peers/%.o $(LIB_OBJECTS) FORCE
 	$(link)
 
 BENCH_TARGETS += bench-peers

@@ -19,11 +19,18 @@ LOCAL_HDRS += $(wildcard lib/*.h ../../uapi/*.h) ../fakes/kmod/traffic.h
 include $(KSFT)/lib.mk
 
 LIB_OBJECTS := $(patsubst lib/%.c,$(OUTPUT)/lib_%.o,$(wildcard lib/*.c))
-EXTRA_CLEAN += $(LIB_OBJECTS)
+FLAGS_FILE := $(OUTPUT)/.flags
+EXTRA_CLEAN += $(LIB_OBJECTS) $(FLAGS_FILE)
+
+# The rule that links is lib.mk's. Every program has these objects, so they carry all the flags.
+$(FLAGS_FILE): export BUILD_FLAGS := $(LINK.c) $(LDLIBS)
+$(FLAGS_FILE): FORCE
+	@printenv BUILD_FLAGS | cmp -s - $@ || printenv BUILD_FLAGS >$@
+.PHONY: FORCE
 
 $(TEST_GEN_PROGS): $(LIB_OBJECTS)
 
-$(OUTPUT)/lib_%.o: lib/%.c $(LOCAL_HDRS)
+$(OUTPUT)/lib_%.o: lib/%.c $(LOCAL_HDRS) $(FLAGS_FILE)
 	$(COMPILE.c) $< -o $@
 
 export NVLFABRIC_ABI ?= $(abspath ../../Documentation/ABI/testing)

@@ -6,10 +6,9 @@ KERNEL_BENCH := $(O)/tests/bench/kernel
 SELFTEST_LIB := $(wildcard tests/selftests/lib/*.c)
 TIDY_FLAGS += -Itests/selftests
 
-$(STRESS_PROGRAMS) $(KERNEL_BENCH): $(O)/%: %.c $(SELFTEST_LIB) $(wildcard tests/selftests/lib/*.h)
-	$(call say,LD,$@)
-	@mkdir -p $(@D)
-	$(Q)$(CC) -D_GNU_SOURCE -I. -Itests/selftests -O2 $(WARNINGS) -static -o $@ $(filter %.c,$^)
+$(STRESS_PROGRAMS) $(KERNEL_BENCH): $(O)/%: %.c $(SELFTEST_LIB) $(wildcard tests/selftests/lib/*.h) FORCE
+	$(call if_changed,LD,$(CC) -D_GNU_SOURCE -I. -Itests/selftests -O2 $(WARNINGS) -static \
+		-o $@ $(filter %.c,$^))
 
 # On x86-64, the programs are cross-built for an arm64 guest, and run on the same libraries.
 ifeq ($(HOST_ARCH),amd64)
@@ -20,8 +19,9 @@ FOR_ARM64 := O=build/arm64 SANITIZE= NVL_SYSROOT=$(SYSROOT) \
 		PKG_CONFIG_LIBDIR=$(SYSROOT)/usr/lib/aarch64-linux-gnu/pkgconfig:$(SYSROOT)/usr/share/pkgconfig \
 		pkg-config'
 
-$(SYSROOT):
-	@tests/vm/fetch-sysroot.sh $@ $(filter lib%,$(BUILD_PACKAGES)) busybox-static python3-yaml
+$(SYSROOT): FORCE
+	$(call if_changed,FETCH,tests/vm/fetch-sysroot.sh $@ own arm64 \
+		$(filter lib%,$(BUILD_PACKAGES)) busybox-static python3-yaml)
 endif
 
 KERNELS ?= 6.1 6.12 newest 6.12-arm64

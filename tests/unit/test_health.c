@@ -6,6 +6,7 @@
 
 #include "format/json.h"
 #include "health/health.h"
+#include "model/driver.h"
 #include "source/sim/sim.h"
 
 #include <cmocka.h>
@@ -302,6 +303,51 @@ static void a_fault_of_unknown_age_excuses_no_reset(void **state)
 	expect("fail gpu-lost tray09 gpu1+1;");
 }
 
+static void a_link_with_traffic_disabled_does_not_work(void **state)
+{
+	nvlink(3, 1, 5)->state = NVLFABRIC_PORT_STATE_DISABLED;
+	expect("fail link-down tray03 gpu1 nvlink5+0;");
+	assert_string_equal(health.findings->summary, "has traffic disabled");
+	nvlink(3, 1, 5)->recent.state_age_ms = MINUTE_MS / 2;
+	expect("warn link-down tray03 gpu1 nvlink5+0;");
+	nvlink(3, 1, 5)->recent.state_age_ms = 2 * MINUTE_MS;
+	expect("fail link-down tray03 gpu1 nvlink5+0;");
+}
+
+/* The masks are written out, so that a wrong bit number in model/driver.h shows here. */
+static void health_bits_of_driver_615(void **state)
+{
+	gpu(2, 0)->fabric.health_mask = 0x51aa;
+	gpu(2, 1)->fabric.health_mask = 0xaaaa51aa; /* bits that have no meaning yet */
+	gpu(2, 2)->fabric.health_mask = 0x555551aa;
+	expect("");
+	gpu(2, 0)->fabric.health_mask = 0x61aa;
+	expect("warn no-partition tray02 gpu0+0;");
+	gpu(2, 0)->fabric.health_mask = 0x64aa; /* and the driver calls that a mistake */
+	expect("fail fabric-health tray02 gpu0+0;");
+
+	for (size_t i = 0; i < 72; i++)
+		gpu(i / 4, i % 4)->fabric.health_mask = 0x91aa;
+	expect("warn fabric-manager the domain+72;");
+	gpu(7, 2)->fabric.health_mask = 0x919a;
+	expect("fail fabric-health tray07 gpu2+0;warn fabric-manager the domain+72;");
+}
+
+static void each_recovery_action_has_its_advice(void **state)
+{
+	nvl_text_set(gpu(5, 0)->recovery_action, nvl_recovery_name(6).text);
+	expect("fail gpu-needs-reset tray05 gpu0+0;");
+	assert_string_equal(health.findings->summary, "the driver asks for: bus-reset");
+	assert_non_null(strstr(health.findings->action, "nvidia-smi -r bus"));
+	nvl_text_set(gpu(5, 0)->recovery_action, nvl_recovery_name(7).text);
+	expect("fail gpu-needs-reset tray05 gpu0+0;");
+	assert_string_equal(health.findings->summary, "the driver asks for: system-reboot");
+	assert_non_null(strstr(health.findings->action, "reboot"));
+	nvl_text_set(gpu(5, 0)->recovery_action, nvl_recovery_name(8).text);
+	expect("fail gpu-needs-reset tray05 gpu0+0;");
+	assert_string_equal(health.findings->summary, "the driver asks for: action-8");
+}
+
 #define test(name) cmocka_unit_test_setup_teardown(name, setup, teardown)
 
 int main(void)
@@ -323,6 +369,9 @@ int main(void)
 		test(a_fault_of_unknown_age_excuses_no_reset),
 		test(a_leak_comes_first),
 		test(missing_data_never_passes),
+		test(a_link_with_traffic_disabled_does_not_work),
+		test(health_bits_of_driver_615),
+		test(each_recovery_action_has_its_advice),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -117,6 +117,54 @@ static void only_a_board_is_a_board(void **state)
 	}
 }
 
+/* As saved "nvidia-smi nvlink -s" gives them: no far ends, no position and no cluster. */
+static void a_generic_name_needs_the_links_of_rubin(void **state)
+{
+	static const struct {
+		int gpus, links;
+		s64 generation, tray;
+		const char *system;
+	} hosts[] = {
+		{ 4, 36, 6, NVL_UNKNOWN, "vr-nvl72" },
+		{ 4, 30, 6, NVL_UNKNOWN, "vr-nvl72" }, /* some are missing */
+		{ 4, 36, NVL_UNKNOWN, 3, "vr-nvl72" }, /* all are down, so none has a speed */
+		{ 4, 36, NVL_UNKNOWN, NVL_UNKNOWN, "none" },
+		{ 4, 0, NVL_UNKNOWN, 3, "none" },
+		{ 4, 18, 5, 3, "none" },
+		{ 4, 36, 7, 3, "none" },
+		{ 4, 72, 6, 3, "none" },
+		{ 8, 36, 6, NVL_UNKNOWN, "none" },
+		{ 2, 36, 6, 3, "none" },
+	};
+
+	array_for_each(host, hosts, ARRAY_SIZE(hosts)) {
+		struct nvl_snapshot *snap = nvl_snapshot_new();
+		struct nvl_node *node = nvl_node_add(snap, "host");
+
+		for (int i = 0; i < host->gpus; i++) {
+			struct nvl_device *gpu =
+				nvl_device_add(node, NVLFABRIC_DEVICE_TYPE_GPU, "");
+
+			nvl_text_set(gpu->model, "NVIDIA Graphics Device");
+			gpu->tray = host->tray;
+			for (int link = 0; link < host->links; link++)
+				nvl_port_add(gpu, NVLFABRIC_PORT_KIND_NVLINK, link)->generation =
+					host->generation;
+		}
+		assert_string_equal(identify(snap, 0, 1), host->system);
+		nvl_snapshot_free(snap);
+	}
+}
+
+static void rubin_has_nine_switch_trays_of_four_chips(void **state)
+{
+	const struct nvl_system *rubin = nvl_system_find("vr-nvl72");
+
+	assert_int_equal(nvl_system_slot(rubin, 3), 4); /* as a real tray reports */
+	assert_int_equal(nvl_system_slot(rubin, 8) - nvl_system_slot(rubin, 7) - 1, 9);
+	assert_int_equal(rubin->switches, 36);
+}
+
 static void slots_and_chassis_tell_the_racks_apart(void **state)
 {
 	struct nvl_snapshot *one = simulate("gb200-nvl72"), *two = simulate("gb200-nvl36x2");
@@ -226,6 +274,8 @@ int main(void)
 		cmocka_unit_test(rows_add_up),
 		cmocka_unit_test(each_system_is_recognised),
 		cmocka_unit_test(only_a_board_is_a_board),
+		cmocka_unit_test(a_generic_name_needs_the_links_of_rubin),
+		cmocka_unit_test(rubin_has_nine_switch_trays_of_four_chips),
 		cmocka_unit_test(slots_and_chassis_tell_the_racks_apart),
 		cmocka_unit_test(switches_are_inferred_in_racks_alone),
 		cmocka_unit_test(a_path_needs_a_switch_in_common),

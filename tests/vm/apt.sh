@@ -63,7 +63,8 @@ apt_closure() {
 }
 
 # apt_unpack DIR PACKAGE...: without the distribution's own modules, which no guest loads.
-# DIR/DEBIAN says which package and version holds each library, for dpkg-shlibdeps.
+# DIR/DEBIAN says which package and version holds each library, for dpkg-shlibdeps, and has each
+# package's files in NAME.list and its source package in NAME.source.
 apt_unpack() {
 	into=$1
 	shift
@@ -71,8 +72,12 @@ apt_unpack() {
 	(cd "$apt_state/archives" && apt_get download "$@") ||
 		{ cat "$apt_state/update.log" >&2 && return 1; }
 	for archive in "$apt_state"/archives/*.deb; do
-		dpkg-deb --fsys-tarfile "$archive" | tar -x -C "$into" --keep-directory-symlink \
-			--no-same-owner --exclude='*.ko' --exclude='*.ko.*' --exclude=./usr/share/doc
+		record=$into/DEBIAN/$(dpkg-deb --field "$archive" Package)
+		dpkg-deb --fsys-tarfile "$archive" | tar -xv -C "$into" --keep-directory-symlink \
+			--no-same-owner --exclude='*.ko' --exclude='*.ko.*' >"$record.list"
+		# shellcheck disable=SC2016 # dpkg-deb expands these
+		dpkg-deb --show --showformat='${source:Package}=${source:Version}\n' "$archive" \
+			>"$record.source"
 		for list in shlibs symbols; do
 			dpkg-deb --info "$archive" "$list" >>"$into/DEBIAN/$list" 2>/dev/null || true
 		done

@@ -46,7 +46,7 @@ $(CACHE)/kernels/debug-arm64/vmlinuz: | $(CACHE)/linux-source
 MODULE_SOURCES := $(shell find kmod uapi tests/fakes/kmod \
 	\( -name '*.[ch]' -o -name Kbuild \) ! -name '*.mod.c' 2>/dev/null)
 
-$(VM_BUILD)/nvlfabric.ko: $(KERNEL_DIR)/vmlinuz $(MODULE_SOURCES)
+$(VM_BUILD)/nvlfabric.ko: $(KERNEL_DIR)/vmlinuz $(MODULE_SOURCES) tests/vm/build-modules.sh
 	$(call say,KBUILD,$@)
 	@tests/vm/build-modules.sh $(KERNEL_DIR) $(@D)
 
@@ -57,6 +57,8 @@ lint-sparse: $(VM_BUILD)/nvlfabric.ko
 	@tests/vm/build-modules.sh $(KERNEL_DIR) $(VM_BUILD) C=2 CF=-Wsparse-error
 
 .PHONY: vm-selftests vm-build run-vm test-vm
+# A CFLAGS on the command line would replace the selftests' own. From the environment it adds to them.
+vm-selftests: MAKEOVERRIDES :=
 vm-selftests: | $(KERNEL_TOOLS)
 	@mkdir -p $(O)/tests/selftests
 	@$(MAKE) -s -C tests/selftests KSFT=$(KERNEL_TOOLS)/tools/testing/selftests \
@@ -64,6 +66,7 @@ vm-selftests: | $(KERNEL_TOOLS)
 
 vm-build: tools nvml-double $(VM_BUILD)/nvlfabric.ko vm-selftests
 TEST_DEPS += $(if $(filter tests tests/ tests/vm%,$(or $(T),tests)),vm-build)
+TEST_DEPS += $(if $(filter tests/e2e tests/e2e/ tests/e2e/test_rebuild.py%,$(T)),$(KERNEL_TOOLS))
 
 export NVL_KERNEL := $(KERNEL_DIR)
 export NVL_KERNEL_TOOLS := $(KERNEL_TOOLS)
@@ -82,7 +85,7 @@ unexport COMMAND
 vm-command: vm-build
 	@$(VM_PYTHON) -m harness.guest "$$VM_COMMAND"
 
-test-vm: ## Run only the guest tests, on the kernel that KERNEL names
+test-vm: ## Run only the guest tests, on the kernel that KERNEL names, REPEAT times
 	@$(NEED) $(BUILD_PACKAGES) $(TEST_PACKAGES) $(if $(filter-out distro,$(KERNEL)),$(KERNELS_PACKAGES))
 	@$(MAKE) -s $(SUBMAKE_JOBS) vm-build
 	@$(VM_PYTHON) -m pytest $(or $(T),tests/vm)

@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/signals.h"
+#include "model/saved_info.h"
 #include "record/writer.h"
 #include "source/guard.h"
 #include "source/select.h"
@@ -87,7 +88,10 @@ static int record_from(const struct nvl_source_config *config, struct nvl_sample
 	}
 
 	nvl_writer_start(&session.writer, fd, path);
-	if (!nvl_arg(config->args, "duration"))
+	/* Saved output never changes, so one sample holds all of it. */
+	if (first->replayed && nvl_saved_info_of(first).any)
+		duration_ms = 0;
+	else if (!nvl_arg(config->args, "duration"))
 		nvl_log("recording to %s; Ctrl-C ends it", path);
 	ret = store(&session, first, err) ?:
 		      follow(&session, sampler, config->window_ms, duration_ms, err);

@@ -76,12 +76,18 @@ static void print_identities(FILE *out, const struct nvl_snapshot *snap)
 
 static void print_event(FILE *out, const struct nvl_node *node, const struct nvl_event *event)
 {
-	fprintf(out, "%s %s %s", nvl_time_text(event->time_ms).text, node->name,
-		event->device[0] ? event->device : "-");
+	struct nvl_short_text when = nvl_time_text(event->time_ms);
+	char times[32] = "";
+
+	if (event->uptime_ms != NVL_UNKNOWN)
+		nvl_text_setf(when.text, "[%.3f]", (double)event->uptime_ms / MSEC_PER_SEC);
+	if (event->count > 1)
+		nvl_text_setf(times, " (%lld times)", event->count);
+	fprintf(out, "%s %s %s", when.text, node->name, event->device[0] ? event->device : "-");
 	if (event->kind == NVL_EVENT_XID || event->kind == NVL_EVENT_SXID)
-		fprintf(out, " %s (PCI:%s): %lld, %s\n",
+		fprintf(out, " %s (PCI:%s): %lld, %s%s\n",
 			event->kind == NVL_EVENT_XID ? "Xid" : "SXid", event->pci, event->code,
-			event->text[0] ? event->text : "(NVML gives no text)");
+			event->text[0] ? event->text : "(NVML gives no text)", times);
 	else
 		fprintf(out, "%s%s %s %s%s%s\n", event->port[0] ? " " : "", event->port,
 			nvl_name(&nvl_event_kinds, event->kind), event->from,
@@ -173,7 +179,9 @@ static void print_history(FILE *out, const struct nvl_source_config *config,
 	struct nvl_error why;
 
 	heading(out, "Recent history");
-	if (open_history(&timeline, config->args, &why))
+	if (nvl_saved_info_of(snap).any)
+		fputs("saved output has none\n", out);
+	else if (open_history(&timeline, config->args, &why))
 		fprintf(out, "none on disk: %s\n", why.text);
 	else
 		print_timeline(out, &timeline, min(snap->time_ms, timeline.end_ms),
@@ -187,7 +195,8 @@ static void print_report(FILE *out, const struct nvl_source_config *config,
 	struct json_object *json = nvl_json_from_snapshot(snap, NVL_JSON_FULL);
 	struct nvl_health health;
 
-	fprintf(out, "nvlfabric report of %s\n", nvl_time_text(snap->time_ms).text);
+	fprintf(out, "nvlfabric report of %s\n",
+		snap->time_ms == NVL_UNKNOWN ? "unknown date" : nvl_time_text(snap->time_ms).text);
 	nvl_report_labels(out, snap);
 	heading(out, "Findings");
 	nvl_health_judge(&health, snap, limits);

@@ -27,7 +27,9 @@ static void draw_labels(const struct top *top, struct area *line)
 {
 	const struct nvl_snapshot *snap = top->scene.snap;
 	const char *const labels[] = { nvl_snapshot_simulated(snap) ? "SIMULATED" : NULL,
-				       snap->replayed ? "REPLAY" : NULL };
+				       replay_is_saved(top) ? "SAVED" :
+				       snap->replayed	    ? "REPLAY" :
+							      NULL };
 	s64 held_ms = nvl_monotonic_ms() - top->feed.fetched_ms;
 	const char *gap = line->width >= 24 ? " " : "";
 
@@ -113,7 +115,10 @@ static void draw_totals(const struct top *top, struct area line)
 		cut_left(&line, title.x - line.x + 2);
 
 	draw_share(&line, totals->gpus_reporting, totals->gpus, "GPUs");
-	draw_share(&line, totals->links_up, totals->links, "links");
+	if (nvl_totals_links_unknown(totals))
+		draw_fact(&line, "links", "unknown");
+	else
+		draw_share(&line, totals->links_up, totals->links, "links");
 	draw_fact(&line, "TX", "%s", nvl_rate_text(totals->tx_bytes_per_sec).text);
 	draw_fact(&line, "RX", "%s", nvl_rate_text(totals->rx_bytes_per_sec).text);
 	if (!totals->links_rated)
@@ -194,10 +199,12 @@ static void draw_keys(const struct top *top, struct area line, bool with_replay_
 	}
 	end = cut_right(&line, hints_width(last_hints));
 	draw_hints(&end, last_hints);
-	if (with_replay_bar)
+	if (with_replay_bar && replay_is_saved(top))
+		replay_draw_saved(top, &line);
+	else if (with_replay_bar)
 		replay_draw(top, cut_left(&line, max(line.width - hints_width(replay_hints),
 						     LEAST_REPLAY_BAR)));
-	if (top->scene.snap->replayed)
+	if (top->scene.snap->replayed && !replay_is_saved(top))
 		draw_hints(&line, replay_hints);
 	draw_hints(&line, top->view->hints);
 }

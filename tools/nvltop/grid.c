@@ -8,6 +8,7 @@
 
 #define MOST_GPUS_LISTED 16
 #define LINKS_IF_UNKNOWN 18 /* room enough for the words that stand in for links */
+#define CELLS_IF_SHARED 18 /* four such GPUs fit 80 columns */
 
 /* Spread @gpus out by module id, if the ids allow it. Returns the number of places. */
 static size_t place_by_module(const struct nvl_device **gpus, size_t count, size_t places)
@@ -83,9 +84,14 @@ static void measure(struct grid *grid, const struct nvl_domain *domain, int widt
 	grid->links = grid->links ?: LINKS_IF_UNKNOWN;
 	grid->listed = in_all <= MOST_GPUS_LISTED && !domain->nr_vacancies;
 
-	/* Halving keeps the rows of one host equally long. */
 	grid->columns = grid->listed ? 1 : min(most, GRID_MAX_COLUMNS);
-	while (grid->columns > 1 && grid->columns * (grid->links + 1) - 1 > width)
+	grid->links_per_cell = 1;
+	if (!grid->listed && grid->columns * (grid->links + 1) - 1 > width)
+		grid->links_per_cell = divide_up(grid->links, CELLS_IF_SHARED);
+	grid->cells = divide_up(grid->links, grid->links_per_cell);
+
+	/* Halving keeps the rows of one host equally long. */
+	while (grid->columns > 1 && grid->columns * (grid->cells + 1) - 1 > width)
 		grid->columns = (grid->columns + 1) / 2;
 }
 

@@ -21,11 +21,13 @@ struct grid {
 	size_t nr_rows;
 	int columns;
 	int links; /* the most NVLinks of any GPU */
+	int links_per_cell; /* 1, unless a host would not fit its row */
+	int cells; /* of one GPU */
 	bool listed; /* so few GPUs that each has a row */
 	bool by_module; /* column n holds module n + 1 */
 };
 
-/* Puts as many GPUs side by side as fit @width, at one cell a link. */
+/* Puts as many GPUs side by side as fit @width, with cells of one character. */
 void grid_build(struct grid *grid, const struct nvl_domain *domain, int width);
 void grid_free(struct grid *grid);
 

@@ -28,6 +28,11 @@ bool area_contains(struct area area, int x, int y);
 /* The first item to show, moved as little as possible from @first to include @cursor. */
 int scroll_to(int first, int cursor, int shown, int count);
 
+static inline int divide_up(int count, int size)
+{
+	return (count + size - 1) / size;
+}
+
 static inline int clamp(int value, int least, int most)
 {
 	if (value > most)

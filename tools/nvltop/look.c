@@ -13,6 +13,7 @@
 
 const struct sign_info signs[NR_SIGNS] = {
 	[SIGN_DOWN] = { { "X", STYLE_BADGE_FAIL }, "down", "down" },
+	[SIGN_DISABLED] = { { "D", STYLE_BADGE_FAIL }, "disabled", "traffic disabled" },
 	[SIGN_TRAINING] = { { "T", STYLE_BADGE_WARN }, "training", "training" },
 	[SIGN_FAULTY] = { { "!", STYLE_BADGE_WARN }, "up", "up, but named in a finding" },
 	[SIGN_LOST] = { { "L", STYLE_BADGE_FAIL }, "lost", "its GPU is lost" },
@@ -51,6 +52,8 @@ enum sign link_sign(const struct scene *scene, struct part link)
 	switch (link.port->state) {
 	case NVLFABRIC_PORT_STATE_DOWN:
 		return SIGN_DOWN;
+	case NVLFABRIC_PORT_STATE_DISABLED:
+		return SIGN_DISABLED;
 	case NVLFABRIC_PORT_STATE_TRAINING:
 		return SIGN_TRAINING;
 	case NVLFABRIC_PORT_STATE_UNUSED:
@@ -58,7 +61,7 @@ enum sign link_sign(const struct scene *scene, struct part link)
 	case NVLFABRIC_PORT_STATE_UNKNOWN:
 		return SIGN_UNKNOWN;
 	default:
-		if (scene_finding(scene, link))
+		if (scene_fault(scene, link))
 			return SIGN_FAULTY;
 		return link.port->state == NVLFABRIC_PORT_STATE_SLEEP ? SIGN_ASLEEP : SIGN_NONE;
 	}
@@ -69,7 +72,7 @@ struct look sign_look(const struct scene *scene, struct part link, enum sign sig
 	struct look look = signs[sign].cell;
 
 	if (sign == SIGN_FAULTY)
-		look.style = verdict_look(scene_finding(scene, link)->severity).style;
+		look.style = verdict_look(scene_fault(scene, link)->severity).style;
 	return look;
 }
 

@@ -14,12 +14,14 @@ struct look {
 /* What replaces the load in a link's cell, in the order of the legend. */
 enum sign {
 	SIGN_DOWN,
+	SIGN_DISABLED,
 	SIGN_TRAINING,
 	SIGN_FAULTY,
 	SIGN_LOST,
 	SIGN_STALE,
 	SIGN_UNKNOWN,
 	SIGN_RELEASED,
+	LAST_FAULT_SIGN = SIGN_RELEASED,
 	SIGN_ASLEEP,
 	SIGN_NO_VALUE,
 	SIGN_UNUSED,

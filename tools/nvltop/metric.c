@@ -134,6 +134,80 @@ struct look gauge_cell(const struct gauge *gauge, struct part link)
 	return sign == SIGN_NONE ? metric_cell(gauge, link) : sign_look(gauge->scene, link, sign);
 }
 
+/* Higher is worse, and NaN is no value. Links share their traffic, so less of it is worse. */
+static double badness(const struct gauge *gauge, struct part link)
+{
+	switch (gauge->metric) {
+	case METRIC_ERRORS:
+		return link_errors(link);
+	case METRIC_BER:
+		return link_ber(link);
+	case METRIC_DIFFERENCE:
+		return fabs(difference(gauge, link.port));
+	case METRIC_TX:
+		return -link.port->tx_bytes_per_sec;
+	default:
+		return -link.port->rx_bytes_per_sec;
+	}
+}
+
+/*
+ * Lower comes first: a link's own fault; a finding, which may be about its whole GPU; a link that
+ * is simply up; and last the harmless signs.
+ */
+static int sign_rank(enum sign sign)
+{
+	if (sign == SIGN_FAULTY)
+		return LAST_FAULT_SIGN + 1;
+	if (sign == SIGN_NONE)
+		return LAST_FAULT_SIGN + 2;
+	return sign <= LAST_FAULT_SIGN ? (int)sign : (int)sign + 2;
+}
+
+static bool is_worse(const struct gauge *gauge, struct part a, struct part b)
+{
+	int order = sign_rank(link_sign(gauge->scene, a)) - sign_rank(link_sign(gauge->scene, b));
+
+	if (order)
+		return order < 0;
+	return fmax(badness(gauge, a), -INFINITY) > fmax(badness(gauge, b), -INFINITY);
+}
+
+/* @ports has room for NVL_MAX_PORTS. */
+static int list_nvlinks(const struct nvl_device *dev, const struct nvl_port **ports)
+{
+	int count = 0;
+
+	nvl_for_each_port(port, dev)
+		if (port->kind == NVLFABRIC_PORT_KIND_NVLINK && count < NVL_MAX_PORTS)
+			ports[count++] = port;
+	return count;
+}
+
+/* @count is at least 1. */
+static struct part worst_of(const struct gauge *gauge, struct part device,
+			    const struct nvl_port *const *ports, int count)
+{
+	struct part worst = { device.node, device.dev, ports[0] };
+
+	for (int i = 1; i < count; i++) {
+		device.port = ports[i];
+		if (is_worse(gauge, device, worst))
+			worst = device;
+	}
+	return worst;
+}
+
+struct part gauge_worst(const struct gauge *gauge, struct part device, int first, int count)
+{
+	const struct nvl_port *ports[NVL_MAX_PORTS];
+	int links = list_nvlinks(device.dev, ports);
+
+	if (first >= links)
+		return (struct part){ device.node, device.dev };
+	return worst_of(gauge, device, ports + first, min(count, links - first));
+}
+
 struct nvl_short_text gauge_text(const struct gauge *gauge, struct part link)
 {
 	struct nvl_short_text out = {};
@@ -154,25 +228,47 @@ void draw_cell(struct area cell, struct look look)
 	draw_repeat(&cell, look.style, look.text, badge ? cell.width : max(cell.width - 1, 1));
 }
 
-void draw_cells(struct area line, const struct gauge *gauge, struct part device, int cell_width)
+static void draw_links(struct area area, const struct gauge *gauge, struct part device,
+		       int cell_width, int links_per_cell)
+{
+	const struct nvl_port *ports[NVL_MAX_PORTS];
+	int links = list_nvlinks(device.dev, ports);
+	int cells = divide_up(links, links_per_cell);
+	int cells_per_row = divide_up(cells, max(area.height, 1));
+	struct area line = {};
+
+	for (int cell = 0, first = 0; first < links; cell++, first += links_per_cell) {
+		struct part link =
+			worst_of(gauge, device, ports + first, min(links_per_cell, links - first));
+
+		if (cell % cells_per_row == 0)
+			line = cut_top(&area, 1);
+		draw_cell(cut_left(&line, cell_width), gauge_cell(gauge, link));
+	}
+}
+
+static const char *why_no_links(struct part device)
+{
+	if (device.dev->state == NVLFABRIC_DEVICE_STATE_MIG)
+		return "mig: NVLink off";
+	return nvl_device_lacks_link_states(device.node, device.dev) ? "links unknown" :
+								       "no NVLink";
+}
+
+void draw_cells(struct area area, const struct gauge *gauge, struct part device, int cell_width,
+		int links_per_cell)
 {
 	const struct nvl_device *dev = device.dev;
 
 	if (!nvl_device_reporting(dev)) {
 		struct look fill = signs[link_sign(gauge->scene, device)].cell;
 
-		draw_repeat(&line, fill.style, fill.text, 1);
-		draw_silence(&line, device);
-		draw_repeat(&line, fill.style, fill.text, line.width);
+		draw_repeat(&area, fill.style, fill.text, 1);
+		draw_silence(&area, device);
+		draw_repeat(&area, fill.style, fill.text, area.width);
 	} else if (!count_ports(dev, NVLFABRIC_PORT_KIND_NVLINK)) {
-		draw_text(&line, STYLE_DIM, "%s",
-			  dev->state == NVLFABRIC_DEVICE_STATE_MIG ? "mig: NVLink off" :
-								     "no NVLink");
+		draw_text(&area, STYLE_DIM, "%s", why_no_links(device));
 	} else {
-		nvl_for_each_port(port, dev) {
-			device.port = port;
-			if (port->kind == NVLFABRIC_PORT_KIND_NVLINK)
-				draw_cell(cut_left(&line, cell_width), gauge_cell(gauge, device));
-		}
+		draw_links(area, gauge, device, cell_width, links_per_cell);
 	}
 }

@@ -33,10 +33,18 @@ struct look gauge_cell(const struct gauge *gauge, struct part link);
 /* The value behind the cell, for the metrics that are not a rate: "BER 2e-12". Otherwise "". */
 struct nvl_short_text gauge_text(const struct gauge *gauge, struct part link);
 
+/*
+ * Which of the device's @count NVLinks from the @first stands for them all in one cell: the gravest
+ * fault, or else the worst value of the metric. They are numbered as by nth_nvlink(). If the device
+ * has none of them, the result has no port.
+ */
+struct part gauge_worst(const struct gauge *gauge, struct part device, int first, int count);
+
 /* A cell @width wide. A sign fills it; a level leaves a gap to the next. */
 void draw_cell(struct area cell, struct look look);
-/* The device's NVLinks side by side or, if it has nothing to show, the reason. */
-void draw_cells(struct area line, const struct gauge *gauge, struct part device, int cell_width);
+/* The device's NVLinks, spread over the rows of @area; or, if it has nothing to show, the reason. */
+void draw_cells(struct area area, const struct gauge *gauge, struct part device, int cell_width,
+		int links_per_cell);
 
 int count_ports(const struct nvl_device *dev, enum nvlfabric_port_kind kind);
 /* The @nth NVLink in the device's list, or NULL. */

@@ -118,6 +118,11 @@ bool replay_key(struct top *top, int key)
 	}
 	if (key > 0 && key < 0x80 && strchr("p[{]},.<>", key))
 		search.running = false;
+	if (replay_is_saved(top) && key > 0 && key < 0x80 && strchr("p[{]},.<>F", key)) {
+		nvl_text_set(top->notice,
+			     "Saved output shows one moment: there is nothing to play");
+		return true;
+	}
 
 	switch (key) {
 	case 'p':
@@ -152,11 +157,34 @@ bool replay_key(struct top *top, int key)
 	}
 }
 
+bool replay_is_saved(const struct top *top)
+{
+	return top->scene.health.saved.any;
+}
+
+void replay_draw_saved(const struct top *top, struct area *line)
+{
+	const struct nvl_saved_info *saved = &top->scene.health.saved;
+
+	draw_text(line, STYLE_STRONG, " saved output %s", nvl_saved_date(saved).text);
+	if (saved->with_old_counts)
+		draw_text(line, STYLE_PLAIN, "; counts of unknown age");
+	cut_left(line, 1);
+}
+
 void replay_draw(const struct top *top, struct area line)
 {
 	const struct nvl_snapshot *snap = top->scene.snap;
 	s64 length_ms = snap->replay_end_ms - snap->replay_start_ms;
 
+	if (replay_is_saved(top)) {
+		struct nvl_subject gaps = nvl_saved_gaps(&top->scene.health.saved);
+
+		replay_draw_saved(top, &line);
+		if (gaps.text[0])
+			draw_text(&line, STYLE_DIM, " it does not hold: %s", gaps.text);
+		return;
+	}
 	draw_text(&line, STYLE_STRONG, " %s ",
 		  nvl_time_text(snap->time_ms).text +
 			  (line.width < ROOMY_WIDTH ? strlen("2026-") : 0));

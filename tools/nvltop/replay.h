@@ -11,4 +11,8 @@ bool replay_key(struct top *top, int key);
 void replay_advance(struct top *top);
 void replay_draw(const struct top *top, struct area line);
 
+/* Saved output is replayed too, but stands still. The second says when it is from. */
+bool replay_is_saved(const struct top *top);
+void replay_draw_saved(const struct top *top, struct area *line);
+
 #endif

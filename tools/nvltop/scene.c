@@ -89,23 +89,38 @@ static void index_findings(struct scene *scene)
 		qsort(scene->blames, scene->nr_blames, sizeof(*scene->blames), compare_blames);
 }
 
-const struct nvl_finding *scene_finding(const struct scene *scene, struct part part)
+static const struct nvl_finding *worst_finding(const struct scene *scene, struct part part,
+					       bool faults_only)
 {
 	const struct blame keys[] = { { part.port }, { part.dev }, { part.node } };
+	const struct blame *end;
 	const struct nvl_finding *worst = NULL;
 
 	if (!scene->blames)
 		return NULL;
+	end = scene->blames + scene->nr_blames;
 	array_for_each(key, keys, ARRAY_SIZE(keys)) {
 		const struct blame *found = bsearch(key, scene->blames, scene->nr_blames,
 						    sizeof(*key), compare_objects);
 
 		while (found && found > scene->blames && found[-1].object == key->object)
 			found--;
-		if (found && (!worst || found->finding < worst))
-			worst = found->finding;
+		for (; found && found < end && found->object == key->object; found++)
+			if (!(faults_only && found->finding->severity == NVL_VERDICT_UNKNOWN) &&
+			    (!worst || found->finding < worst))
+				worst = found->finding;
 	}
 	return worst;
+}
+
+const struct nvl_finding *scene_finding(const struct scene *scene, struct part part)
+{
+	return worst_finding(scene, part, false);
+}
+
+const struct nvl_finding *scene_fault(const struct scene *scene, struct part part)
+{
+	return worst_finding(scene, part, true);
 }
 
 bool scene_lacks_links(const struct scene *scene, const struct nvl_finding *finding)

@@ -56,5 +56,7 @@ struct part scene_locate(const struct scene *scene, const char *node, const char
 bool scene_lacks_links(const struct scene *scene, const struct nvl_finding *finding);
 /* The worst finding that blames this part or one that holds it, or NULL. */
 const struct nvl_finding *scene_finding(const struct scene *scene, struct part part);
+/* The same among warnings and failures. What is unknown of its host does not make a link suspect. */
+const struct nvl_finding *scene_fault(const struct scene *scene, struct part part);
 
 #endif

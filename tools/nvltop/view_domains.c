@@ -82,6 +82,7 @@ static void add_node(const struct scene *scene, size_t domain_row, const struct 
 			continue;
 		entry = clique_entry(domain_row, gpus[i]->fabric.clique_id);
 		nvl_totals_add_device(&entry->totals, gpus[i]);
+		entry->totals.lacks_link_states |= nvl_device_lacks_link_states(node, gpus[i]);
 		for (size_t earlier = 0; earlier < i; earlier++)
 			counted |= gpus[earlier]->fabric.clique_id == entry->clique;
 		entry->totals.nodes += !counted;
@@ -163,7 +164,10 @@ static void draw_entry(const struct scene *scene, const struct entry *entry, str
 		draw_count(&cells[TRAYS], entry->usable < 0 ? totals->nodes_live : entry->usable,
 			   totals->nodes);
 	draw_count(&cells[GPUS], totals->gpus_reporting, totals->gpus);
-	draw_count(&cells[LINKS], totals->links_up, totals->links);
+	if (nvl_totals_links_unknown(totals))
+		draw_right(&cells[LINKS], STYLE_DIM, "unknown");
+	else
+		draw_count(&cells[LINKS], totals->links_up, totals->links);
 	draw_bar(cells[LOAD], STYLE_TX, nvl_totals_load(totals));
 	draw_right(&percent, STYLE_PLAIN, "%s", percent_text(nvl_totals_load(totals)).text);
 	draw_right(&cells[SENT], STYLE_PLAIN, "%s", nvl_rate_text(totals->tx_bytes_per_sec).text);

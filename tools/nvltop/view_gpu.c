@@ -154,6 +154,7 @@ static void gpu_draw(struct top *top, struct area area)
 {
 	const struct scene *scene = &top->scene;
 	const struct nvl_device *dev = scene->at.dev;
+	int extra_rows = max(area.height - gpu_height(top, area.width), 0);
 	struct area side, plots;
 	struct nvl_totals totals;
 	struct series series;
@@ -174,7 +175,7 @@ static void gpu_draw(struct top *top, struct area area)
 	side = cut_right(&area, area.width >= WIDE_PAGE ? WIDE_SIDE_WIDTH : SIDE_WIDTH);
 	cut_left(&side, 1);
 	if (!plots.height)
-		plots = cut_top(&side, NARROW_PLOTS_HEIGHT);
+		plots = cut_top(&side, NARROW_PLOTS_HEIGHT + extra_rows);
 
 	draw_links(scene, area);
 	nvl_totals_init(&totals);

@@ -55,7 +55,7 @@ static void draw_legend(const struct top *top, struct area area)
 {
 	struct area line;
 
-	draw_heading(&area, "Each cell is one link");
+	draw_heading(&area, "A cell: a link, or the worse of two");
 	line = cut_top(&area, 1);
 	for (int level = 0; level < THEME_LEVELS; level++)
 		draw_text(&line, STYLE_LEVEL + level, "%s", glyph_level(level));
@@ -66,15 +66,14 @@ static void draw_legend(const struct top *top, struct area area)
 	array_for_each(sign, signs, NR_SIGNS)
 		draw_meaning(&area, sign->cell, sign->meaning);
 	draw_meaning(&area, (struct look){ glyph(GLYPH_CURSOR), STYLE_STRONG }, "the cursor");
-	draw_heading(&area, "Numbers");
-	draw_row(&area, STYLE_PLAIN, "One direction, in decimal units.");
+	draw_heading(&area, "Numbers: one direction, decimal");
 	draw_row(&area, STYLE_PLAIN, "- is unknown or unsupported, never 0.");
 	draw_row(&area, STYLE_PLAIN, "* marks wiring that is inferred.");
 }
 
 static int help_height(const struct top *top, int width)
 {
-	return NR_SIGNS + 9;
+	return NR_SIGNS + 8;
 }
 
 static void help_draw(struct top *top, struct area area)

@@ -57,7 +57,7 @@ static size_t nr_entries;
 /* Links with a finding come before those that merely look weak, and silence before health. */
 static double badness(const struct scene *scene, struct part link)
 {
-	const struct nvl_finding *finding = scene_finding(scene, link);
+	const struct nvl_finding *finding = scene_fault(scene, link);
 	double risk = nvl_link_risk(link.dev, link.port, NULL, 0);
 
 	if (isnan(risk))

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Every link of a domain as one cell: a row for each tray, or in a small machine for each GPU. */
+/* Every link of a domain, in cells: a row for each tray, or in a small machine for each GPU. */
 #include <stdio.h>
 
 #include "canvas.h"
@@ -71,7 +71,7 @@ static struct spot locate(struct part at)
 
 static int blocks_width(int cell)
 {
-	return grid.columns * (grid.links * cell + 1) - 1;
+	return grid.columns * (grid.cells * cell + 1) - 1;
 }
 
 static void label_text(char *text, size_t size, const struct top *top, const struct grid_row *row,
@@ -118,7 +118,7 @@ static void draw_titles(struct area line, struct measures m)
 
 	draw_text(&label, STYLE_DIM, "%s", grid.listed ? " link" : "tray");
 	for (int column = 0; column < grid.columns; column++) {
-		struct area block = cut_left(&line, grid.links * m.cell + 1);
+		struct area block = cut_left(&line, grid.cells * m.cell + 1);
 		enum style style = column == cursor.column ? STYLE_STRONG : STYLE_DIM;
 		int stride = m.cell > 2 ? 1 : 6 / m.cell;
 
@@ -145,12 +145,14 @@ static void draw_block(const struct gauge *gauge, struct area block, struct spot
 		draw_text(&block, STYLE_BADGE_FAIL, "%-*s", block.width, " GPU missing");
 		return;
 	}
-	draw_cells(block, gauge, device, width);
-	for (; spot.link < grid.links; spot.link++) {
+	draw_cells(block, gauge, device, width, grid.links_per_cell);
+	for (; spot.link < grid.links; spot.link += grid.links_per_cell) {
 		struct area cell = cut_left(&block, width);
-		bool current = pack(spot) == pack(cursor);
-		struct part link = current ? part_at(spot) : (struct part){};
+		bool current = pack(spot) == pack(cursor) - cursor.link % grid.links_per_cell;
+		struct part link = {};
 
+		if (current)
+			link = gauge_worst(gauge, device, spot.link, grid.links_per_cell);
 		canvas_target(cell, pack(spot), current);
 		/* A fault matters more than the cursor, so the cursor never covers one. */
 		if (link.port && gauge_cell(gauge, link).style < STYLE_SELECTED)
@@ -222,7 +224,7 @@ static void draw_grid_row(const struct top *top, struct area line, int index, st
 		draw_cell(gap, signs[SIGN_STALE].cell);
 	gauge = gauge_for(&top->scene, top->metric, row->node);
 	for (int column = 0; column < row->nr_gpus; column++) {
-		draw_block(&gauge, cut_left(&blocks, grid.links * m.cell),
+		draw_block(&gauge, cut_left(&blocks, grid.cells * m.cell),
 			   (struct spot){ index, column }, m.cell);
 		cut_left(&blocks, 1);
 	}
@@ -238,7 +240,10 @@ static void draw_caption(const struct top *top, struct area line)
 	struct gauge gauge;
 
 	draw_right(&line, STYLE_STRONG, "%s ", metrics[top->metric].name);
-	draw_right(&line, STYLE_DIM, " cells: ");
+	if (grid.links_per_cell > 1)
+		draw_right(&line, STYLE_DIM, " %d links/cell: ", grid.links_per_cell);
+	else
+		draw_right(&line, STYLE_DIM, " cells: ");
 	if (!at.node)
 		return;
 	draw_text(&line, STYLE_STRONG, " %s %s %s %s ", glyph(GLYPH_CURSOR), at.node->name,
@@ -391,7 +396,17 @@ static bool rack_key(struct top *top, int key)
 
 static void rack_click(struct top *top, int item)
 {
-	select_spot(top, unpack(item));
+	struct spot spot = unpack(item);
+	struct part part = part_at(spot);
+	struct gauge gauge;
+
+	if (!part.port) {
+		select_spot(top, spot);
+		return;
+	}
+	/* Of the links in that cell, the one that it shows. */
+	gauge = gauge_for(&top->scene, top->metric, part.node);
+	scene_select(&top->scene, gauge_worst(&gauge, part, spot.link, grid.links_per_cell));
 }
 
 const struct view rack_view = {

@@ -158,7 +158,7 @@ static struct sums add_up(const struct scene *scene, const struct chip *chip)
 
 static void draw_faults(const struct sums *sums, struct area line)
 {
-	for (int sign = 0; sign <= SIGN_RELEASED; sign++) {
+	for (int sign = 0; sign <= LAST_FAULT_SIGN; sign++) {
 		if (!sums->by_sign[sign])
 			continue;
 		draw_text(&line, signs[sign].cell.style, "%d %s", sums->by_sign[sign],
@@ -202,9 +202,9 @@ static void draw_troubled_links(const struct scene *scene, const struct chip *ch
 
 	cut_top(&area, 1);
 	cut_left(&area, 1);
-	for (enum sign sign = 0; sign <= SIGN_RELEASED && area.height > !titled; sign++) {
+	for (enum sign sign = 0; sign <= LAST_FAULT_SIGN && area.height > !titled; sign++) {
 		array_for_each(link, chip->links, chip->nr_links) {
-			const struct nvl_finding *finding = scene_finding(scene, *link);
+			const struct nvl_finding *finding = scene_fault(scene, *link);
 			struct area line, state;
 
 			if (link_sign(scene, *link) != sign)

@@ -9,7 +9,8 @@
 
 #define CARD_WIDTH 20 /* 18 links and a border */
 #define CARDS_ACROSS 4
-#define CARD_HEIGHT 9
+#define CARD_BORDERS 2
+#define CARD_HEIGHT 8 /* and the rows of its links */
 #define CPU_HEIGHT 4
 #define WIRE_HEIGHT 3
 #define HEAD_HEIGHT 2
@@ -20,6 +21,7 @@ struct tray {
 	int nr_gpus;
 	int across;
 	int nr_bands; /* rows of cards */
+	int links; /* the most NVLinks of any GPU */
 	bool wired; /* to CPUs, by C2C */
 	int cursor;
 };
@@ -32,15 +34,23 @@ static void survey(struct tray *tray, const struct scene *scene)
 	tray->across = clamp(tray->nr_gpus, 1, CARDS_ACROSS);
 	tray->nr_bands = (tray->nr_gpus + tray->across - 1) / tray->across;
 	for (int i = 0; i < tray->nr_gpus; i++) {
+		tray->links =
+			max(tray->links, count_ports(tray->gpus[i], NVLFABRIC_PORT_KIND_NVLINK));
 		tray->wired |= count_ports(tray->gpus[i], NVLFABRIC_PORT_KIND_C2C) > 0;
 		if (tray->gpus[i] == scene->at.dev)
 			tray->cursor = i;
 	}
 }
 
-static int band_height(const struct tray *tray)
+/* @width is the view's. */
+static int link_rows(const struct tray *tray, int width)
 {
-	return CARD_HEIGHT + (tray->wired ? CPU_HEIGHT + WIRE_HEIGHT : 0);
+	return divide_up(max(tray->links, 1), max(width / tray->across, CARD_WIDTH) - CARD_BORDERS);
+}
+
+static int band_height(const struct tray *tray, int width)
+{
+	return CARD_HEIGHT + link_rows(tray, width) + (tray->wired ? CPU_HEIGHT + WIRE_HEIGHT : 0);
 }
 
 static int tray_height(const struct top *top, int width)
@@ -48,7 +58,7 @@ static int tray_height(const struct top *top, int width)
 	struct tray tray;
 
 	survey(&tray, &top->scene);
-	return HEAD_HEIGHT + tray.nr_bands * band_height(&tray);
+	return HEAD_HEIGHT + tray.nr_bands * band_height(&tray, width);
 }
 
 /* The name of the CPU at the far end of the GPU's C2C links, or "". */
@@ -152,6 +162,8 @@ static void draw_card(const struct top *top, struct part gpu, bool current, stru
 	struct area inside = draw_box(area, current ? STYLE_ACCENT : STYLE_DIM);
 	struct area line = cut_top(&area, 1);
 	int links = max(count_ports(dev, NVLFABRIC_PORT_KIND_NVLINK), 1);
+	int rows = max(inside.height - (CARD_HEIGHT - CARD_BORDERS), 1);
+	int links_per_row = divide_up(links, rows);
 	struct nvl_totals totals;
 
 	cut_left(&line, 1);
@@ -159,7 +171,7 @@ static void draw_card(const struct top *top, struct part gpu, bool current, stru
 	draw_text(&line, current ? STYLE_SELECTED : STYLE_STRONG, " %s ", dev->name);
 	if (dev->module_id >= 0)
 		draw_right(&line, STYLE_DIM, " module %lld ", dev->module_id);
-	if (inside.width > links + 2) {
+	if (inside.width > links_per_row + 2) {
 		cut_left(&inside, 1);
 		cut_right(&inside, 1);
 	}
@@ -177,11 +189,13 @@ static void draw_card(const struct top *top, struct part gpu, bool current, stru
 	nvl_totals_add_device(&totals, dev);
 	draw_flow(&inside, "TX", STYLE_TX, totals.tx_bytes_per_sec, totals.capacity_bytes_per_sec);
 	draw_flow(&inside, "RX", STYLE_RX, totals.rx_bytes_per_sec, totals.capacity_bytes_per_sec);
-	draw_cells(cut_top(&inside, 1), &gauge, gpu, clamp(inside.width / links, 1, 3));
+	draw_cells(cut_top(&inside, rows), &gauge, gpu, clamp(inside.width / links_per_row, 1, 3),
+		   1);
 	if (finding)
 		draw_right(&inside, verdict_look(finding->severity).style, "%s",
 			   verdict_look(finding->severity).text);
-	if (nvl_device_reporting(dev) && totals.links)
+	if (nvl_device_reporting(dev) && totals.links &&
+	    (totals.links_up || !nvl_device_lacks_link_states(gpu.node, dev)))
 		draw_text(&inside, totals.links_down ? STYLE_FAIL : STYLE_PLAIN, "%lld/%lld up",
 			  totals.links_up, totals.links);
 }
@@ -283,7 +297,7 @@ static void tray_draw(struct top *top, struct area area)
 
 	width = area.width / tray.across;
 	for (int first = 0; first < tray.nr_gpus; first += tray.across) {
-		struct area band = cut_top(&area, band_height(&tray));
+		struct area band = cut_top(&area, band_height(&tray, area.width));
 		int count = min(tray.across, tray.nr_gpus - first);
 
 		if (tray.wired)

@@ -7,15 +7,14 @@ TEST_DEPS += $(NVML_DOUBLE) $(O)/tests/nvml_soak
 
 # It stands in for a driver's library, so it has no sanitizers and any program can load it. Its
 # counters must outlive dlclose(), as a GPU's do.
+NVML_DOUBLE_LDFLAGS = -shared -Wl,-soname,$(@F) -Wl,-z,nodelete
 $(NVML_DOUBLE): $(wildcard tests/fakes/nvml/*.[ch]) \
-		$(addprefix tools/lib/source/nvml/,layout.c layout.h abi.h)
-	$(call say,LD,$@)
-	@mkdir -p $(@D)
-	$(Q)$(CC) $(NVL_CPPFLAGS) -std=gnu11 -O2 -g $(WARNINGS) -pthread -fPIC -shared \
-		-fvisibility=hidden -Wl,-soname,$(@F) -Wl,-z,nodelete -o $@ $(filter %.c,$^) \
-		$$($(PKG_CONFIG) --libs json-c)
+		$(addprefix tools/lib/source/nvml/,layout.c layout.h abi.h) FORCE
+	$(call if_changed,LD,$(CC) $(NVL_CPPFLAGS) -std=gnu11 -O2 -g $(WARNINGS) -pthread -fPIC \
+		-fvisibility=hidden $(NVML_DOUBLE_LDFLAGS) -o $@ $(filter %.c,$^) \
+		$(shell $(PKG_CONFIG) --libs json-c))
 
-$(O)/tests/nvml_soak: $(O)/obj/tests/e2e/nvml_soak.o $(LIB_OBJECTS)
+$(O)/tests/nvml_soak: $(O)/obj/tests/e2e/nvml_soak.o $(LIB_OBJECTS) FORCE
 	$(link)
 
 .PHONY: nvml-double nvml-header

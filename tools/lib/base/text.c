@@ -44,6 +44,8 @@ bool nvl_text_copy(char *dst, size_t size, const char *src)
 	size_t used = 0;
 	bool whole;
 
+	while (used + 1 < size && *src >= ' ' && *src <= '~')
+		dst[used++] = *src++;
 	while (*src) {
 		u32 code = (u8)*src;
 		size_t len = code < 0x80 ? 1 : decode_utf8((const u8 *)src, &code);
@@ -90,6 +92,14 @@ char *nvl_text_trim(char *text)
 	for (len = strlen(text); len && isspace((u8)text[len - 1]); len--)
 		text[len - 1] = '\0';
 	return text;
+}
+
+bool nvl_text_has_word(const char *text, const char *word)
+{
+	for (const char *at = text; (at = strcasestr(at, word)); at++)
+		if ((at == text || !isalnum((u8)at[-1])) && !isalnum((u8)at[strlen(word)]))
+			return true;
+	return false;
 }
 
 bool nvl_parse_s64(const char *text, s64 *value)

@@ -26,6 +26,9 @@ void nvl_text_vformat(char *dst, size_t size, const char *fmt, va_list args) __p
 /* Strip white space from both ends, in place. */
 char *nvl_text_trim(char *text);
 
+/* As a word of its own, in any case: "B200" is not in "GB200". */
+bool nvl_text_has_word(const char *text, const char *word);
+
 /* Whole-string, locale-free parsing. False for anything else, NaN and infinity included. */
 bool nvl_parse_s64(const char *text, s64 *value);
 bool nvl_parse_double(const char *text, double *value);

@@ -7,12 +7,13 @@
 #include "format/json.h"
 #include "model/fields.h"
 
-static const char *const node_keys[] = { "name", "state", "driver_version", NULL };
+static const char *const node_keys[] = { "name",	  "state", "driver_version",
+					 "gpus_attached", "imex",  NULL };
 static const char *const identity_keys[] = {
 	"pci", "uuid", "model", "serial", "chassis_serial", "module_id", "slot", "tray", NULL,
 };
 
-static const char *const device_keys[] = { "fabric", "recovery_action", NULL };
+static const char *const device_keys[] = { "fabric", "recovery_action", "saved", NULL };
 static const char *const port_keys[] = { "generation", "capacity_bytes_per_sec", "peer", NULL };
 
 /* Where in the snapshots the comparison stands. */
@@ -22,6 +23,7 @@ struct cursor {
 	const char *device;
 	const char *port;
 	const char *sensor;
+	bool partial; /* a side is saved output, in which a missing part may only be left out */
 };
 
 static struct json_object *add_change(const struct cursor *at, const char *what,
@@ -129,9 +131,10 @@ static void compare_ber(const struct cursor *at, const char *what, double before
 static void compare_ports(const struct cursor *at, const struct nvl_port *before,
 			  const struct nvl_port *after, bool replaced)
 {
-	if (!on_both_sides(at, before, after))
+	if ((at->partial && (!before || !after)) || !on_both_sides(at, before, after))
 		return;
-	if (!nvl_port_working(before) || !nvl_port_working(after))
+	if ((!nvl_port_working(before) || !nvl_port_working(after)) &&
+	    (!at->partial || (before->state && after->state)))
 		compare_words(at, "state", nvl_name(&nvl_port_states, before->state),
 			      nvl_name(&nvl_port_states, after->state));
 	compare_fields(at, nvl_port_fields, port_keys, before, after);
@@ -178,7 +181,7 @@ static void compare_devices(struct cursor at, const struct nvl_device *before,
 
 		at.port = name.text;
 		if (!nvl_port_find(before, port->kind, port->index))
-			on_both_sides(&at, NULL, port);
+			compare_ports(&at, NULL, port, replaced);
 	}
 }
 
@@ -200,12 +203,20 @@ static void compare_sensors(struct cursor at, const struct nvl_node *before,
 	nvl_map_clear(&known, NULL);
 }
 
+/* nvidia-smi lists no CPUs or switches. */
+static bool can_be_missed(const struct nvl_device *dev, const struct nvl_node *other_side)
+{
+	return dev->type == NVLFABRIC_DEVICE_TYPE_GPU || !other_side->saved;
+}
+
 static void compare_nodes(struct cursor at, const struct nvl_node *before,
 			  const struct nvl_node *after)
 {
 	if (!on_both_sides(&at, before, after))
 		return;
-	compare_fields(&at, nvl_node_fields, node_keys, before, after);
+	at.partial = before->saved || after->saved;
+	/* Saved output seldom names its host. */
+	compare_fields(&at, nvl_node_fields, node_keys + at.partial, before, after);
 	compare_sensors(at, before, after);
 	/* A host that never answered has no devices, which does not mean that they went. */
 	if ((before->state != NVL_NODE_LIVE && !before->nr_devices) ||
@@ -214,11 +225,12 @@ static void compare_nodes(struct cursor at, const struct nvl_node *before,
 
 	nvl_for_each_device(dev, before) {
 		at.device = dev->name;
-		compare_devices(at, dev, nvl_device_find(after, dev->name));
+		if (nvl_device_find(after, dev->name) || can_be_missed(dev, after))
+			compare_devices(at, dev, nvl_device_find(after, dev->name));
 	}
 	nvl_for_each_device(dev, after) {
 		at.device = dev->name;
-		if (!nvl_device_find(before, dev->name))
+		if (!nvl_device_find(before, dev->name) && can_be_missed(dev, before))
 			on_both_sides(&at, NULL, dev);
 	}
 }

@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "format/json.h"
+#include "format/report.h"
+#include "model/domain.h"
 
 #define FEW_FINDINGS 20UL
 #define FEW_VICTIMS 4UL
@@ -16,6 +18,24 @@ static const char *plural(s64 count)
 	return count == 1 ? "" : "s";
 }
 
+static struct nvl_subject history_text(const struct nvl_health *health)
+{
+	const struct nvl_saved_info *saved = &health->saved;
+	struct nvl_subject text;
+
+	if (saved->with_old_counts)
+		nvl_text_set(text.text, "error counts of unknown age");
+	else if (health->window_ms > 0)
+		nvl_text_setf(text.text, "%s %s",
+			      saved->any ? "errors compared over" : "watched for",
+			      nvl_duration_text(health->window_ms).text);
+	else if (saved->with_growth)
+		nvl_text_set(text.text, "errors compared between saved outputs");
+	else
+		nvl_text_set(text.text, saved->any ? "no error counts" : "no history of errors");
+	return text;
+}
+
 static void write_coverage(char *text, size_t size, const struct nvl_health *health)
 {
 	const struct nvl_totals *totals = &health->totals;
@@ -26,16 +46,19 @@ static void write_coverage(char *text, size_t size, const struct nvl_health *hea
 			 plural(health->log_lines));
 	else if (!totals->gpus)
 		snprintf(text, size, "%lld/%lld hosts, no GPUs", totals->nodes_live, totals->nodes);
+	else if (nvl_totals_links_unknown(totals))
+		nvl_text_format(text, size, "%lld/%lld GPUs, link states unknown, %s",
+				totals->gpus_reporting, totals->gpus, history_text(health).text);
 	else
-		snprintf(text, size, "%lld/%lld GPUs, %lld/%lld links up, %s%s",
-			 totals->gpus_reporting, totals->gpus, totals->links_up, totals->links,
-			 health->window_ms > 0 ? "watched for " : "no history of errors",
-			 health->window_ms > 0 ? nvl_duration_text(health->window_ms).text : "");
+		nvl_text_format(text, size, "%lld/%lld GPUs, %lld/%lld links up, %s",
+				totals->gpus_reporting, totals->gpus, totals->links_up,
+				totals->links, history_text(health).text);
 }
 
 void nvl_findings_headline(char line[NVL_HEADLINE_SIZE], const struct nvl_health *health)
 {
 	const struct nvl_finding *first = health->findings;
+	const char *label = health->saved.any ? "[saved] " : health->replayed ? "[replay] " : "";
 	char what[2 * NVL_TEXT_SIZE], more[32] = "";
 	size_t used;
 
@@ -47,8 +70,7 @@ void nvl_findings_headline(char line[NVL_HEADLINE_SIZE], const struct nvl_health
 		snprintf(more, sizeof(more), " (+%zu more)", health->nr_findings - 1);
 
 	nvl_text_setf(what, "%s %s%s%s", shouts[health->verdict],
-		      health->simulated ? "[simulated] " : "", health->replayed ? "[replay] " : "",
-		      what);
+		      health->simulated ? "[simulated] " : "", label, what);
 	if (strlen(what) + strlen(more) >= NVL_HEADLINE_SIZE)
 		nvl_text_setf(more, "...%s", more);
 	nvl_text_copy(line, NVL_HEADLINE_SIZE - strlen(more), what);
@@ -119,6 +141,7 @@ void nvl_findings_print(FILE *out, const struct nvl_health *health, bool all)
 		write_coverage(text, sizeof(text), health);
 		fprintf(out, "%s\n", text);
 	}
+	nvl_report_saved(out, &health->saved);
 	array_for_each(finding, health->findings, findings)
 		print_finding(out, finding, health->nr_domains > 1, all);
 	if (findings < health->nr_findings)
@@ -201,7 +224,8 @@ static struct json_object *json_from_coverage(const struct nvl_health *health)
 	nvl_json_add_s64(object, "gpus", health->totals.gpus);
 	nvl_json_add_s64(object, "gpus_reporting", health->totals.gpus_reporting);
 	nvl_json_add_s64(object, "links", health->totals.links);
-	nvl_json_add_s64(object, "links_up", health->totals.links_up);
+	if (!nvl_totals_links_unknown(&health->totals))
+		nvl_json_add_s64(object, "links_up", health->totals.links_up);
 	nvl_json_add_s64(object, "window_ms", health->window_ms);
 	return object;
 }
@@ -215,6 +239,7 @@ struct json_object *nvl_json_from_health(const struct nvl_health *health)
 	nvl_json_add_s64(root, "schema", NVL_JSON_SCHEMA);
 	nvl_json_add(root, "simulated", json_object_new_boolean(health->simulated));
 	nvl_json_add(root, "replayed", json_object_new_boolean(health->replayed));
+	nvl_json_add_saved(root, "saved", &health->saved);
 	nvl_json_add_text(root, "verdict", nvl_name(&nvl_verdicts, health->verdict));
 	nvl_json_add_text(root, "headline", headline);
 	nvl_json_add(root, "covers", json_from_coverage(health));

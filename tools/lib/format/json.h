@@ -6,7 +6,7 @@
 #include <json-c/json.h>
 
 #include "base/error.h"
-#include "model/snapshot.h"
+#include "model/saved_info.h"
 
 #define NVL_JSON_SCHEMA 1
 #define NVL_JSON_MAX_DEPTH 32
@@ -47,6 +47,9 @@ void nvl_json_add(struct json_object *object, const char *key, struct json_objec
 void nvl_json_add_text(struct json_object *object, const char *key, const char *value);
 void nvl_json_add_s64(struct json_object *object, const char *key, s64 value);
 void nvl_json_add_double(struct json_object *object, const char *key, double value);
+/* When saved output is from, and what it lacks. Nothing for any other data. */
+void nvl_json_add_saved(struct json_object *object, const char *key,
+			const struct nvl_saved_info *saved);
 /* These return the new, empty value. */
 struct json_object *nvl_json_add_array(struct json_object *object, const char *key);
 struct json_object *nvl_json_append_object(struct json_object *array);

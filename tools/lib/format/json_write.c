@@ -156,6 +156,7 @@ static struct json_object *node_to_json(const struct nvl_node *node, enum nvl_js
 static struct json_object *domain_to_json(const struct nvl_domain *domain)
 {
 	struct json_object *object = json_object_new_object(), *list;
+	struct nvl_totals totals = nvl_totals_for_output(&domain->totals);
 
 	nvl_json_add_text(object, "id", domain->id);
 	nvl_json_add_text(object, "cluster_uuid", domain->cluster_uuid);
@@ -172,7 +173,7 @@ static struct json_object *domain_to_json(const struct nvl_domain *domain)
 		nvl_json_add_s64(place, "tray", vacancy->tray);
 		json_object_array_add(list, place);
 	}
-	nvl_json_add(object, "totals", to_json(nvl_totals_fields, &domain->totals));
+	nvl_json_add(object, "totals", to_json(nvl_totals_fields, &totals));
 	return object;
 }
 
@@ -211,4 +212,22 @@ void nvl_json_print(struct json_object *object)
 							    JSON_C_TO_STRING_SPACED |
 							    JSON_C_TO_STRING_NOSLASHESCAPE));
 	json_object_put(object);
+}
+
+void nvl_json_add_saved(struct json_object *object, const char *key,
+			const struct nvl_saved_info *saved)
+{
+	struct json_object *info;
+
+	if (!saved->any)
+		return;
+	info = json_object_new_object();
+	nvl_json_add_s64(info, "first_ms", saved->first_ms);
+	nvl_json_add_s64(info, "last_ms", saved->last_ms);
+	nvl_json_add_s64(info, "gpus_without_link_states", saved->without_link_states);
+	nvl_json_add_s64(info, "gpus_without_error_counts", saved->without_error_counts);
+	nvl_json_add_s64(info, "gpus_without_fabric_state", saved->without_fabric_state);
+	nvl_json_add_s64(info, "gpus_without_log", saved->without_log);
+	nvl_json_add_s64(info, "gpus_with_counts_of_unknown_age", saved->with_old_counts);
+	nvl_json_add(object, key, info);
 }

@@ -115,7 +115,7 @@ const struct nvl_metric nvl_metric_table[] = {
 	{ DEVICE("fabric_clique_id"), "The GPU's clique.", VALUE(device, fabric.clique_id, S64) },
 	{ DEVICE("fabric_health"), "1 healthy, 2 limited, 3 unhealthy.",
 	  VALUE(device, fabric.health, ENUM, &nvl_fabric_healths) },
-	{ DEVICE("fabric_health_mask"), "NVML's fabric health mask; 170 is healthy.",
+	{ DEVICE("fabric_health_mask"), "NVML's fabric health mask; a healthy one is not 0.",
 	  VALUE(device, fabric.health_mask, S64) },
 	{ DEVICE("power_watts"), "Power drawn.", VALUE(device, power_watts, DOUBLE) },
 	{ DEVICE("temperature_celsius"), "Temperature of the chip.",
@@ -129,7 +129,7 @@ const struct nvl_metric nvl_metric_table[] = {
 
 	{ PORT("info"), "The link's generation and far end.", .labels = port_labels,
 	  .lasting = true },
-	{ PORT("state"), "0 unknown, 1 up, 2 sleep, 3 training, 4 down, 5 unused.",
+	{ PORT("state"), "0 unknown, 1 up, 2 sleep, 3 training, 4 down, 5 unused, 6 disabled.",
 	  VALUE(port, state, STATE, &nvl_port_states) },
 	{ PORT("state_age_seconds"), "Since the link was last seen to go down or come up.",
 	  SECONDS(port, recent.state_age_ms) },

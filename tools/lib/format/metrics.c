@@ -269,6 +269,7 @@ static void write_node(struct writer *writer, const struct nvl_metric *metric,
 			break;
 		nvl_totals_init(&totals);
 		nvl_totals_add_node(&totals, node);
+		totals = nvl_totals_for_output(&totals);
 		write_series(writer, metric, &subject, &totals);
 		break;
 	case NVL_METRIC_DEVICE:

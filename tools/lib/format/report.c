@@ -8,11 +8,24 @@
 /* Text that came from outside is cut at this width; the JSON has it whole. */
 #define WIDEST_NAME 40
 
+void nvl_report_saved(FILE *out, const struct nvl_saved_info *saved)
+{
+	struct nvl_subject gaps = nvl_saved_gaps(saved);
+
+	if (saved->any)
+		fprintf(out, "SAVED output %s%s%s%s\n", nvl_saved_date(saved).text,
+			saved->with_old_counts ? "; its error counts are of unknown age" : "",
+			gaps.text[0] ? "; it does not hold: " : "", gaps.text);
+}
+
 void nvl_report_labels(FILE *out, const struct nvl_snapshot *snap)
 {
+	struct nvl_saved_info saved = nvl_saved_info_of(snap);
+
 	if (nvl_snapshot_simulated(snap))
 		fputs("SIMULATED data: not from real hardware\n", out);
-	if (snap->replayed)
+	nvl_report_saved(out, &saved);
+	if (snap->replayed && !saved.any)
 		fprintf(out, "REPLAY of a recording, at %s\n", nvl_time_text(snap->time_ms).text);
 }
 
@@ -32,10 +45,13 @@ static struct nvl_short_text count_text(s64 value)
 
 void nvl_report_totals(FILE *out, const struct nvl_totals *totals)
 {
-	fprintf(out, "  %s/%lld hosts  %s/%lld GPUs  %s/%lld links up",
-		count_text(totals->nodes_live).text, totals->nodes,
-		count_text(totals->gpus_reporting).text, totals->gpus,
-		count_text(totals->links_up).text, totals->links);
+	fprintf(out, "  %s/%lld hosts  %s/%lld GPUs", count_text(totals->nodes_live).text,
+		totals->nodes, count_text(totals->gpus_reporting).text, totals->gpus);
+	if (nvl_totals_links_unknown(totals))
+		fputs("  link states unknown", out);
+	else
+		fprintf(out, "  %s/%lld links up", count_text(totals->links_up).text,
+			totals->links);
 	if (totals->links_asleep > 0)
 		fprintf(out, " (%lld asleep)", totals->links_asleep);
 	if (totals->links_rated <= 0) {
@@ -52,9 +68,7 @@ void nvl_report_totals(FILE *out, const struct nvl_totals *totals)
 
 static bool in_trouble(const struct nvl_port *port)
 {
-	return port->state == NVLFABRIC_PORT_STATE_DOWN ||
-	       port->state == NVLFABRIC_PORT_STATE_TRAINING || port->recent.growth.present ||
-	       port->recent.downs > 0;
+	return nvl_port_failed(port) || port->recent.growth.present || port->recent.downs > 0;
 }
 
 static void print_port(FILE *out, const struct nvl_port *port)
@@ -109,7 +123,7 @@ static void print_identity(FILE *out, const struct nvl_device *dev)
 	fputc('\n', out);
 }
 
-static void print_activity(FILE *out, const struct nvl_device *dev)
+static void print_activity(FILE *out, const struct nvl_node *node, const struct nvl_device *dev)
 {
 	struct nvl_totals totals;
 	double tx, rx;
@@ -121,9 +135,11 @@ static void print_activity(FILE *out, const struct nvl_device *dev)
 		return;
 
 	fprintf(out, "%9s", "");
+	if (node->saved && !totals.links_up && !totals.links_down)
+		totals.links_up = NVL_UNKNOWN;
 	if (totals.links)
-		fprintf(out, "  %lld/%lld up  TX %s  RX %s", totals.links_up, totals.links,
-			nvl_rate_text(totals.tx_bytes_per_sec).text,
+		fprintf(out, "  %s/%lld up  TX %s  RX %s", count_text(totals.links_up).text,
+			totals.links, nvl_rate_text(totals.tx_bytes_per_sec).text,
 			nvl_rate_text(totals.rx_bytes_per_sec).text);
 	if (totals.links_asleep)
 		fprintf(out, "  %lld asleep", totals.links_asleep);
@@ -148,7 +164,7 @@ static void print_device(FILE *out, const struct nvl_node *node, const struct nv
 				nvl_duration_text(dev->age_ms).text);
 		return;
 	}
-	print_activity(out, dev);
+	print_activity(out, node, dev);
 	nvl_for_each_port(port, dev)
 		if (all_links || in_trouble(port))
 			print_port(out, port);
@@ -158,7 +174,10 @@ static void print_node(FILE *out, const struct nvl_node *node, bool all_links)
 {
 	const struct nvl_device *position = nvl_node_position(node);
 
-	fprintf(out, "\n%s  %s", node->name, nvl_name(&nvl_node_states, node->state));
+	fprintf(out, "\n%s  %s", node->name,
+		node->saved ? "saved" : nvl_name(&nvl_node_states, node->state));
+	if (node->saved && node->time_ms != NVL_UNKNOWN)
+		fprintf(out, " %s", nvl_time_text(node->time_ms).text);
 	if (node->state != NVL_NODE_LIVE && node->age_ms != NVL_UNKNOWN)
 		fprintf(out, " for %s", nvl_duration_text(node->age_ms).text);
 	if (node->reason[0])
@@ -171,6 +190,12 @@ static void print_node(FILE *out, const struct nvl_node *node, bool all_links)
 	if (node->driver_version[0])
 		fprintf(out, "  driver %s", node->driver_version);
 	fputc('\n', out);
+
+	if (node->imex.nodes > 0)
+		fprintf(out, "  IMEX %s, %s/%lld nodes ready%s%s\n",
+			node->imex.state[0] ? node->imex.state : "state unknown",
+			count_text(node->imex.nodes_ready).text, node->imex.nodes,
+			node->imex.versions[0] ? ", version " : "", node->imex.versions);
 
 	nvl_for_each_device(dev, node)
 		print_device(out, node, dev, all_links);

@@ -5,10 +5,12 @@
 
 #include <stdio.h>
 
-#include "model/snapshot.h"
+#include "model/saved_info.h"
 
-/* The lines that say that data is simulated or replayed; nothing for live data. */
+/* The lines that say that data is simulated, replayed or saved; nothing for live data. */
 void nvl_report_labels(FILE *out, const struct nvl_snapshot *snap);
+/* The last of those alone. */
+void nvl_report_saved(FILE *out, const struct nvl_saved_info *saved);
 
 /* One indented line. */
 void nvl_report_totals(FILE *out, const struct nvl_totals *totals);

@@ -241,6 +241,16 @@ static size_t count_alike(const struct unit *units, size_t count, const struct s
 	return found;
 }
 
+/* A warning that many GPUs share must not hide the failure of one of them. */
+static void claim_family(struct cause *cause, const struct unit *unit, const struct symptom *lead)
+{
+	for_each_unit_symptom(symptom, unit)
+		if (unclaimed(symptom, 1U << lead->family) &&
+		    (symptom->severity != NVL_VERDICT_FAIL ||
+		     cause->lead->severity == NVL_VERDICT_FAIL))
+			nvl_cause_claim(cause, symptom);
+}
+
 static void claim_alike(struct cause *cause, const struct unit *units, size_t count,
 			const struct symptom *lead)
 {
@@ -248,7 +258,7 @@ static void claim_alike(struct cause *cause, const struct unit *units, size_t co
 		for_each_unit_symptom(symptom, unit)
 			if (symptom == lead || (unclaimed(symptom, 1U << lead->family) &&
 						symptom->dev && !strcmp(symptom->rule, lead->rule)))
-				nvl_cause_claim_unit(cause, unit, 1U << lead->family);
+				claim_family(cause, unit, lead);
 }
 
 static struct cause *failed_part(const struct exam *exam)

@@ -74,6 +74,23 @@ static bool outlived(const struct exam *exam, const struct nvl_device *dev,
 		       exam->limits->incident_seconds * MSEC_PER_SEC;
 }
 
+/* A report is read for the cause, and is often made after a reboot. So every message counts. */
+static void note_saved(struct symptom *symptom, const struct nvl_event *event)
+{
+	s64 uptime_ms = event->uptime_ms;
+
+	/* Its age counts from when it was saved, which is not the time of a daemon's snapshot. */
+	if (event->time_ms >= 0) {
+		nvl_text_set(symptom->stamp, nvl_time_text(event->time_ms).text);
+	} else if (!symptom->when.clock && uptime_ms >= 0) {
+		symptom->when = (struct span){ symptom->host, uptime_ms, uptime_ms };
+		nvl_text_setf(symptom->stamp, "%.3f s after boot",
+			      (double)uptime_ms / MSEC_PER_SEC);
+	}
+	if (symptom->family == FAMILY_DOWN && symptom->port && nvl_port_working(symptom->port))
+		nvl_text_setf(symptom->detail, "%s; up again in the saved output", symptom->detail);
+}
+
 void nvl_examine_events(struct exam *exam, const struct nvl_node *node)
 {
 	nvl_for_each_event(event, node) {
@@ -81,7 +98,8 @@ void nvl_examine_events(struct exam *exam, const struct nvl_node *node)
 		struct symptom *symptom;
 		struct nvl_xid xid;
 
-		if ((double)event->age_ms > exam->limits->xid_hold_seconds * MSEC_PER_SEC ||
+		if ((!node->saved &&
+		     (double)event->age_ms > exam->limits->xid_hold_seconds * MSEC_PER_SEC) ||
 		    !nvl_xid_decode(&xid, event->kind, event->code, event->text) ||
 		    xid.class == NVL_XID_RECOVERED)
 			continue;
@@ -90,10 +108,12 @@ void nvl_examine_events(struct exam *exam, const struct nvl_node *node)
 		symptom = nvl_symptom_add(exam, node, dev, NULL);
 		if (!dev)
 			symptom->pci = event->pci;
-		nvl_symptom_set_xid(symptom, &xid, 1);
+		nvl_symptom_set_xid(symptom, &xid, event->count);
 		nvl_symptom_set_age(symptom, event->age_ms);
 
-		if (cleared(node, dev, event, &xid)) {
+		if (node->saved) {
+			note_saved(symptom, event);
+		} else if (cleared(node, dev, event, &xid)) {
 			symptom->family = FAMILY_CLEARED;
 		} else if (xid.severity == NVL_VERDICT_FAIL && outlived(exam, dev, event)) {
 			symptom->severity = NVL_VERDICT_WARN;

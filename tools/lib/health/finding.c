@@ -183,7 +183,9 @@ static bool timed(const struct symptom *symptom)
 
 static s64 age_of(const struct exam *exam, const struct symptom *symptom)
 {
-	return exam->domain && timed(symptom) ? -symptom->when.first_ms : NVL_UNKNOWN;
+	if (!exam->domain || !timed(symptom) || strcmp(symptom->when.clock, CLOCK_COMMON))
+		return NVL_UNKNOWN;
+	return -symptom->when.first_ms;
 }
 
 static void write_onset(struct nvl_finding *finding, const struct exam *exam,
@@ -198,7 +200,7 @@ static void write_onset(struct nvl_finding *finding, const struct exam *exam,
 	if (!first)
 		return;
 	finding->age_ms = age_of(exam, first);
-	if (first->stamp)
+	if (first->stamp[0])
 		nvl_text_set(finding->began, first->stamp);
 	else if (exam->now_ms > finding->age_ms)
 		nvl_text_set(finding->began, nvl_time_text(exam->now_ms - finding->age_ms).text);

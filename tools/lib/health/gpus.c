@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "health/symptom.h"
+#include "model/driver.h"
 
 static const char check_manager[] =
 	"check the fabric manager (on NVL72, NMX-C on the switch trays), then reset the GPU";
@@ -90,37 +91,66 @@ static void examine_link_data(struct exam *exam, const struct nvl_node *node,
 				"state of %u link%s not known", unknown, unknown == 1 ? "" : "s");
 }
 
-/* The layout is NVML's: fields of two bits in which 1 is true and 2 is false, then one of four. */
+/*
+ * The last two are warnings. Sites that make a partition for each job leave idle GPUs without one,
+ * and routes outlive a restart of the fabric manager, which would otherwise drain the whole rack.
+ */
+static const struct mask_rule {
+	enum nvl_mask_field field;
+	enum nvl_mask_flag bad_value;
+	const char *rule;
+	enum nvl_verdict severity;
+	const char *summary;
+	const char *action;
+} mask_rules[] = {
+	{ NVL_MASK_DEGRADED_BANDWIDTH, NVL_MASK_TRUE, "fabric-health", NVL_VERDICT_FAIL,
+	  "fabric reports degraded bandwidth", check_manager },
+	{ NVL_MASK_ROUTE_RECOVERY, NVL_MASK_TRUE, "fabric-health", NVL_VERDICT_FAIL,
+	  "fabric reports route recovery in progress", check_manager },
+	{ NVL_MASK_ROUTE_UNHEALTHY, NVL_MASK_TRUE, "fabric-health", NVL_VERDICT_FAIL,
+	  "fabric reports an unhealthy route", check_manager },
+	{ NVL_MASK_ACCESS_TIMEOUT_RECOVERY, NVL_MASK_TRUE, "fabric-health", NVL_VERDICT_FAIL,
+	  "fabric reports access timeout recovery", check_manager },
+	{ NVL_MASK_MANAGER_CONNECTED, NVL_MASK_FALSE, "fabric-manager", NVL_VERDICT_WARN,
+	  "is disconnected from the fabric manager",
+	  "check the fabric manager (on NVL72, NMX-C on the switch trays); do not reset the GPU" },
+	{ NVL_MASK_PARTITION_ASSIGNED, NVL_MASK_FALSE, "no-partition", NVL_VERDICT_WARN,
+	  "is in no NVLink partition", "add it to a partition before a job needs NVLink" },
+};
+
+static struct symptom *mask_symptom(struct exam *exam, const struct nvl_node *node,
+				    const struct nvl_device *dev)
+{
+	struct symptom *symptom = nvl_symptom_add(exam, node, dev, NULL);
+
+	nvl_text_setf(symptom->detail, "health mask %#llx", dev->fabric.health_mask);
+	symptom->weight = 1;
+	return symptom;
+}
+
 static void examine_health_mask(struct exam *exam, const struct nvl_node *node,
 				const struct nvl_device *dev)
 {
-	static const char *const flags[] = { "degraded bandwidth", "route recovery in progress",
-					     "an unhealthy route", "access timeout recovery" };
 	static const char *const mistakes[16] = {
-		[2] = "wrong system GUID", "wrong chassis serial", "no partition",
-		"too few links",	   "wrong GPU firmware",   "wrong location",
-		"wrong GPU state",
+		[NVL_CONFIGURATION_WRONG_SYSTEM_GUID] = "wrong system GUID",
+		[NVL_CONFIGURATION_WRONG_CHASSIS_SERIAL] = "wrong chassis serial",
+		[NVL_CONFIGURATION_NO_PARTITION] = "no partition",
+		[NVL_CONFIGURATION_TOO_FEW_LINKS] = "too few links",
+		[NVL_CONFIGURATION_WRONG_FIRMWARE] = "wrong GPU firmware",
+		[NVL_CONFIGURATION_WRONG_LOCATION] = "wrong location",
+		[NVL_CONFIGURATION_WRONG_GPU_STATE] = "wrong GPU state",
 	};
 	s64 mask = dev->fabric.health_mask;
-	struct symptom *symptom;
+	unsigned int configuration = nvl_mask_get(mask, NVL_MASK_CONFIGURATION);
 
-	for (size_t i = 0; mask > 0 && i < ARRAY_SIZE(flags); i++) {
-		if ((mask >> 2 * i & 3) != 1)
-			continue;
-		symptom = nvl_symptom_add(exam, node, dev, NULL);
-		nvl_symptom_set(symptom, "fabric-health", FAMILY_FABRIC, NVL_VERDICT_FAIL,
-				check_manager, "fabric reports %s", flags[i]);
-		nvl_text_setf(symptom->detail, "health mask %#llx", mask);
-		symptom->weight = 1;
-	}
-	if (mask > 0 && (mask >> 8 & 15) > 1) {
-		symptom = nvl_symptom_add(exam, node, dev, NULL);
-		nvl_symptom_set(symptom, "fabric-health", FAMILY_FABRIC, NVL_VERDICT_FAIL,
-				check_manager, "fabric is misconfigured: %s",
-				mistakes[mask >> 8 & 15] ?: "reason not known");
-		nvl_text_setf(symptom->detail, "health mask %#llx", mask);
-		symptom->weight = 1;
-	}
+	array_for_each(row, mask_rules, ARRAY_SIZE(mask_rules))
+		if (nvl_mask_get(mask, row->field) == row->bad_value)
+			nvl_symptom_set(mask_symptom(exam, node, dev), row->rule, FAMILY_FABRIC,
+					row->severity, row->action, "%s", row->summary);
+	if (configuration > NVL_CONFIGURATION_CORRECT)
+		nvl_symptom_set(mask_symptom(exam, node, dev), "fabric-health", FAMILY_FABRIC,
+				NVL_VERDICT_FAIL, check_manager, "fabric is misconfigured: %s",
+				mistakes[configuration] ?: "reason not known");
 }
 
 static void examine_fabric(struct exam *exam, const struct nvl_node *node,
@@ -130,6 +160,8 @@ static void examine_fabric(struct exam *exam, const struct nvl_node *node,
 	bool waiting = fabric->state == NVLFABRIC_FABRIC_STATE_IN_PROGRESS;
 	bool ended = fabric->state == NVLFABRIC_FABRIC_STATE_COMPLETED ||
 		     fabric->state == NVLFABRIC_FABRIC_STATE_FAILED;
+	/* Saved output cannot show whether the wait ended a moment later. */
+	enum nvl_verdict while_waiting = node->saved ? NVL_VERDICT_UNKNOWN : NVL_VERDICT_WARN;
 	struct symptom *symptom = NULL;
 
 	if (ended && fabric->status > 0) {
@@ -141,7 +173,7 @@ static void examine_fabric(struct exam *exam, const struct nvl_node *node,
 		   fabric->state == NVLFABRIC_FABRIC_STATE_FAILED) {
 		symptom = nvl_symptom_add(exam, node, dev, NULL);
 		nvl_symptom_set(symptom, "fabric-state", FAMILY_FABRIC,
-				waiting ? NVL_VERDICT_WARN : NVL_VERDICT_FAIL,
+				waiting ? while_waiting : NVL_VERDICT_FAIL,
 				"check that the fabric manager runs and the partition is active",
 				"fabric registration: %s",
 				nvl_name(&nvl_fabric_states, fabric->state));
@@ -171,17 +203,20 @@ void nvl_examine_gpu(struct exam *exam, const struct nvl_node *node, const struc
 	}
 	if (dev->recovery_action[0] && strcmp(dev->recovery_action, "none"))
 		nvl_symptom_set(nvl_symptom_add(exam, node, dev, NULL), "gpu-needs-reset",
-				FAMILY_ECHO, NVL_VERDICT_FAIL, "do what the driver asks",
+				FAMILY_ECHO, NVL_VERDICT_FAIL,
+				nvl_recovery_advice(dev->recovery_action),
 				"the driver asks for: %s", dev->recovery_action);
 	if (dev->state == NVLFABRIC_DEVICE_STATE_MIG)
 		return;
 
-	if (system) {
+	/* Saved output that lacks a link may only be cut short. */
+	if (system && !node->saved) {
 		examine_link_count(exam, node, dev, NVLFABRIC_PORT_KIND_NVLINK,
 				   system->links_per_gpu);
 		examine_link_count(exam, node, dev, NVLFABRIC_PORT_KIND_C2C,
 				   system->c2c_links_per_gpu);
 	}
-	examine_link_data(exam, node, dev);
+	if (!node->saved || dev->saved.link_states)
+		examine_link_data(exam, node, dev);
 	examine_fabric(exam, node, dev);
 }

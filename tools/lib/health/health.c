@@ -57,7 +57,9 @@ static void judge_vacancies(struct nvl_health *health, const struct nvl_domain *
 		      missing == 1 ? "" : "s");
 	nvl_text_setf(finding->message, "nothing reports from tray position%s%s of %s.",
 		      domain->nr_vacancies == 1 ? "" : "s", trays, domain->id);
-	nvl_text_set(finding->action, "list every tray as a peer, or judge one with --node NAME");
+	nvl_text_setf(finding->action, "%s, or judge one with --node NAME",
+		      health->saved.any ? "give the output of every tray" :
+					  "list every tray as a peer");
 }
 
 static void judge_summary(struct nvl_health *health, const struct nvl_summary *summary)
@@ -139,6 +141,8 @@ static void examine_node(struct nvl_health *health, struct exam *exam, const str
 		    (health->window_ms < 0 || dev->window_ms < health->window_ms))
 			health->window_ms = dev->window_ms;
 	}
+	if (node->saved)
+		nvl_examine_saved(exam, node);
 }
 
 static void judge_domain(struct nvl_health *health, struct exam *exam,
@@ -156,6 +160,7 @@ static void judge_domain(struct nvl_health *health, struct exam *exam,
 	nvl_examine_gpu_lag(exam);
 	strays = nvl_examine_membership(exam, domains);
 	judge_vacancies(health, domain, domain->nodes_missing - strays);
+	nvl_judge_imex(health, domain);
 	nvl_exam_conclude(exam, health);
 
 	nvl_text_set(result->id, domain->id);
@@ -180,6 +185,7 @@ void nvl_health_judge(struct nvl_health *health, const struct nvl_snapshot *snap
 		.log_events = NVL_UNKNOWN,
 		.simulated = nvl_snapshot_simulated(snap),
 		.replayed = snap->replayed,
+		.saved = nvl_saved_info_of(snap),
 	};
 
 	nvl_for_each_domain(domain, &domains) {

@@ -5,6 +5,7 @@
 
 #include "health/thresholds.h"
 #include "health/xid.h"
+#include "model/saved_info.h"
 
 /* The kind of part that a finding blames. */
 enum nvl_scope {
@@ -89,6 +90,7 @@ struct nvl_health {
 	s64 log_events;
 	bool simulated;
 	bool replayed;
+	struct nvl_saved_info saved;
 };
 
 #define nvl_for_each_finding(finding, health) \

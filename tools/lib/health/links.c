@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "health/symptom.h"
 
-/* How long a link may train, and how long its smoothed rate takes to settle afterwards. */
+/* How long a link may train or be disabled, and how long its smoothed rate takes to settle. */
 #define SETTLE_MS (60 * MSEC_PER_SEC)
 /* BER words are decimal, so a value at its limit may come out a hair above it. */
 #define BER_SLACK 1.000001
@@ -31,6 +31,21 @@ static struct symptom *link_symptom(const struct link *link)
 	return symptom;
 }
 
+/* Two saved outputs that carry no time show growth, but no rate. */
+static bool window_is_untimed(const struct link *link)
+{
+	return link->node->saved && link->dev->window_ms <= 0;
+}
+
+static struct nvl_short_text window_text(const struct link *link)
+{
+	struct nvl_short_text text = { "between the saved outputs" };
+
+	if (!window_is_untimed(link))
+		nvl_text_setf(text.text, "in %s", nvl_duration_text(link->dev->window_ms).text);
+	return text;
+}
+
 static enum nvl_verdict grade(double value, double warn, double fail)
 {
 	if (value > 0 && value >= fail)
@@ -44,6 +59,7 @@ static void examine_down(const struct link *link)
 	const struct nvl_device *peer = nvl_device_find(link->node, port->peer.name);
 	s64 age = port->recent.state_age_ms;
 	bool training = port->state == NVLFABRIC_PORT_STATE_TRAINING;
+	bool disabled = port->state == NVLFABRIC_PORT_STATE_DISABLED;
 	bool c2c = port->kind == NVLFABRIC_PORT_KIND_C2C;
 	struct symptom *symptom;
 
@@ -55,9 +71,13 @@ static void examine_down(const struct link *link)
 	nvl_symptom_set(symptom, c2c ? "c2c-down" : "link-down", FAMILY_DOWN, NVL_VERDICT_FAIL,
 			c2c ? "drain and restart the host; if it recurs, have the module serviced" :
 			      "reset the GPU; if it stays down, inspect its connectors and cable",
-			"%s%s%s", training ? "training" : "down", age >= 0 ? " for " : "",
-			age >= 0 ? nvl_duration_text(age).text : "");
-	if (training && age >= 0 && age < SETTLE_MS) {
+			"%s%s%s",
+			disabled ? "has traffic disabled" : nvl_name(&nvl_port_states, port->state),
+			age >= 0 ? " for " : "", age >= 0 ? nvl_duration_text(age).text : "");
+	if (disabled)
+		symptom->action = "ask whether it was disabled on purpose; if not, check the "
+				  "fabric manager's log, then reset the GPU";
+	if ((training || disabled) && age >= 0 && age < SETTLE_MS) {
 		symptom->severity = NVL_VERDICT_WARN;
 		symptom->action = "check again in a minute";
 	}
@@ -81,8 +101,8 @@ static void examine_recoveries(const struct link *link)
 		return;
 	symptom = link_symptom(link);
 	nvl_symptom_set(symptom, "link-recoveries", FAMILY_NOISE, severity, inspect_link,
-			"retrained %llu time%s in %s", growth, growth == 1 ? "" : "s",
-			nvl_duration_text(link->dev->window_ms).text);
+			"retrained %llu time%s %s", growth, growth == 1 ? "" : "s",
+			window_text(link).text);
 	if (nvl_counter_known(&port->counters, id) && port->counters.values[id] >= growth)
 		nvl_text_setf(symptom->detail, "link_recoveries from %llu to %llu",
 			      port->counters.values[id] - growth, port->counters.values[id]);
@@ -92,7 +112,9 @@ static void examine_errors(const struct link *link)
 {
 	const struct nvl_thresholds *limits = link->exam->limits;
 	const struct nvl_counters *growth = &link->port->recent.growth;
-	double seconds = fmax((double)link->dev->window_ms / MSEC_PER_SEC, 1);
+	double seconds = window_is_untimed(link) ?
+				 INFINITY :
+				 fmax((double)link->dev->window_ms / MSEC_PER_SEC, 1);
 	double errors = nvl_link_errors(growth, NULL, 0);
 	enum nvl_verdict severity =
 		grade(errors, limits->errors_warn, limits->errors_fail_per_sec * seconds);
@@ -104,8 +126,8 @@ static void examine_errors(const struct link *link)
 	if (severity != NVL_VERDICT_PASS) {
 		symptom = link_symptom(link);
 		nvl_symptom_set(symptom, "link-errors", FAMILY_NOISE, severity, inspect_link,
-				"%.0f new error%s in %s", errors, errors == 1 ? "" : "s",
-				nvl_duration_text(link->dev->window_ms).text);
+				"%.0f new error%s %s", errors, errors == 1 ? "" : "s",
+				window_text(link).text);
 		nvl_link_errors(growth, symptom->detail, sizeof(symptom->detail));
 	}
 
@@ -129,8 +151,8 @@ static void examine_signal(const struct link *link)
 		struct symptom *symptom = link_symptom(link);
 
 		nvl_symptom_set(symptom, "link-flapping", FAMILY_NOISE, severity, inspect_link,
-				"went down %.0f time%s in %s", downs, downs == 1 ? "" : "s",
-				nvl_duration_text(link->dev->window_ms).text);
+				"went down %.0f time%s %s", downs, downs == 1 ? "" : "s",
+				window_text(link).text);
 		/* It explains the recoveries and errors that come with it. */
 		symptom->weight++;
 	}
@@ -233,8 +255,7 @@ void nvl_examine_links(struct exam *exam, const struct nvl_node *node, const str
 		link.port = port;
 		if (port->state == NVLFABRIC_PORT_STATE_UNUSED)
 			continue;
-		if (port->state == NVLFABRIC_PORT_STATE_DOWN ||
-		    port->state == NVLFABRIC_PORT_STATE_TRAINING)
+		if (nvl_port_failed(port))
 			examine_down(&link);
 		examine_signal(&link);
 		examine_recoveries(&link);

@@ -44,33 +44,73 @@ static const char *read_zone(const char *at, s64 *offset_ms)
 	return at + 1 + letters;
 }
 
+/* What a date begins with. strptime() is slow to find that a word is no day or month. */
+enum date_start {
+	START_NONE,
+	START_YEAR,
+	START_NAME_YEAR,
+	START_NAME_NAME,
+	START_NAME_DAY
+};
+
+static bool is_year(const char *at)
+{
+	return at[strspn(at, DIGITS)] == '-' && *at != '-';
+}
+
+static enum date_start date_start(const char *at)
+{
+	const char *next = at;
+
+	if (is_year(at))
+		return START_YEAR;
+	while (isalpha((u8)*next))
+		next++;
+	if (next == at || !isblank((u8)*next))
+		return START_NONE;
+	next += strspn(next, BLANKS);
+	return is_year(next)	  ? START_NAME_YEAR :
+	       isdigit((u8)*next) ? START_NAME_DAY :
+				    START_NAME_NAME;
+}
+
 /* These return what follows the time, or NULL if there is none at @at. */
 static const char *read_date(const char *at, const struct nvl_log_clock *clock, s64 *time_ms)
 {
-	static const char *const formats[] = {
-		"%Y-%m-%dT%H:%M:%S",	"%Y-%m-%d %H:%M:%S", "%a %Y-%m-%d %H:%M:%S",
-		"%a %b %d %H:%M:%S %Y", "%b %d %H:%M:%S",    "%b %d %Y %H:%M:%S",
+	static const struct {
+		enum date_start start;
+		const char *text;
+	} formats[] = {
+		{ START_YEAR, "%Y-%m-%dT%H:%M:%S" },
+		{ START_YEAR, "%Y-%m-%d %H:%M:%S" },
+		{ START_NAME_YEAR, "%a %Y-%m-%d %H:%M:%S" },
+		{ START_NAME_NAME, "%a %b %d %H:%M:%S %Y" },
+		{ START_NAME_DAY, "%b %d %H:%M:%S" },
+		{ START_NAME_DAY, "%b %d %Y %H:%M:%S" },
 	};
 	time_t tomorrow = (clock->now_ms + DAY_MS) / MSEC_PER_SEC;
+	enum date_start start = date_start(at);
 
 	array_for_each(format, formats, ARRAY_SIZE(formats)) {
 		s64 fraction = 0, offset = clock->utc_offset_ms;
 		const char *end, *zoned;
 		struct tm date;
 
+		if (format->start != start)
+			continue;
 		gmtime_r(&tomorrow, &date);
-		end = strptime(at, *format, &date);
+		end = strptime(at, format->text, &date);
 		if (!end)
 			continue;
 		/* Syslog gives no year: take the latest that is not in the future. */
-		if (!strstr(*format, "%Y") &&
+		if (!strstr(format->text, "%Y") &&
 		    timegm(&(struct tm){ date.tm_sec, date.tm_min, date.tm_hour, date.tm_mday,
 					 date.tm_mon, date.tm_year }) > tomorrow)
 			date.tm_year--;
 		end = read_fraction(end, &fraction);
 		zoned = read_zone(end, &offset);
 		/* journalctl -o short-full always names the zone; it is taken for the local one. */
-		if (zoned == end && !strncmp(*format, "%a %Y", 5) && *end == ' ')
+		if (zoned == end && start == START_NAME_YEAR && *end == ' ')
 			zoned = end + 1 + strcspn(end + 1, BLANKS);
 		*time_ms = timegm(&date) * MSEC_PER_SEC + fraction - offset;
 		return zoned;
@@ -107,6 +147,7 @@ static const char *read_record(struct nvl_log_line *line, const char *at)
 	}
 	line->time = NVL_LOG_UPTIME;
 	line->time_ms = strtoll(field, NULL, 10) / 1000;
+	line->uptime_ms = line->time_ms;
 	nvl_text_setf(line->stamp, "%.3f s after boot", (double)line->time_ms / MSEC_PER_SEC);
 	return end ? end + 1 : at;
 }
@@ -118,6 +159,8 @@ static const char *read_time(struct nvl_log_line *line, const char *at,
 	s64 time_ms = 0;
 	const char *end = read_date(at, clock, &time_ms) ?: read_seconds(at, &kind, &time_ms);
 
+	if (end && kind == NVL_LOG_UPTIME)
+		line->uptime_ms = time_ms;
 	/* Syslog keeps the kernel's time since boot as well; only its own compares across hosts. */
 	if (end && kind > line->time) {
 		line->time = kind;
@@ -126,6 +169,15 @@ static const char *read_time(struct nvl_log_line *line, const char *at,
 			      kind == NVL_LOG_UPTIME ? " s after boot" : "");
 	}
 	return end;
+}
+
+static void read_uptime(struct nvl_log_line *line, const char *at)
+{
+	enum nvl_log_time kind;
+	s64 time_ms;
+
+	if (read_seconds(at, &kind, &time_ms) && kind == NVL_LOG_UPTIME)
+		line->uptime_ms = time_ms;
 }
 
 static void set_host(struct nvl_log_line *line, const char *word, size_t len)
@@ -150,6 +202,8 @@ static void read_prefix(struct nvl_log_line *line, const char *at, const char *m
 
 		if (*at == '[') {
 			at += 1 + strspn(at + 1, BLANKS);
+			if (line->time)
+				read_uptime(line, at);
 			after_time = !line->time && read_time(line, at, clock);
 			at += strcspn(at, "]");
 			at += !!*at;
@@ -234,7 +288,8 @@ static bool parse_text(struct nvl_log_line *line, const char *text,
 
 	if (!message)
 		return false;
-	*line = (struct nvl_log_line){ .kind = sxid ? NVL_EVENT_SXID : NVL_EVENT_XID };
+	*line = (struct nvl_log_line){ .kind = sxid ? NVL_EVENT_SXID : NVL_EVENT_XID,
+				       .uptime_ms = NVL_UNKNOWN };
 	if (xid ? !read_xid(line, xid) : !read_fabric_manager(line, message))
 		return false;
 	read_prefix(line, text, message - (xid && sxid), clock);
@@ -291,6 +346,9 @@ bool nvl_log_line_plausible(const char *text)
 	array_for_each(sign, signs, ARRAY_SIZE(signs))
 		if (strstr(text, *sign))
 			return true;
+	/* Trying the dates is slow, and every timestamp has one of these. */
+	if (!strpbrk(text, ":];"))
+		return false;
 	read_prefix(&line, text, text + strnlen(text, 40), &(struct nvl_log_clock){});
 	if (line.time == NVL_LOG_WALL)
 		return is_dmesg_date(line.stamp);

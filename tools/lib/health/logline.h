@@ -5,6 +5,8 @@
 
 #include "health/xid.h"
 
+#define NVL_STAMP_SIZE 48
+
 /* For times that give no year or no zone. */
 struct nvl_log_clock {
 	s64 now_ms;
@@ -21,7 +23,8 @@ struct nvl_log_line {
 	char host[NVL_TEXT_SIZE]; /* "" if the line names none */
 	enum nvl_log_time time;
 	s64 time_ms;
-	char stamp[48]; /* the time as it was written */
+	s64 uptime_ms; /* since boot, even beside a date; or NVL_UNKNOWN */
+	char stamp[NVL_STAMP_SIZE]; /* the time as it was written */
 
 	enum nvl_event_kind kind;
 	char pci[32];

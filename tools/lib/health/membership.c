@@ -17,6 +17,12 @@ static void examine_presence(struct exam *exam, const struct nvl_node *node, uns
 	unsigned int gpus = nvl_node_count_gpus(node), due = system ? system->gpus_per_host : 0;
 	struct symptom *symptom;
 
+	/* Saved output may describe only some GPUs, so only its count of them is evidence. */
+	if (node->saved && node->gpus_attached == NVL_UNKNOWN)
+		fullest = 0;
+	else if (node->saved && gpus && node->gpus_attached > gpus)
+		gpus = min(node->gpus_attached, (s64)due);
+
 	if (node->state != NVL_NODE_LIVE) {
 		bool outside = nvl_node_seen_from_outside(node);
 
@@ -28,7 +34,7 @@ static void examine_presence(struct exam *exam, const struct nvl_node *node, uns
 				node->age_ms >= 0 ? nvl_duration_text(node->age_ms).text : "");
 		nvl_text_set(symptom->detail, node->reason);
 		nvl_symptom_set_age(symptom, node->age_ms);
-	} else if (!gpus && !node->nr_sensors) {
+	} else if (!gpus && !node->nr_sensors && !node->saved) {
 		nvl_for_each_device(dev, node)
 			if (dev->type == NVLFABRIC_DEVICE_TYPE_SWITCH && nvl_device_reporting(dev))
 				return;
@@ -37,7 +43,7 @@ static void examine_presence(struct exam *exam, const struct nvl_node *node, uns
 				"check that the host has GPUs and that their driver is loaded",
 				"shows no GPU");
 		nvl_text_set(symptom->detail, node->reason);
-	} else if (gpus && gpus < due && (fullest >= due || 2 * gpus > due)) {
+	} else if (gpus && gpus < due && (fullest >= due || 2 * gpus > due || node->saved)) {
 		/* On its own, a host may be a guest or container that was given only some. */
 		nvl_symptom_set(
 			nvl_symptom_add(exam, node, NULL, NULL), "gpus-missing",

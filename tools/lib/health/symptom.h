@@ -7,7 +7,7 @@
 #define NVL_HEALTH_SYMPTOM_H
 
 #include "health/health.h"
-#include "health/xid.h"
+#include "health/logline.h"
 #include "model/domain.h"
 
 /* Symptoms are grouped by these. Later ones make a better lead for a finding. */
@@ -47,7 +47,7 @@ struct symptom {
 	int link; /* NVLink index, or -1 */
 
 	struct span when;
-	const char *stamp; /* the time as a saved log gave it */
+	char stamp[NVL_STAMP_SIZE]; /* the time as a saved log gave it, or "" */
 	struct nvl_xid xid; /* its code is 0 unless the symptom is a message of the driver */
 	char summary[96];
 	char detail[160]; /* more evidence, if there is any */
@@ -110,6 +110,10 @@ void nvl_examine_links(struct exam *exam, const struct nvl_node *node,
 void nvl_examine_gpu_lag(struct exam *exam);
 void nvl_examine_gpu(struct exam *exam, const struct nvl_node *node, const struct nvl_device *dev);
 void nvl_examine_events(struct exam *exam, const struct nvl_node *node);
+/* After the other rules of the host, since it says less where they found a failure. */
+void nvl_examine_saved(struct exam *exam, const struct nvl_node *node);
+enum nvl_verdict nvl_imex_severity(const struct nvl_imex *imex);
+void nvl_judge_imex(struct nvl_health *health, const struct nvl_domain *domain);
 /* Returns how many of the domain's vacancies are trays that strayed into another domain. */
 s64 nvl_examine_membership(struct exam *exam, const struct nvl_domains *domains);
 

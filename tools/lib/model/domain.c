@@ -184,6 +184,33 @@ static void group_by_chassis(struct grouping *grouping, const struct nvl_node *n
 	*array_add(domain->nodes, domain->nr_nodes) = node;
 }
 
+/*
+ * nvidia-smi gives no cluster UUID while the fabric is starting, nor in its lists of links, and a
+ * log never does. Such output was still given together because it is of one rack.
+ */
+static bool is_saved_tray(const struct nvl_node *node)
+{
+	const struct nvl_system *system;
+
+	if (!node->saved || *nvl_node_cluster_uuid(node))
+		return false;
+	system = nvl_system_identify(&node, 1);
+	return !nvl_node_count_gpus(node) || (system && system->wiring == NVL_WIRING_RACK);
+}
+
+static void group_saved_tray(struct grouping *grouping, const struct nvl_node *node,
+			     struct nvl_domain *only)
+{
+	const char *chassis = nvl_node_chassis(node);
+	void **slot = nvl_map_slot(&grouping->by_chassis, chassis);
+	struct nvl_domain *domain = *chassis ? *slot : only ?: *slot;
+
+	if (!domain || domain == &grouping->contested)
+		domain = new_domain(grouping->domains, *chassis ? chassis : node->name, "");
+	*slot = *slot ?: domain;
+	*array_add(domain->nodes, domain->nr_nodes) = node;
+}
+
 static void group_nodes(struct grouping *grouping, const struct nvl_snapshot *snap)
 {
 	struct nvl_domains *domains = grouping->domains;
@@ -198,6 +225,9 @@ static void group_nodes(struct grouping *grouping, const struct nvl_snapshot *sn
 	nvl_for_each_node(node, snap)
 		if (placed_from_outside(node))
 			group_by_chassis(grouping, node);
+	nvl_for_each_node(node, snap)
+		if (is_saved_tray(node) && *nvl_node_chassis(node))
+			group_saved_tray(grouping, node, NULL);
 	only = domains->count == 1 ? domains->list : NULL;
 
 	nvl_for_each_node(node, snap) {
@@ -205,6 +235,11 @@ static void group_nodes(struct grouping *grouping, const struct nvl_snapshot *sn
 
 		if (*nvl_node_cluster_uuid(node) || placed_from_outside(node))
 			continue;
+		if (is_saved_tray(node)) {
+			if (!*nvl_node_chassis(node))
+				group_saved_tray(grouping, node, only);
+			continue;
+		}
 		domain = nvl_node_count_gpus(node) ? NULL : only;
 		if (*nvl_node_chassis(node))
 			domain = nvl_map_get(&grouping->by_chassis, nvl_node_chassis(node));
@@ -293,6 +328,9 @@ static void add_up(struct nvl_domain *domain)
 		nvl_totals_add_node(totals, *node);
 		if (due && nvl_node_is_host(*node))
 			add_unseen_parts(totals, system, *node);
+		else if ((*node)->gpus_attached > nvl_node_count_gpus(*node))
+			totals->gpus += min((*node)->gpus_attached, (s64)NVL_MAX_DEVICES) -
+					nvl_node_count_gpus(*node);
 	}
 	for (s64 i = 0; system && i < domain->nodes_missing; i++) {
 		totals->nodes++;

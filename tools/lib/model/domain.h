@@ -40,7 +40,7 @@ struct nvl_domains {
  * Hosts share a domain when they share a non-zero cluster UUID. One that has none joins the domain
  * that alone holds its chassis; trays that only BMCs or switches tell of make one of their chassis.
  * One with no GPU in sight (it never answered, or it is a BMC) joins the only such domain, if there
- * is just one. Any other is a domain of its own.
+ * is just one. Saved output of trays that gives no cluster UUID makes one domain. Any other is a domain of its own.
  */
 void nvl_domains_build(struct nvl_domains *domains, const struct nvl_snapshot *snap);
 void nvl_domains_free(struct nvl_domains *domains);
@@ -68,11 +68,25 @@ void nvl_totals_init(struct nvl_totals *totals);
 void nvl_totals_add_device(struct nvl_totals *totals, const struct nvl_device *dev);
 void nvl_totals_add_node(struct nvl_totals *totals, const struct nvl_node *node);
 void nvl_totals_add(struct nvl_totals *totals, const struct nvl_totals *part);
+/* Whether saved output describes the GPU, and does not say which of its links are up. */
+bool nvl_device_lacks_link_states(const struct nvl_node *node, const struct nvl_device *dev);
+/* Whether, for that reason, no link is known to be up or down. */
+bool nvl_totals_links_unknown(const struct nvl_totals *totals);
+/* A copy for output, with NVL_UNKNOWN in place of the zeros that this leaves. */
+struct nvl_totals nvl_totals_for_output(const struct nvl_totals *totals);
 /* The busier direction as a share of capacity, from 0 to 1, or NaN. */
 double nvl_totals_load(const struct nvl_totals *totals);
 
 /* Rates summed over the device's ports of one kind; NaN where no port has one. */
 void nvl_device_rates(const struct nvl_device *dev, enum nvlfabric_port_kind kind, double *tx,
 		      double *rx);
+
+/* Wired, and known not to carry traffic: down, training or disabled. */
+static inline bool nvl_port_failed(const struct nvl_port *port)
+{
+	return port->state == NVLFABRIC_PORT_STATE_DOWN ||
+	       port->state == NVLFABRIC_PORT_STATE_TRAINING ||
+	       port->state == NVLFABRIC_PORT_STATE_DISABLED;
+}
 
 #endif

@@ -64,6 +64,13 @@ const struct nvl_field nvl_process_fields[] = {
 	{},
 };
 
+static const struct nvl_field saved_gpu_fields[] = {
+	FIELD(saved_gpu, link_states, BOOL),
+	FIELD(saved_gpu, topology_links, S64),
+	FIELD(saved_gpu, topology_switched, BOOL),
+	{},
+};
+
 const struct nvl_field nvl_device_fields[] = {
 	FIELD(device, name, TEXT),
 	FIELD(device, type, STATE, &nvl_device_types),
@@ -95,6 +102,7 @@ const struct nvl_field nvl_device_fields[] = {
 	FIELD(device, memory_errors_uncorrected, S64),
 	FIELD(device, xids, S64),
 	FIELD(device, recovery_action, TEXT),
+	FIELD(device, saved, STRUCT, .fields = saved_gpu_fields),
 	{},
 };
 
@@ -111,6 +119,8 @@ const struct nvl_field nvl_event_fields[] = {
 	FIELD(event, kind, STATE, &nvl_event_kinds),
 	FIELD(event, time_ms, S64),
 	FIELD(event, age_ms, S64, .moves = true),
+	FIELD(event, uptime_ms, S64),
+	FIELD(event, count, S64),
 	FIELD(event, device, TEXT),
 	FIELD(event, pci, TEXT),
 	FIELD(event, port, TEXT),
@@ -121,11 +131,19 @@ const struct nvl_field nvl_event_fields[] = {
 	{},
 };
 
+const struct nvl_field nvl_imex_fields[] = {
+	FIELD(imex, state, TEXT),      FIELD(imex, nodes, S64),
+	FIELD(imex, nodes_ready, S64), FIELD(imex, broken_connections, S64),
+	FIELD(imex, not_ready, TEXT),  FIELD(imex, mismatch, TEXT),
+	FIELD(imex, versions, TEXT),   {},
+};
+
 const struct nvl_field nvl_node_fields[] = {
 	FIELD(node, name, TEXT),
 	FIELD(node, state, STATE, &nvl_node_states),
 	FIELD(node, reason, TEXT),
 	FIELD(node, simulated, BOOL),
+	FIELD(node, saved, BOOL),
 	FIELD(node, age_ms, S64, .moves = true),
 	FIELD(node, time_ms, S64, .moves = true),
 	FIELD(node, interval_ms, S64),
@@ -133,6 +151,8 @@ const struct nvl_field nvl_node_fields[] = {
 	FIELD(node, address, TEXT),
 	FIELD(node, version, TEXT),
 	FIELD(node, driver_version, TEXT),
+	FIELD(node, gpus_attached, S64),
+	FIELD(node, imex, STRUCT, .fields = nvl_imex_fields),
 	{},
 };
 

@@ -94,11 +94,19 @@ struct nvl_process {
 	s64 memory_bytes;
 };
 
+/* What saved nvidia-smi output held about a GPU, where the other members cannot show it. */
+struct nvl_saved_gpu {
+	bool link_states; /* it says which links are up, or that the GPU has none */
+	/* "topo -m" counts the working links but does not name them. */
+	s64 topology_links; /* to the switches, or else to the peer that has the fewest */
+	bool topology_switched;
+};
+
 struct nvl_device {
 	char name[NVL_TEXT_SIZE]; /* "gpu0", "cpu1", "switch2"; unique in its node */
 	enum nvlfabric_device_type type;
 	enum nvlfabric_device_state state;
-	char reason[NVL_TEXT_SIZE]; /* why the state is not ok */
+	char reason[NVL_TEXT_SIZE]; /* why the state is not ok, or what saved text left unclear */
 	enum nvlfabric_source source;
 	s64 age_ms;
 	s64 sample_ns; /* when the counters were read, on the sampling host's monotonic clock */
@@ -125,9 +133,10 @@ struct nvl_device {
 	s64 memory_total_bytes;
 	s64 memory_errors_corrected;
 	s64 memory_errors_uncorrected;
-	s64 xids; /* Xid and SXid messages since its daemon started */
-	/* none, reset, reboot, drain-p2p, drain-and-reset, recover-imex-domain or action-N */
+	s64 xids; /* Xid and SXid messages since its daemon started, or in its saved log */
+	/* "none", "reset" and the like: see nvl_recovery_name() */
 	char recovery_action[NVL_TEXT_SIZE];
+	struct nvl_saved_gpu saved;
 
 	struct nvl_port *ports;
 	size_t nr_ports;
@@ -177,6 +186,8 @@ struct nvl_event {
 	enum nvl_event_kind kind;
 	s64 time_ms; /* on its host's wall clock, which may be wrong */
 	s64 age_ms; /* compare events of different hosts by this */
+	s64 uptime_ms; /* since its host booted, from a saved log that gives no date */
+	s64 count; /* of a saved log's message: how often it came, with no long pause */
 	char device[NVL_TEXT_SIZE];
 	char pci[NVL_TEXT_SIZE];
 	char port[NVL_TEXT_SIZE]; /* "nvlink5" */
@@ -192,12 +203,24 @@ enum nvl_node_state {
 	NVL_NODE_DOWN,
 };
 
+/* A host's IMEX domain, as nvidia-imex-ctl showed it there. */
+struct nvl_imex {
+	char state[NVL_TEXT_SIZE]; /* up, degraded or down */
+	s64 nodes;
+	s64 nodes_ready;
+	s64 broken_connections; /* between nodes that are ready */
+	char not_ready[NVL_TEXT_SIZE]; /* their addresses, by spaces */
+	char mismatch[NVL_TEXT_SIZE]; /* why nodes refuse each other: version, node map, ... */
+	char versions[NVL_TEXT_SIZE]; /* "580.30 on 16 nodes; 570.172 on 10.0.0.7 10.0.0.8" */
+};
+
 /* A host, or a BMC that stands for no host. */
 struct nvl_node {
 	char name[NVL_TEXT_SIZE];
 	enum nvl_node_state state;
 	char reason[NVL_TEXT_SIZE];
 	bool simulated;
+	bool saved; /* read from saved output: "live" and every value are as of its time_ms */
 	s64 age_ms;
 	s64 time_ms; /* its own wall clock at the sample */
 	s64 interval_ms;
@@ -205,6 +228,8 @@ struct nvl_node {
 	char address[NVL_TEXT_SIZE]; /* where the reader reached it */
 	char version[NVL_TEXT_SIZE]; /* of nvlfabric */
 	char driver_version[NVL_TEXT_SIZE];
+	s64 gpus_attached; /* as saved output counts them; it may describe fewer */
+	struct nvl_imex imex;
 
 	struct nvl_device *devices;
 	size_t nr_devices;
@@ -228,6 +253,7 @@ struct nvl_totals {
 	double tx_bytes_per_sec;
 	double rx_bytes_per_sec;
 	double capacity_bytes_per_sec; /* of the rated links, one direction */
+	bool lacks_link_states; /* saved output leaves them out for some GPU; not stored */
 };
 
 /* The values are the exit codes of "nvlctl check". */

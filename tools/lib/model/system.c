@@ -1,24 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "model/system.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 #include "model/domain.h"
 
-#define SWITCHES_PER_TRAY 2
-
 /* clang-format off */
 #define NVLINK3 .generation = 3, .link_bytes_per_sec = 25e9, .line_bytes_per_sec = 25e9
 #define NVLINK4 .generation = 4, .link_bytes_per_sec = 25e9, .line_bytes_per_sec = 26.562e9
 #define NVLINK5 .generation = 5, .link_bytes_per_sec = 50e9, .line_bytes_per_sec = 53.125e9
-#define C2C(links) .c2c_links_per_gpu = (links), .c2c_link_bytes_per_sec = 44.712e9
+#define NVLINK6 .generation = 6, .link_bytes_per_sec = 41e9, .line_bytes_per_sec = 41e9
+#define GRACE(cpus, links) \
+	.cpu_name = "Grace", .cpus_per_host = (cpus), .cpu_counters = true, \
+	.c2c_links_per_gpu = (links), .c2c_link_bytes_per_sec = 44.712e9
+/* NVIDIA gives 1.8 TB/s for a Vera: two GPUs, both directions. It gives no number of links. */
+#define VERA(cpus) \
+	.cpu_name = "Vera", .cpus_per_host = (cpus), \
+	.c2c_links_per_gpu = 1, .c2c_link_bytes_per_sec = 450e9
 #define HOST(gpus) .racks = 1, .hosts = 1, .gpus_per_host = (gpus)
 #define TRAYS(bus) \
-	NVLINK5, C2C(5), .wiring = NVL_WIRING_RACK, .hosts = 18, .gpus_per_host = 4, \
-	.graces_per_host = 2, .links_per_gpu = 18, .module_ids = { 2, 1, 4, 3 }, \
+	NVLINK5, GRACE(2, 5), .wiring = NVL_WIRING_RACK, .hosts = 18, .gpus_per_host = 4, \
+	.links_per_gpu = 18, .switches_per_tray = 2, .module_ids = { 2, 1, 4, 3 }, \
 	.gpu_pci = { 0x0800 | (bus), 0x0900 | (bus), 0x1800 | (bus), 0x1900 | (bus) }
 #define BOARD \
 	HOST(8), .wiring = NVL_WIRING_BOARD, \
@@ -35,6 +39,12 @@ const struct nvl_system nvl_systems[] = {
 	{ "gb200-nvl36x2", "GB200 NVL36x2", "NVIDIA GB200", "GB200", TRAYS(0x01),
 	  .racks = 2, .switches = 36, .trays_below_switches = 4,
 	  .gpu_memory_mib = 189471, .gpu_watts = 1200 },
+	/* The switch trays are inferred, and so are the slots above them. */
+	{ "vr-nvl72", "Rubin NVL72", "NVIDIA Graphics Device", "Rubin", .known_by_links = true,
+	  NVLINK6, VERA(2), .wiring = NVL_WIRING_RACK, .racks = 1, .hosts = 18, .gpus_per_host = 4,
+	  .links_per_gpu = 36, .switches = 36, .switches_per_tray = 4, .trays_below_switches = 8,
+	  .driver_version = "615.71.09", .gpu_memory_mib = 286524, .gpu_watts = 2300,
+	  .module_ids = { 1, 2, 3, 4 }, .gpu_pci = { 0x0281, 0x02c1, 0x0a81, 0x0ae1 } },
 	{ "dgx-b200", "DGX/HGX B200", "NVIDIA B200", "B200", BOARD, NVLINK5,
 	  .links_per_gpu = 18, .switches = 2, .links_per_switch = { 9, 9 },
 	  .gpu_memory_mib = 183359, .gpu_watts = 1000, .module_ids = { 6, 8, 7, 5, 2, 4, 3, 1 } },
@@ -50,8 +60,8 @@ const struct nvl_system nvl_systems[] = {
 	  .links_per_gpu = 12, .switches = 6, .links_per_switch = { 2, 2, 2, 2, 2, 2 },
 	  .switches_on_pci = true,
 	  .gpu_memory_mib = 81920, .gpu_watts = 400, .module_ids = { 3, 4, 1, 2, 7, 8, 5, 6 } },
-	{ "gh200-quad", "Quad GH200", "NVIDIA GH200 120GB", "GH200", HOST(4), NVLINK4, C2C(10),
-	  .wiring = NVL_WIRING_MESH, .graces_per_host = 4, .links_per_gpu = 18,
+	{ "gh200-quad", "Quad GH200", "NVIDIA GH200 120GB", "GH200", HOST(4), NVLINK4, GRACE(4, 10),
+	  .wiring = NVL_WIRING_MESH, .links_per_gpu = 18,
 	  .gpu_memory_mib = 97871, .gpu_watts = 700, .module_ids = { 1, 2, 3, 4 },
 	  .gpu_pci = { 0x0901, 0x1901, 0x2901, 0x3901 } },
 	{ "pcie-bridged", "H100 PCIe pairs", "NVIDIA H100 PCIe", "H100", HOST(4), NVLINK4,
@@ -79,22 +89,25 @@ s64 nvl_system_slot(const struct nvl_system *system, s64 tray)
 		return NVL_UNKNOWN;
 	if (tray < system->trays_below_switches)
 		return tray + 1;
-	return tray + 1 + system->switches / system->racks / SWITCHES_PER_TRAY;
+	return tray + 1 + system->switches / system->racks / system->switches_per_tray;
 }
 
-/* A whole word, since "B200" is part of "GB200" and "H200" of "GH200". */
-static bool has_word(const char *text, const char *word)
+const char *nvl_system_cpu_name(const struct nvl_system *system, const struct nvl_device *gpu)
 {
-	for (const char *at = text; (at = strcasestr(at, word)); at++)
-		if ((at == text || !isalnum((u8)at[-1])) && !isalnum((u8)at[strlen(word)]))
-			return true;
-	return false;
+	if (system && system->cpu_name)
+		return system->cpu_name;
+	array_for_each(row, nvl_systems, nvl_nr_systems)
+		if (row->cpu_name && nvl_text_has_word(gpu->model, row->gpu_family))
+			return row->cpu_name;
+	return "CPU";
 }
 
 /* What one host shows of itself. */
 struct evidence {
 	const char *model;
 	unsigned int gpus;
+	size_t links_per_gpu; /* the most that any GPU lists */
+	s64 generation; /* the newest of any link, or 0 */
 	bool switched;
 	bool direct;
 	bool unwired; /* it has NVLinks, and none is wired */
@@ -106,6 +119,8 @@ static struct evidence gather(const struct nvl_node *node)
 	size_t links = 0, unused = 0;
 
 	nvl_for_each_device(dev, node) {
+		size_t links_before = links;
+
 		seen.switched |= dev->type == NVLFABRIC_DEVICE_TYPE_SWITCH;
 		if (dev->type != NVLFABRIC_DEVICE_TYPE_GPU)
 			continue;
@@ -119,20 +134,35 @@ static struct evidence gather(const struct nvl_node *node)
 			unused += port->state == NVLFABRIC_PORT_STATE_UNUSED;
 			seen.switched |= port->peer.type == NVLFABRIC_DEVICE_TYPE_SWITCH;
 			seen.direct |= port->peer.type == NVLFABRIC_DEVICE_TYPE_GPU;
+			seen.generation = max(seen.generation, port->generation);
 		}
+		seen.links_per_gpu = max(seen.links_per_gpu, links - links_before);
 	}
 	seen.unwired = links && unused == links;
 	return seen;
 }
 
+/* Every GPU is "NVIDIA Graphics Device" before its release, so that name is no evidence. */
+static bool links_fit(const struct nvl_system *system, const struct evidence *seen)
+{
+	if (!system->known_by_links || seen->links_per_gpu > system->links_per_gpu)
+		return false;
+	return seen->generation ? seen->generation == system->generation :
+				  seen->links_per_gpu == system->links_per_gpu;
+}
+
 static bool host_fits(const struct nvl_system *system, const struct nvl_node *node,
 		      const struct evidence *seen)
 {
+	bool by_links = links_fit(system, seen);
+
 	/* Clouds rent out an eighth, a quarter or half of a board, but not seven eighths. */
 	if (seen->gpus <= system->gpus_per_host / 2 || seen->gpus > system->gpus_per_host)
 		return false;
-	if (!has_word(seen->model, system->gpu_family) || has_word(seen->model, "PCIe") ||
-	    has_word(seen->model, "NVL") || seen->unwired)
+	if (!by_links && !nvl_text_has_word(seen->model, system->gpu_family))
+		return false;
+	if (nvl_text_has_word(seen->model, "PCIe") || nvl_text_has_word(seen->model, "NVL") ||
+	    seen->unwired)
 		return false;
 
 	switch (system->wiring) {
@@ -143,8 +173,9 @@ static bool host_fits(const struct nvl_system *system, const struct nvl_node *no
 		return !seen->direct && (seen->switched || strstr(seen->model, "SXM") ||
 					 !strcmp(seen->model, system->gpu_model));
 	case NVL_WIRING_RACK:
-		return !seen->direct &&
-		       (seen->switched || *nvl_node_cluster_uuid(node) || nvl_node_position(node));
+		/* Saved link speeds name no far end, but only the rack is known to have them. */
+		return !seen->direct && (seen->switched || *nvl_node_cluster_uuid(node) ||
+					 nvl_node_position(node) || (by_links && seen->generation));
 	default:
 		return false;
 	}

@@ -22,14 +22,16 @@ struct nvl_system {
 	const char *title; /* "GB200 NVL72" */
 	const char *gpu_model; /* "NVIDIA GB200" */
 	const char *gpu_family; /* "GB200": a word in the model of every GPU that fits */
+	bool known_by_links; /* its GPUs may have a generic name, and then their links tell */
+	const char *cpu_name; /* "Grace", where the GPUs are attached by C2C */
 	unsigned int racks; /* 1 for a single host */
 	unsigned int hosts; /* in all racks */
 	unsigned int gpus_per_host;
-	unsigned int graces_per_host;
+	unsigned int cpus_per_host; /* those with C2C */
 	unsigned int generation; /* of NVLink */
 	unsigned int links_per_gpu;
 	unsigned int unused_links_per_gpu; /* on the chip, but not wired */
-	unsigned int c2c_links_per_gpu;
+	unsigned int c2c_links_per_gpu; /* 1 stands for all, if the number is not known */
 	unsigned int switches; /* chips, in all racks */
 	double link_bytes_per_sec; /* payload, one direction */
 	double line_bytes_per_sec;
@@ -38,9 +40,12 @@ struct nvl_system {
 	enum nvl_wiring wiring;
 	u8 links_per_switch[NVL_SYSTEM_MAX_BOARD_SWITCHES]; /* on a board, from each GPU */
 	bool switches_on_pci;
+	unsigned int switches_per_tray;
 	unsigned int trays_below_switches; /* compute trays, in each rack */
 
 	/* What a typical machine reports; the simulator's alone, since real ones vary. */
+	const char *driver_version; /* NULL for the simulator's usual one */
+	bool cpu_counters; /* the module can count C2C traffic on its CPUs */
 	unsigned int gpu_memory_mib;
 	unsigned int gpu_watts;
 	u16 gpu_pci[NVL_SYSTEM_MAX_GPUS]; /* domain << 8 | bus */
@@ -58,6 +63,9 @@ const struct nvl_system *nvl_system_find(const char *name);
  * missing, so PCIe cards, GPUs without NVLink and a guest with half a board or less get none.
  */
 const struct nvl_system *nvl_system_identify(const struct nvl_node *const *nodes, size_t nr_nodes);
+
+/* "Grace" or "Vera": the CPU that @gpu is attached to. @system may be NULL. "CPU" if not known. */
+const char *nvl_system_cpu_name(const struct nvl_system *system, const struct nvl_device *gpu);
 
 /* The slot that compute tray @tray of a rack is expected in, or NVL_UNKNOWN. */
 s64 nvl_system_slot(const struct nvl_system *system, s64 tray);

@@ -22,8 +22,7 @@ static void add_link(struct nvl_totals *totals, const struct nvl_port *port)
 {
 	totals->links_up += nvl_port_working(port);
 	totals->links_asleep += port->state == NVLFABRIC_PORT_STATE_SLEEP;
-	totals->links_down += port->state == NVLFABRIC_PORT_STATE_DOWN ||
-			      port->state == NVLFABRIC_PORT_STATE_TRAINING;
+	totals->links_down += nvl_port_failed(port);
 	if (isnan(port->tx_bytes_per_sec) || isnan(port->rx_bytes_per_sec))
 		return;
 	totals->links_rated++;
@@ -54,8 +53,34 @@ void nvl_totals_add_node(struct nvl_totals *totals, const struct nvl_node *node)
 		return;
 	totals->nodes++;
 	totals->nodes_live += node->state == NVL_NODE_LIVE;
-	nvl_for_each_device(dev, node)
+	nvl_for_each_device(dev, node) {
 		nvl_totals_add_device(totals, dev);
+		totals->lacks_link_states |= nvl_device_lacks_link_states(node, dev);
+	}
+}
+
+bool nvl_device_lacks_link_states(const struct nvl_node *node, const struct nvl_device *dev)
+{
+	return node->saved && dev->type == NVLFABRIC_DEVICE_TYPE_GPU &&
+	       dev->state == NVLFABRIC_DEVICE_STATE_OK && !dev->saved.link_states;
+}
+
+bool nvl_totals_links_unknown(const struct nvl_totals *totals)
+{
+	return totals->lacks_link_states && !totals->links_up && !totals->links_down;
+}
+
+struct nvl_totals nvl_totals_for_output(const struct nvl_totals *totals)
+{
+	struct nvl_totals copy = *totals;
+
+	if (nvl_totals_links_unknown(totals)) {
+		copy.links = copy.links ?: NVL_UNKNOWN;
+		copy.links_up = NVL_UNKNOWN;
+		copy.links_asleep = NVL_UNKNOWN;
+		copy.links_down = NVL_UNKNOWN;
+	}
+	return copy;
 }
 
 static void add_count(s64 *sum, s64 count)
@@ -75,6 +100,7 @@ void nvl_totals_add(struct nvl_totals *totals, const struct nvl_totals *part)
 	add_count(&totals->links_asleep, part->links_asleep);
 	add_count(&totals->links_down, part->links_down);
 	add_count(&totals->links_rated, part->links_rated);
+	totals->lacks_link_states |= part->lacks_link_states;
 	add_rate(&totals->tx_bytes_per_sec, part->tx_bytes_per_sec);
 	add_rate(&totals->rx_bytes_per_sec, part->rx_bytes_per_sec);
 	add_rate(&totals->capacity_bytes_per_sec, part->capacity_bytes_per_sec);

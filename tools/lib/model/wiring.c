@@ -72,21 +72,21 @@ struct nvl_peer nvl_wiring_end(const struct nvl_domain *domain, const struct nvl
 	return end;
 }
 
-bool nvl_wiring_grace(const struct nvl_domain *domain, const struct nvl_device *gpu,
-		      struct nvl_peer *end)
+bool nvl_wiring_cpu(const struct nvl_domain *domain, const struct nvl_device *gpu,
+		    struct nvl_peer *end)
 {
 	const struct nvl_system *system = domain->system;
-	unsigned int graces = system ? system->graces_per_host : 0;
+	unsigned int cpus = system ? system->cpus_per_host : 0;
 
 	*end = (struct nvl_peer){ .type = NVLFABRIC_DEVICE_TYPE_CPU, .port = NVL_UNKNOWN };
 	if (gpu->socket != NVL_UNKNOWN &&
-	    (graces || nvl_port_find(gpu, NVLFABRIC_PORT_KIND_C2C, 0))) {
+	    (cpus || nvl_port_find(gpu, NVLFABRIC_PORT_KIND_C2C, 0))) {
 		nvl_text_setf(end->name, "cpu%lld", gpu->socket);
 		return true;
 	}
-	if (!graces || gpu->module_id < 1 || gpu->module_id > system->gpus_per_host)
+	if (!cpus || gpu->module_id < 1 || gpu->module_id > system->gpus_per_host)
 		return false;
-	nvl_text_setf(end->name, "cpu%lld", (gpu->module_id - 1) * graces / system->gpus_per_host);
+	nvl_text_setf(end->name, "cpu%lld", (gpu->module_id - 1) * cpus / system->gpus_per_host);
 	end->inferred = true;
 	return true;
 }

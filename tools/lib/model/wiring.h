@@ -23,8 +23,8 @@ const struct nvl_device *nvl_wiring_gpu(const struct nvl_node *node, const struc
 struct nvl_peer nvl_wiring_end(const struct nvl_domain *domain, const struct nvl_node *node,
 			       const struct nvl_device *gpu, const struct nvl_port *port);
 
-/* The Grace that @gpu hangs on, as "cpuN"; inferred if only the module id tells. False if none. */
-bool nvl_wiring_grace(const struct nvl_domain *domain, const struct nvl_device *gpu,
-		      struct nvl_peer *end);
+/* The CPU that @gpu hangs on, as "cpuN"; inferred if only the module id tells. False if none. */
+bool nvl_wiring_cpu(const struct nvl_domain *domain, const struct nvl_device *gpu,
+		    struct nvl_peer *end);
 
 #endif

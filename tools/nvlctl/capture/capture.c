@@ -3,16 +3,16 @@
 #include "capture.h"
 
 #include <errno.h>
+#include <libgen.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
 #include "../verb.h"
 #include "base/clock.h"
+#include "disguise.h"
 
-#define DEFAULT_DURATION_MS 3000
-#define LEAST_DURATION_MS 500
-#define MOST_DURATION_MS 600000
 #define GPU_PATIENCE_MS 10000 /* for one call; firmware gives up after 6 s */
 #define DRIVER_PATIENCE_MS 60000
 #define POLL_MS 100
@@ -93,11 +93,13 @@ static struct json_object *new_root(bool identifying)
 }
 
 /* If a probe is stuck, the lock stays taken, so that it can never add to what is being saved. */
-static int take(struct json_object **root, bool identifying, struct nvl_error *err)
+int capture_take(s64 duration_ms, bool identifying, struct json_object **root,
+		 struct nvl_error *err)
 {
 	struct json_object *list;
 	bool stuck = false;
 
+	capture.duration_ms = duration_ms;
 	capture.start_ns = nvl_monotonic_ns();
 	pthread_mutex_lock(&capture.lock);
 	start(&driver, probe_driver);
@@ -133,7 +135,30 @@ static int take(struct json_object **root, bool identifying, struct nvl_error *e
 	return 0;
 }
 
-static int save(const struct nvl_args *args, struct json_object *root, struct nvl_error *err)
+int capture_check_output(const struct nvl_args *args, struct nvl_error *err)
+{
+	const char *path = nvl_arg(args, "output");
+	char *copy;
+	int error;
+
+	if (!strcmp(path, "-"))
+		return 0;
+	if (!access(path, F_OK)) {
+		if (!nvl_arg(args, "force"))
+			return nvl_fail(err, EEXIST,
+					"%s exists: choose another name, or add --force", path);
+		return access(path, W_OK) ? nvl_fail(err, EIO, "cannot write %s: %m", path) : 0;
+	}
+	if (errno != ENOENT)
+		return nvl_fail(err, EIO, "cannot create %s: %m", path);
+
+	copy = xstrdup(path);
+	error = access(dirname(copy), W_OK | X_OK) ? errno : 0;
+	free(copy);
+	return error ? nvl_fail(err, EIO, "cannot create %s: %s", path, strerror(error)) : 0;
+}
+
+int capture_save(const struct nvl_args *args, struct json_object *root, struct nvl_error *err)
 {
 	FILE *out;
 	int ret = verb_open_stream(args, &out, err);
@@ -149,27 +174,27 @@ static int run_capture(const struct nvl_args *args, struct nvl_error *err)
 {
 	const char *path = nvl_arg(args, "output");
 	bool identifying = nvl_arg(args, "keep-identity");
+	s64 duration_ms = CAPTURE_DEFAULT_MS;
 	struct json_object *root = NULL;
 	int ret;
 
 	if (!path)
 		return nvl_fail(err, EINVAL, "say where to save the capture, with -o FILE");
-	capture.duration_ms = DEFAULT_DURATION_MS;
-	ret = nvl_arg_duration(args, "duration", LEAST_DURATION_MS, MOST_DURATION_MS,
-			       &capture.duration_ms, err);
-	if (ret)
-		return ret;
-	if (!nvl_arg(args, "force") && strcmp(path, "-") != 0 && !access(path, F_OK))
-		return nvl_fail(err, EEXIST, "%s exists: choose another name, or add --force",
-				path);
-
-	ret = take(&root, identifying, err);
+	ret = nvl_arg_duration(args, "duration", CAPTURE_MIN_MS, CAPTURE_MAX_MS, &duration_ms, err);
 	if (ret)
 		return ret;
 
-	if (!identifying)
-		capture_disguise(root);
-	ret = save(args, root, err);
+	ret = capture_check_output(args, err) ?: capture_take(duration_ms, identifying, &root, err);
+	if (ret)
+		return ret;
+
+	if (!identifying) {
+		struct disguise *disguise = disguise_new();
+
+		disguise_capture(disguise, root);
+		disguise_free(disguise);
+	}
+	ret = capture_save(args, root, err);
 	json_object_put(root);
 	if (!ret)
 		nvl_log("saved the answers of %u GPU%s; serial numbers, UUIDs and process names %s",

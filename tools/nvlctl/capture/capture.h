@@ -6,10 +6,14 @@
 #include <json-c/json.h>
 #include <pthread.h>
 
+#include "base/args.h"
 #include "source/nvml/layout.h"
 #include "source/nvml/library.h"
 
 #define CAPTURE_ROUNDS 4
+#define CAPTURE_DEFAULT_MS 3000
+#define CAPTURE_MIN_MS 500
+#define CAPTURE_MAX_MS 600000
 
 struct capture {
 	struct nvml_library lib;
@@ -55,7 +59,11 @@ void capture_put(struct json_object *object, const char *key, u64 value);
 /* questions.c */
 void *probe_gpu(void *probe);
 
-/* disguise.c: replace whatever identifies the machine or its users. */
-void capture_disguise(struct json_object *root);
+/* capture.c: one capture, not yet disguised. A process can take only one. */
+int capture_take(s64 duration_ms, bool identifying, struct json_object **root,
+		 struct nvl_error *err);
+/* Whether the file that --output names could be written, without touching it. */
+int capture_check_output(const struct nvl_args *args, struct nvl_error *err);
+int capture_save(const struct nvl_args *args, struct json_object *root, struct nvl_error *err);
 
 #endif

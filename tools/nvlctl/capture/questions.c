@@ -11,7 +11,6 @@
 
 #define MAX_PROCESSES 1024
 #define LEAST_LINKS 18U /* asked about, whatever NVML counts */
-#define GPM_NVLINK_METRICS 38 /* the totals and 18 links, each way */
 #define GPM_C2C_METRICS (4 + 4 * NVML_MAX_C2C_LINKS)
 #define LEAST_GAP_NS (110 * NSEC_PER_MSEC) /* GPM wants over 100 ms between its samples */
 
@@ -188,8 +187,14 @@ static void ask_processes(struct probe *probe)
 	}
 }
 
+static void add_metrics(struct nvml_gpm_request *request, unsigned int first, unsigned int last)
+{
+	for (unsigned int id = first; id <= last; id++)
+		request->metrics[request->num_metrics++].metric_id = id;
+}
+
 /* False if there is no new sample. */
-static bool ask_gpm(struct probe *probe, struct nvml_gpm_sample *before,
+static bool ask_gpm(struct probe *probe, unsigned int nr_links, struct nvml_gpm_sample *before,
 		    struct nvml_gpm_sample *now)
 {
 	struct nvml_gpm_request request = { NV_GPM_METRICS_GET_VERSION, 0, before, now };
@@ -199,12 +204,14 @@ static bool ask_gpm(struct probe *probe, struct nvml_gpm_sample *before,
 	if (!before)
 		return true;
 
-	for (unsigned int i = 0; i < GPM_NVLINK_METRICS; i++)
-		request.metrics[request.num_metrics++].metric_id =
-			NV_GPM_METRIC_NVLINK_TOTAL_RX_PER_SEC + i;
-	for (unsigned int i = 0; i < GPM_C2C_METRICS; i++)
-		request.metrics[request.num_metrics++].metric_id =
-			NV_GPM_METRIC_C2C_TOTAL_TX_PER_SEC + i;
+	add_metrics(&request, NV_GPM_METRIC_NVLINK_TOTAL_RX_PER_SEC,
+		    NV_GPM_METRIC_NVLINK_L17_TX_PER_SEC);
+	add_metrics(&request, NV_GPM_METRIC_C2C_TOTAL_TX_PER_SEC,
+		    NV_GPM_METRIC_C2C_TOTAL_TX_PER_SEC + GPM_C2C_METRICS - 1);
+	/* An older driver might refuse the whole request for ids that it does not know. */
+	if (nr_links > LEAST_LINKS)
+		add_metrics(&request, NV_GPM_METRIC_NVLINK_L18_RX_PER_SEC,
+			    NV_GPM_METRIC_NVLINK_L35_TX_PER_SEC);
 	probe_call(probe, gpm_metrics, &request);
 	probe_metrics(probe, &request);
 	return true;
@@ -230,7 +237,7 @@ static void ask_rounds(struct probe *probe, const unsigned int *nr_scopes)
 		for (unsigned int link = 0; link < nr_scopes[EACH_LINK]; link++)
 			ask_link(probe, link);
 		ask_status(probe);
-		before = ask_gpm(probe, before, now) ? now : NULL;
+		before = ask_gpm(probe, nr_scopes[EACH_LINK], before, now) ? now : NULL;
 		next_ns = max(next_ns, nvl_monotonic_ns() + LEAST_GAP_NS);
 	}
 

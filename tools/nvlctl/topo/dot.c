@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "model/saved_info.h"
 #include "topo.h"
 
 struct graph {
@@ -41,26 +42,26 @@ static void print_gpu(const struct graph *graph, const struct nvl_reach_gpu *gpu
 	const bool ok = dev->state == NVLFABRIC_DEVICE_STATE_OK;
 	const size_t id = gpu - graph->reach.gpus;
 	const struct nvl_reach_gpu *first = gpu;
-	struct nvl_peer grace, other;
+	struct nvl_peer cpu, other;
 
 	printf("\t\t\td%zug%zu [", graph->id, id);
 	print_label(dev->name, ok ? dev->pci : nvl_name(&nvl_device_states, dev->state));
 	printf("%s];\n", dev->state == NVLFABRIC_DEVICE_STATE_LOST ? ", color=red" : "");
-	if (!nvl_wiring_grace(graph->domain, dev, &grace))
+	if (!nvl_wiring_cpu(graph->domain, dev, &cpu))
 		return;
 
-	/* A Grace takes its id from the first of its GPUs. */
+	/* A CPU takes its id from the first of its GPUs. */
 	for (size_t i = id; i-- && graph->reach.gpus[i].node == gpu->node;)
-		if (nvl_wiring_grace(graph->domain, graph->reach.gpus[i].dev, &other) &&
-		    !strcmp(other.name, grace.name))
+		if (nvl_wiring_cpu(graph->domain, graph->reach.gpus[i].dev, &other) &&
+		    !strcmp(other.name, cpu.name))
 			first = &graph->reach.gpus[i];
 	if (first == gpu) {
 		printf("\t\t\td%zuc%zu [", graph->id, id);
-		print_label(grace.name, "Grace");
+		print_label(cpu.name, nvl_system_cpu_name(graph->domain->system, dev));
 		printf("];\n");
 	}
 	printf("\t\t\td%zuc%td -- d%zug%zu [label=\"C2C\"%s];\n", graph->id,
-	       first - graph->reach.gpus, graph->id, id, grace.inferred ? ", style=dashed" : "");
+	       first - graph->reach.gpus, graph->id, id, cpu.inferred ? ", style=dashed" : "");
 }
 
 static void print_hosts(const struct graph *graph)
@@ -149,11 +150,16 @@ static void print_bundle(struct graph *graph, const struct nvl_reach_gpu *gpu,
 
 void topo_dot(const struct topo *topo)
 {
+	struct nvl_saved_info saved = nvl_saved_info_of(topo->snap);
+
 	printf("graph nvlfabric {\n\trankdir=LR;\n\tranksep=2;\n\tsplines=false;\n");
 	printf("\tnode [shape=box];\n\tlabelloc=t;\n");
-	printf("\tlabel=\"%s%sdashed: inferred, red: down, gray: unknown\";\n",
-	       nvl_snapshot_simulated(topo->snap) ? "SIMULATED\\n" : "",
-	       topo->snap->replayed ? "REPLAY\\n" : "");
+	printf("\tlabel=\"%s", nvl_snapshot_simulated(topo->snap) ? "SIMULATED\\n" : "");
+	if (saved.any)
+		printf("SAVED output %s\\n", nvl_saved_date(&saved).text);
+	else if (topo->snap->replayed)
+		printf("REPLAY\\n");
+	printf("dashed: inferred, red: down, gray: unknown\";\n");
 
 	nvl_for_each_domain(domain, &topo->domains) {
 		struct graph graph = { domain, domain - topo->domains.list };

@@ -48,7 +48,7 @@ static void fill_gpu(struct json_object *object, const struct nvl_domain *domain
 		     const struct nvl_reach_gpu *gpu)
 {
 	const struct nvl_device *dev = gpu->dev;
-	struct nvl_peer grace;
+	struct nvl_peer cpu;
 
 	nvl_json_add_text(object, "node", gpu->node->name);
 	nvl_json_add_text(object, "name", dev->name);
@@ -59,8 +59,8 @@ static void fill_gpu(struct json_object *object, const struct nvl_domain *domain
 	nvl_json_add_s64(object, "module_id", dev->module_id);
 	nvl_json_add_s64(object, "clique_id", dev->fabric.clique_id);
 	nvl_json_add_text(object, "net_adapters", dev->net_adapters);
-	if (nvl_wiring_grace(domain, dev, &grace))
-		add_end(object, "cpu", &grace);
+	if (nvl_wiring_cpu(domain, dev, &cpu))
+		add_end(object, "cpu", &cpu);
 }
 
 static void add_nodes(struct json_object *parent, const struct nvl_domain *domain)
@@ -139,12 +139,14 @@ static void fill_domain(struct json_object *object, const struct nvl_domain *dom
 void topo_json(const struct topo *topo)
 {
 	struct json_object *root = json_object_new_object();
+	struct nvl_saved_info saved = nvl_saved_info_of(topo->snap);
 	struct json_object *domains;
 
 	nvl_json_add_s64(root, "schema", TOPO_SCHEMA);
 	nvl_json_add(root, "simulated",
 		     json_object_new_boolean(nvl_snapshot_simulated(topo->snap)));
 	nvl_json_add(root, "replayed", json_object_new_boolean(topo->snap->replayed));
+	nvl_json_add_saved(root, "saved", &saved);
 	domains = nvl_json_add_array(root, "domains");
 	nvl_for_each_domain(domain, &topo->domains)
 		fill_domain(nvl_json_append_object(domains), domain, topo->links);

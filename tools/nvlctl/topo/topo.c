@@ -15,8 +15,11 @@ void topo_print_title(const struct nvl_domain *domain)
 	printf("domain %s  ", domain->id);
 	if (domain->system)
 		printf("%s  ", domain->system->title);
-	printf("%lld/%lld GPUs  %lld/%lld links up\n", totals->gpus_reporting, totals->gpus,
-	       totals->links_up, totals->links);
+	printf("%lld/%lld GPUs  ", totals->gpus_reporting, totals->gpus);
+	if (nvl_totals_links_unknown(totals))
+		puts("link states unknown");
+	else
+		printf("%lld/%lld links up\n", totals->links_up, totals->links);
 }
 
 static int check_size(const struct topo *topo, struct nvl_error *err)

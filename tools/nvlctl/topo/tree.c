@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Domain, tray, Grace, GPU, link and switch, a line each. */
+/* Domain, tray, CPU, GPU, link and switch, a line each. */
 #include <string.h>
 
 #include "format/report.h"
@@ -109,13 +109,13 @@ static void print_gpu(const struct topo *topo, const struct nvl_domain *domain,
 	}
 }
 
-/* Whether GPUs @a and @b hang on one Grace. */
-static bool share_grace(const struct nvl_domain *domain, const struct nvl_device *a,
-			const struct nvl_device *b)
+/* Whether GPUs @a and @b hang on one CPU. */
+static bool share_cpu(const struct nvl_domain *domain, const struct nvl_device *a,
+		      const struct nvl_device *b)
 {
 	struct nvl_peer x, y;
 
-	return nvl_wiring_grace(domain, a, &x) && nvl_wiring_grace(domain, b, &y) &&
+	return nvl_wiring_cpu(domain, a, &x) && nvl_wiring_cpu(domain, b, &y) &&
 	       !strcmp(x.name, y.name);
 }
 
@@ -136,19 +136,20 @@ static void print_node(const struct topo *topo, const struct nvl_domain *domain,
 		       *node->reason ? ": " : "", node->reason);
 	putchar('\n');
 
-	/* The GPUs of one Grace have neighbouring module ids. */
+	/* The GPUs of one CPU have neighbouring module ids. */
 	for (size_t first = 0, end = 1; first < count; first = end++) {
-		struct nvl_peer grace;
+		struct nvl_peer cpu;
 		struct stem below;
 
-		while (end < count && share_grace(domain, gpus[first], gpus[end]))
+		while (end < count && share_cpu(domain, gpus[first], gpus[end]))
 			end++;
 		below = branch(&stem, end == count);
-		if (!nvl_wiring_grace(domain, gpus[first], &grace)) {
+		if (!nvl_wiring_cpu(domain, gpus[first], &cpu)) {
 			print_gpu(topo, domain, node, gpus[first], below);
 			continue;
 		}
-		printf("%s  Grace%s\n", grace.name, grace.inferred ? INFERRED : "");
+		printf("%s  %s%s\n", cpu.name, nvl_system_cpu_name(domain->system, gpus[first]),
+		       cpu.inferred ? INFERRED : "");
 		for (size_t i = first; i < end; i++)
 			print_gpu(topo, domain, node, gpus[i], branch(&below, i + 1 == end));
 	}

@@ -82,18 +82,42 @@ static struct nl_msg *request_for(struct nvl_feed *feed, u8 command, const struc
 	return request;
 }
 
+static int call_feed(struct nvl_feed *feed, const struct entry *entry, const struct nvl_device *dev,
+		     s64 interval_ms, struct nvl_error *err)
+{
+	struct nl_msg *request = request_for(feed, NVLFABRIC_CMD_FEED, entry, dev->nr_ports);
+
+	nla_put_u32(request, NVLFABRIC_A_DEVICE_INTERVAL_MS, interval_ms);
+	nvl_wire_put_device(request, dev);
+	return nvl_link_call(&feed->link, request, NULL, NULL, err);
+}
+
+/* The module of 0.1 may still be loaded, and refuses a whole device for one "disabled" port. */
+static int call_feed_as_0_1(struct nvl_feed *feed, const struct entry *entry, struct nvl_device dev,
+			    s64 interval_ms, struct nvl_error *err)
+{
+	int ret;
+
+	dev.ports = array_dup(dev.ports, dev.nr_ports);
+	nvl_for_each_port(port, &dev)
+		if (port->state == NVLFABRIC_PORT_STATE_DISABLED)
+			port->state = NVLFABRIC_PORT_STATE_DOWN;
+	ret = call_feed(feed, entry, &dev, interval_ms, err);
+	free(dev.ports);
+	return ret;
+}
+
 static int send_device(struct nvl_feed *feed, const struct entry *entry, s64 interval_ms,
 		       struct nvl_error *err)
 {
-	struct nl_msg *request = request_for(feed, NVLFABRIC_CMD_FEED, entry, entry->dev->nr_ports);
 	struct nvl_device dev = *entry->dev;
 	int ret;
 
 	if (entry->simulated)
 		dev.source = NVLFABRIC_SOURCE_SIMULATED;
-	nla_put_u32(request, NVLFABRIC_A_DEVICE_INTERVAL_MS, interval_ms);
-	nvl_wire_put_device(request, &dev);
-	ret = nvl_link_call(&feed->link, request, NULL, NULL, err);
+	ret = call_feed(feed, entry, &dev, interval_ms, err);
+	if (ret == -ERANGE)
+		ret = call_feed_as_0_1(feed, entry, dev, interval_ms, err);
 	if (!ret || ret == -ENOENT)
 		return ret;
 	if (ret == -ESHUTDOWN)

@@ -11,19 +11,29 @@
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define NO_BREAK_SPACE "\xc2\xa0"
 
-ssize_t nvl_lines_fill(struct nvl_lines *lines)
+char *nvl_lines_space(struct nvl_lines *lines)
 {
-	ssize_t len;
-
 	lines->end -= lines->start;
 	memmove(lines->buffer, lines->buffer + lines->start, lines->end);
 	lines->start = 0;
+	lines->buffer[lines->end] = '\0';
+	return lines->buffer + lines->end;
+}
 
-	len = TEMP_FAILURE_RETRY(read(lines->fd, lines->buffer + lines->end, NVL_LINES_MAX));
-	if (len < 0)
-		return -errno;
+void nvl_lines_added(struct nvl_lines *lines, size_t len)
+{
 	lines->end += len;
 	lines->buffer[lines->end] = '\0';
+}
+
+ssize_t nvl_lines_fill(struct nvl_lines *lines)
+{
+	char *space = nvl_lines_space(lines);
+	ssize_t len = TEMP_FAILURE_RETRY(read(lines->fd, space, NVL_LINES_MAX));
+
+	if (len < 0)
+		return -errno;
+	nvl_lines_added(lines, len);
 	return len;
 }
 
@@ -73,6 +83,7 @@ char *nvl_lines_next(struct nvl_lines *lines, bool at_end)
 			return NULL;
 		line[len] = '\0';
 		lines->start += len + whole;
+		lines->unfinished = !whole;
 		if (!strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
 			line += strlen(BYTE_ORDER_MARK);
 		drop_colours(line);

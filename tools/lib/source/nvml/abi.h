@@ -3,7 +3,8 @@
  * The part of NVML's binary interface that we use. NVIDIA's header is not free software, so it
  * is declared here. tests/e2e/test_nvml_abi.py checks every line against nvml.h, by these rules:
  * the constant NV_X is NVML_X, a type names its twin in the comment above it, and a member is its
- * twin's name in snake case. A trailing comment gives a name that the rules do not.
+ * twin's name in snake case. A trailing comment gives a name that the rules do not, or says that
+ * only newer headers have the constant; it is checked where the header has it.
  */
 #ifndef NVL_SOURCE_NVML_ABI_H
 #define NVL_SOURCE_NVML_ABI_H
@@ -39,6 +40,7 @@ enum {
 	NV_DEVICE_ARCH_AMPERE = 7,
 	NV_DEVICE_ARCH_HOPPER = 9,
 	NV_DEVICE_ARCH_BLACKWELL = 10,
+	NV_DEVICE_ARCH_RUBIN = 13, /* after CUDA 13.2 */
 
 	NV_DEVICE_MIG_ENABLE = 1,
 	NV_DEVICE_UUID_V2_BUFFER_SIZE = 96,
@@ -50,6 +52,7 @@ enum {
 	NV_NVLINK_STATE_INACTIVE = 0,
 	NV_NVLINK_STATE_ACTIVE = 1,
 	NV_NVLINK_STATE_SLEEP = 2,
+	NV_NVLINK_STATE_ACTIVE_TRAFFIC_DISABLED = 3, /* after CUDA 13.2 */
 	NV_NVLINK_POWER_STATE_LOW = 1,
 
 	NV_NVLINK_DEVICE_TYPE_GPU = 0,
@@ -146,12 +149,17 @@ enum {
 	NV_GPM_METRIC_C2C_LINK0_DATA_TX_PER_SEC = 106,
 	NV_GPM_METRIC_C2C_LINK0_DATA_RX_PER_SEC = 107,
 	NV_GPM_METRIC_C2C_LINK1_TOTAL_TX_PER_SEC = 108,
+	/* The rates of NVLinks are in two ranges, with RX before TX for each link. */
+	NV_GPM_METRIC_NVLINK_L0_RX_PER_SEC = 62,
+	NV_GPM_METRIC_NVLINK_L17_TX_PER_SEC = 97,
+	NV_GPM_METRIC_NVLINK_L18_RX_PER_SEC = 212, /* after CUDA 13.2 */
+	NV_GPM_METRIC_NVLINK_L35_TX_PER_SEC = 247, /* after CUDA 13.2 */
 	NV_GPM_METRICS_GET_VERSION = 1,
 	NV_GPM_SUPPORT_VERSION = 1,
 };
 
 /* This grows with the driver while the version stays 1, so we allocate the largest known. */
-#define NVML_GPM_METRIC_SLOTS 333
+#define NVML_GPM_METRIC_SLOTS 477
 
 /* struct nvmlDevice_st */
 struct nvml_device;

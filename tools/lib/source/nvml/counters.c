@@ -1,11 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Which of NVML's values is which of our counters. A new counter is one row here. */
-#include <stdio.h>
-
+#include "model/driver.h"
 #include "source/nvml/gpu.h"
 
 #define KIB 1024
-#define BER_CLEAN 0xfff /* 15e-255 */
 
 struct nvml_counter {
 	unsigned int counter;
@@ -149,10 +147,19 @@ static enum evidence evidence_of(const struct nvml_gpu *gpu, const struct byte_f
 	return found;
 }
 
-/* Payload is what users mean by traffic, but some drivers answer those fields with 0 for ever. */
-void nvml_store_traffic(struct nvml_gpu *gpu)
+static void stop_gpm_rates(struct nvml_gpu *gpu)
 {
-	bool wire = evidence_of(gpu, wire_bytes(gpu)) > evidence_of(gpu, &payload_bytes);
+	gpu->nvlinks_by_gpm = false;
+	gpu->dev->epoch++;
+	for (unsigned int link = 0; link < gpu->nr_links; link++) {
+		nvml_link(gpu, link)->tx_bytes_per_sec = NAN;
+		nvml_link(gpu, link)->rx_bytes_per_sec = NAN;
+	}
+}
+
+/* Payload is what users mean by traffic, but some drivers answer those fields with 0 for ever. */
+static void store_bytes(struct nvml_gpu *gpu, bool wire)
+{
 	const struct byte_fields *fields = wire ? wire_bytes(gpu) : &payload_bytes;
 	enum nvlfabric_traffic_basis basis = wire ? NVLFABRIC_TRAFFIC_BASIS_WIRE :
 						    NVLFABRIC_TRAFFIC_BASIS_PAYLOAD;
@@ -174,24 +181,35 @@ void nvml_store_traffic(struct nvml_gpu *gpu)
 	}
 }
 
-/* A mantissa in bits 11:8 and a negative power of ten in bits 7:0. */
+/*
+ * A real Rubin is known to serve GPM, but not known to serve these fields, so GPM stands in until
+ * they first answer. There is no way back: each change of source looks like a reset.
+ */
+void nvml_store_traffic(struct nvml_gpu *gpu)
+{
+	enum evidence wire = evidence_of(gpu, wire_bytes(gpu));
+	enum evidence payload = evidence_of(gpu, &payload_bytes);
+
+	if (gpu->architecture >= NV_DEVICE_ARCH_RUBIN && wire == REFUSED && payload == REFUSED &&
+	    gpu->basis == NVLFABRIC_TRAFFIC_BASIS_UNKNOWN) {
+		gpu->nvlinks_by_gpm = gpu->nr_links;
+		return;
+	}
+	if (gpu->nvlinks_by_gpm)
+		stop_gpm_rates(gpu);
+	store_bytes(gpu, wire > payload);
+}
+
 static double ber(const struct nvml_gpu *gpu, unsigned int id, unsigned int link)
 {
 	const struct nvml_field_value *field = nvml_batch_find(gpu, id, link);
-	char text[sizeof("15e-255")];
-	double ratio;
 	u64 packed;
 
 	if (!nvml_field_u64(field, &packed))
 		return NAN;
 	if (field->value_type == NV_VALUE_TYPE_DOUBLE)
 		return field->value.d_val;
-	if (packed == BER_CLEAN)
-		return 0;
-
-	/* By way of text, so that 1e-12 here is exactly the 1e-12 of a threshold. */
-	snprintf(text, sizeof(text), "%llue-%llu", packed >> 8 & 0xf, packed & 0xff);
-	return nvl_parse_double(text, &ratio) ? ratio : NAN;
+	return nvl_ber_unpack(packed);
 }
 
 static void read_nvlink5_errors(struct nvml_gpu *gpu)

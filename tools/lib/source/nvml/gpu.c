@@ -92,7 +92,9 @@ static void read_parts(struct nvml_gpu *gpu, const struct nvml_periods *periods)
 		nvml_read_vitals(gpu);
 		gpu->status_due_ms = now_ms + periods->status_ms;
 	}
-	nvml_read_c2c_traffic(gpu);
+	if (identity && gpu->nvlinks_by_gpm)
+		nvml_start_gpm(gpu);
+	nvml_read_gpm(gpu);
 
 	if (identity)
 		gpu->identity_due_ms = now_ms + periods->identity_ms;
@@ -134,6 +136,6 @@ void nvml_gpu_init(struct nvml_gpu *gpu, const struct nvml_library *lib, unsigne
 
 void nvml_gpu_clear(struct nvml_gpu *gpu)
 {
-	nvml_free_c2c(gpu);
+	nvml_free_gpm(gpu);
 	nvl_node_clear(&gpu->holder);
 }

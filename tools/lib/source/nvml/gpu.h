@@ -47,6 +47,7 @@ struct nvml_gpu {
 	u64 active; /* bit n: link n is up or asleep */
 	u64 ever_active;
 	enum nvlfabric_traffic_basis basis;
+	bool nvlinks_by_gpm; /* their byte counters have never answered */
 
 	unsigned int nr_c2c_links;
 	struct nvml_gpm_sample *gpm[2]; /* the latest is first */
@@ -122,7 +123,12 @@ void nvml_read_errors(struct nvml_gpu *gpu);
 /* c2c.c */
 void nvml_count_c2c_links(struct nvml_gpu *gpu);
 void nvml_read_c2c_status(struct nvml_gpu *gpu);
-void nvml_read_c2c_traffic(struct nvml_gpu *gpu);
-void nvml_free_c2c(struct nvml_gpu *gpu);
+
+/* gpm.c */
+void nvml_start_gpm(struct nvml_gpu *gpu);
+void nvml_read_gpm(struct nvml_gpu *gpu);
+void nvml_free_gpm(struct nvml_gpu *gpu);
+/* The metric of the rate at which NVLink @link receives. The next one is that of sending. */
+unsigned int nvml_gpm_nvlink_rx(unsigned int link);
 
 #endif

@@ -4,15 +4,10 @@
 #include <limits.h>
 #include <string.h>
 
+#include "model/driver.h"
 #include "source/nvml/gpu.h"
 
 #define NO_POSITION 0xff
-
-/* The two-bit fields of a health mask: 0 is not reported, 1 true and 2 false. */
-#define HEALTH_IS_TRUE(mask, shift) (((mask) >> (shift)&3) == 1)
-#define HEALTH_DEGRADED_BANDWIDTH 0
-#define HEALTH_ROUTE_UNHEALTHY 4
-#define HEALTH_MISCONFIGURED(mask) (((mask) >> 8 & 0xf) > 1)
 
 bool nvml_pci_address(const struct nvml_pci_info *pci, char *text, size_t size)
 {
@@ -84,7 +79,11 @@ void nvml_read_identity(struct nvml_gpu *gpu)
 	read_position(gpu);
 }
 
-/* Drivers before 580 have no summary, and those before 550 no mask either. */
+/*
+ * Drivers before 580 have no summary, and those before 550 no mask either. Driver 615 deprecates
+ * version 3 for one with a clique for each kind of access, but still answers it with the clique
+ * of unicast pointers: the one that says which GPUs can reach each other's memory.
+ */
 static unsigned int ask_fabric(struct nvml_gpu *gpu, struct nvml_fabric *info, bool *has_mask)
 {
 	struct nvml_fabric_v1 v1 = {};
@@ -118,16 +117,8 @@ static enum nvlfabric_fabric_health fabric_health(const struct nvml_fabric *info
 	case NV_GPU_FABRIC_HEALTH_SUMMARY_LIMITED_CAPACITY:
 		return NVLFABRIC_FABRIC_HEALTH_LIMITED;
 	default:
-		break;
+		return nvl_mask_health(info->health_mask);
 	}
-
-	if (HEALTH_IS_TRUE(info->health_mask, HEALTH_ROUTE_UNHEALTHY) ||
-	    HEALTH_MISCONFIGURED(info->health_mask))
-		return NVLFABRIC_FABRIC_HEALTH_UNHEALTHY;
-	if (HEALTH_IS_TRUE(info->health_mask, HEALTH_DEGRADED_BANDWIDTH))
-		return NVLFABRIC_FABRIC_HEALTH_LIMITED;
-	return info->health_mask ? NVLFABRIC_FABRIC_HEALTH_HEALTHY :
-				   NVLFABRIC_FABRIC_HEALTH_UNKNOWN;
 }
 
 static void store_registration(struct nvl_fabric *fabric, const struct nvml_fabric *info)

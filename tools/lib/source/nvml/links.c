@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A GPU's NVLinks: how many, their state and speed, and what they lead to. */
+#include "model/driver.h"
 #include "source/nvml/gpu.h"
-
-#define NOMINAL_STEP_MBPS 12500
 
 /* NVML's own link version is numbered in two ways that overlap, depending on the driver. */
 static s64 generation(unsigned int architecture)
@@ -19,6 +18,8 @@ static s64 generation(unsigned int architecture)
 		return 4;
 	case NV_DEVICE_ARCH_BLACKWELL:
 		return 5;
+	case NV_DEVICE_ARCH_RUBIN:
+		return 6;
 	default:
 		return NVL_UNKNOWN;
 	}
@@ -80,6 +81,8 @@ static enum nvlfabric_port_state link_state(struct nvml_gpu *gpu, unsigned int l
 		return NVLFABRIC_PORT_STATE_DOWN;
 	case NV_NVLINK_STATE_SLEEP:
 		return NVLFABRIC_PORT_STATE_SLEEP;
+	case NV_NVLINK_STATE_ACTIVE_TRAFFIC_DISABLED:
+		return NVLFABRIC_PORT_STATE_DISABLED;
 	case NV_NVLINK_STATE_ACTIVE:
 		if (nvml_batch_get(gpu, NV_FI_DEV_NVLINK_GET_POWER_STATE, link, &power) &&
 		    power == NV_NVLINK_POWER_STATE_LOW)
@@ -116,14 +119,6 @@ bool nvml_read_links(struct nvml_gpu *gpu)
 	return active != before;
 }
 
-/* From Hopper on, NVML gives the line rate, which is 17/16 of the payload's. */
-static double payload_mbps(const struct nvml_gpu *gpu, u64 line_mbps)
-{
-	if (gpu->architecture < NV_DEVICE_ARCH_HOPPER || line_mbps % NOMINAL_STEP_MBPS == 0)
-		return (double)line_mbps;
-	return round((double)line_mbps * 16 / 17 / 10) * 10;
-}
-
 void nvml_read_speeds(struct nvml_gpu *gpu)
 {
 	static const unsigned int each = NV_FI_DEV_NVLINK_GET_SPEED;
@@ -148,7 +143,8 @@ void nvml_read_speeds(struct nvml_gpu *gpu)
 			port->capacity_bytes_per_sec = NAN;
 		} else if (mbps) {
 			port->line_rate_bytes_per_sec = (double)mbps * 1e6;
-			port->capacity_bytes_per_sec = payload_mbps(gpu, mbps) * 1e6;
+			port->capacity_bytes_per_sec =
+				nvl_link_capacity(port->generation, port->line_rate_bytes_per_sec);
 		}
 	}
 }

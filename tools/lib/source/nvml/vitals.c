@@ -4,14 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "model/driver.h"
 #include "source/nvml/gpu.h"
 
 #define FIRST_PROCESS_GUESS 64
 #define MAX_PROCESSES 4096
-
-static const char *const recovery_actions[] = {
-	"none", "reset", "reboot", "drain-p2p", "drain-and-reset", "recover-imex-domain",
-};
 
 static s64 known(u64 value)
 {
@@ -61,10 +58,7 @@ static void read_faults(struct nvml_gpu *gpu)
 	dev->memory_errors_corrected = whole_gpu_field(gpu, NV_FI_DEV_ECC_SBE_VOL_TOTAL);
 	dev->memory_errors_uncorrected = whole_gpu_field(gpu, NV_FI_DEV_ECC_DBE_VOL_TOTAL);
 	action = whole_gpu_field(gpu, NV_FI_DEV_GET_GPU_RECOVERY_ACTION);
-	if (action >= (s64)ARRAY_SIZE(recovery_actions))
-		nvl_text_setf(dev->recovery_action, "action-%lld", action);
-	else
-		nvl_text_set(dev->recovery_action, action < 0 ? "" : recovery_actions[action]);
+	nvl_text_set(dev->recovery_action, nvl_recovery_name(action).text);
 }
 
 static void add_process(struct nvml_gpu *gpu, const struct nvml_process *found)

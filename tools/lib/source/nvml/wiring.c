@@ -5,6 +5,7 @@
  */
 #include <string.h>
 
+#include "model/driver.h"
 #include "source/nvml/gpu.h"
 #include "uapi/nvlfabric_pci_ids.h"
 
@@ -65,26 +66,12 @@ unsigned int nvml_links_due(const struct nvml_gpu *gpu)
 	return gpu->nr_listed_links || has_managed_fabric(gpu) ? links_of_model(gpu->pci_id) : 0;
 }
 
-/* A bridge carries a fixed number of links, so a count that is short of that shows a fault. */
-static u64 complete_bridges(const struct nvml_gpu *gpu, unsigned int per_bridge)
-{
-	u64 wired = gpu->ever_active;
-
-	for (unsigned int link = 0; link < gpu->nr_links; link++) {
-		u64 bridge = ((1ULL << per_bridge) - 1) << (link - link % per_bridge);
-
-		if (__builtin_popcountll(wired) % per_bridge && gpu->ever_active & bridge)
-			wired |= 1ULL << link;
-	}
-	return wired;
-}
-
 u64 nvml_wired_links(const struct nvml_gpu *gpu)
 {
 	const struct card *card = find_card(gpu->pci_id);
 
 	if (card)
-		return complete_bridges(gpu, card->links_per_bridge);
+		return nvl_bridged_links(gpu->ever_active, gpu->nr_links, card->links_per_bridge);
 	if (nvml_links_due(gpu) ||
 	    (nvml_has_nvlink5(gpu) && has_managed_fabric(gpu) && !is_isolated(gpu)))
 		return ~0ULL;

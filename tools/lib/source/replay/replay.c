@@ -1,17 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Recordings as a source: a position on their timeline, which moves at a chosen speed. */
+/* Recordings as a source: a position on their timeline, which moves. Saved output stands still. */
 #include <errno.h>
 #include <stdlib.h>
 
 #include "base/clock.h"
-#include "source/replay/timeline.h"
+#include "source/replay/input.h"
 #include "source/source.h"
 
 #define FASTEST_PERCENT 10000000LL
 
 struct replay {
 	struct nvl_source source;
-	struct nvl_timeline timeline;
+	struct nvl_input input;
 	bool interactive;
 	s64 window_ms;
 	s64 position_ms;
@@ -22,7 +22,8 @@ struct replay {
 
 static void move_to(struct replay *replay, s64 time_ms)
 {
-	replay->position_ms = min(max(time_ms, replay->timeline.start_ms), replay->timeline.end_ms);
+	replay->position_ms =
+		min(max(time_ms, replay->input.timeline.start_ms), replay->input.timeline.end_ms);
 	replay->moved_ms = nvl_monotonic_ms();
 }
 
@@ -49,15 +50,28 @@ static void narrow_window(struct nvl_node *node, s64 window_ms)
 	}
 }
 
+static void read_saved(struct nvl_saved *saved, struct nvl_snapshot *snap)
+{
+	struct nvl_snapshot *copy = nvl_snapshot_copy(nvl_saved_latest(saved));
+
+	*snap = *copy;
+	free(copy);
+}
+
 static int replay_read(struct nvl_source *source, struct nvl_snapshot *snap, struct nvl_error *err)
 {
 	struct replay *replay = container_of(source, struct replay, source);
 
+	if (replay->input.saved) {
+		read_saved(replay->input.saved, snap);
+		return 0;
+	}
 	play(replay);
-	nvl_timeline_read(&replay->timeline, replay->position_ms, snap);
+	nvl_timeline_read(&replay->input.timeline, replay->position_ms, snap);
 	nvl_for_each_node(node, snap)
 		narrow_window(node, replay->window_ms);
-	nvl_timeline_report_damage(&replay->timeline, replay->interactive ? replay->damage : NULL);
+	nvl_timeline_report_damage(&replay->input.timeline,
+				   replay->interactive ? replay->damage : NULL);
 	nvl_problems_add_copies(snap, replay->damage);
 	return 0;
 }
@@ -75,8 +89,8 @@ static int replay_control(struct nvl_source *source, const struct nvl_request *r
 	case NVL_REQUEST_STEP:
 		replay->damage->nr_problems = 0;
 		for (s64 steps = llabs(request->value); steps; steps--)
-			move_to(replay, nvl_timeline_step(&replay->timeline, replay->position_ms,
-							  request->value < 0));
+			move_to(replay, nvl_timeline_step(&replay->input.timeline,
+							  replay->position_ms, request->value < 0));
 		break;
 	case NVL_REQUEST_SPEED:
 		play(replay);
@@ -92,7 +106,7 @@ static void replay_close(struct nvl_source *source)
 {
 	struct replay *replay = container_of(source, struct replay, source);
 
-	nvl_timeline_close(&replay->timeline);
+	nvl_input_close(&replay->input);
 	nvl_snapshot_free(replay->damage);
 	free(replay);
 }
@@ -109,13 +123,15 @@ static int replay_open(const struct nvl_source_config *config, struct nvl_source
 	if (!nvl_arg(config->args, "replay"))
 		ret = nvl_fail(err, EINVAL, "--at needs --replay FILE");
 	for (size_t i = 0; !ret && (path = nvl_arg_nth(config->args, "replay", i)); i++)
-		ret = nvl_timeline_add(&replay->timeline, path, err);
+		ret = nvl_input_add(&replay->input, path, err);
+	ret = ret ?: nvl_input_check_time(&replay->input, config->args, "at", err);
 
 	/* A single report is about how things ended. */
-	replay->position_ms = plays ? replay->timeline.start_ms : replay->timeline.end_ms;
+	replay->position_ms = plays ? replay->input.timeline.start_ms :
+				      replay->input.timeline.end_ms;
 	if (!ret)
-		ret = nvl_timeline_arg(&replay->timeline, config->args, "at", &replay->position_ms,
-				       err);
+		ret = nvl_timeline_arg(&replay->input.timeline, config->args, "at",
+				       &replay->position_ms, err);
 	if (ret) {
 		replay_close(&replay->source);
 		return ret;
@@ -130,7 +146,7 @@ static int replay_open(const struct nvl_source_config *config, struct nvl_source
 
 static const struct nvl_option replay_options[] = {
 	{ "replay", "FILE",
-	  "read a recording, a saved snapshot or a history folder; repeat to join" },
+	  "read a recording, snapshot, history, bug report or nvidia-smi output; repeat to join" },
 	{ "at", "TIME", "in the replay: 14:05, 2026-03-01T14:05Z, start, end, +90s or -5m" },
 	{},
 };

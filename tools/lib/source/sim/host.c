@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-/* One simulated host: its GPUs first, then its Graces, switches and sensors. */
+/* One simulated host: its GPUs first, then its CPUs, switches and sensors. */
 #include "base/clock.h"
+#include "model/driver.h"
 #include "source/sim/world.h"
 
 #define DRIVER_VERSION "595.45.04"
@@ -16,6 +17,8 @@
 #define STRAY_CLIQUE 4026
 #define HEALTH_MASK_GOOD 0x1aa
 #define HEALTH_MASK_DEGRADED 0x1a9
+#define HEALTH_MASK_MANAGED \
+	(NVL_MASK_TRUE << NVL_MASK_PARTITION_ASSIGNED | NVL_MASK_TRUE << NVL_MASK_MANAGER_CONNECTED)
 
 static struct sim_clock clock_at(const struct nvl_sim *sim, s64 wall_ms)
 {
@@ -126,6 +129,8 @@ static void set_fabric(const struct nvl_system *system, const struct sim_work *w
 	fabric->health = degraded ? NVLFABRIC_FABRIC_HEALTH_LIMITED :
 				    NVLFABRIC_FABRIC_HEALTH_HEALTHY;
 	fabric->health_mask = degraded ? HEALTH_MASK_DEGRADED : HEALTH_MASK_GOOD;
+	if (system->generation >= 6)
+		fabric->health_mask |= HEALTH_MASK_MANAGED;
 }
 
 static void set_vitals(const struct nvl_system *system, const struct sim_work *work, u64 key,
@@ -184,7 +189,7 @@ static void add_grace(const struct nvl_sim *sim, const struct sim_clock *clock, 
 		      unsigned int socket, struct nvl_node *node)
 {
 	const struct nvl_system *system = sim->system;
-	unsigned int nr_gpus = system->gpus_per_host / system->graces_per_host;
+	unsigned int nr_gpus = system->gpus_per_host / system->cpus_per_host;
 	double capacity = system->c2c_links_per_gpu * system->c2c_link_bytes_per_sec;
 	struct nvl_device *dev =
 		add_device(node, NVLFABRIC_DEVICE_TYPE_CPU, cpu_name(socket).text, clock);
@@ -253,11 +258,12 @@ struct nvl_node *nvl_sim_add_host(const struct nvl_sim *sim, unsigned int host, 
 	node->simulated = true;
 	node->age_ms = 0;
 	node->time_ms = max(clock.wall_ms, 0LL);
-	nvl_text_set(node->driver_version, DRIVER_VERSION);
+	nvl_text_set(node->driver_version, system->driver_version ?: DRIVER_VERSION);
 
 	for (unsigned int index = 0; index < system->gpus_per_host; index++)
 		add_gpu(sim, &clock, first_gpu + index, node);
-	for (unsigned int socket = 0; socket < system->graces_per_host; socket++)
+	for (unsigned int socket = 0; system->cpu_counters && socket < system->cpus_per_host;
+	     socket++)
 		add_grace(sim, &clock, host, socket, node);
 	for (unsigned int chip = 0; system->switches_on_pci && chip < system->switches; chip++)
 		add_switch(&clock, chip, node);

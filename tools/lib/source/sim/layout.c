@@ -102,10 +102,10 @@ void sim_identify_gpu(const struct nvl_sim *sim, unsigned int gpu, struct nvl_de
 {
 	const struct nvl_system *system = sim->system;
 	unsigned int index = gpu % system->gpus_per_host;
-	unsigned int sockets = system->graces_per_host ?: 2;
+	unsigned int sockets = system->cpus_per_host ?: 2;
 	unsigned int per_socket = system->gpus_per_host / sockets;
-	/* The GPUs of one Grace are on one board. */
-	unsigned int board = system->graces_per_host ? gpu / per_socket : gpu;
+	/* The GPUs of one CPU are on one board. */
+	unsigned int board = system->cpus_per_host ? gpu / per_socket : gpu;
 	u64 key = sim_key(sim, SIM_DRAW_IDENTITY, gpu);
 
 	nvl_text_set(dev->model, system->gpu_model);
@@ -116,7 +116,7 @@ void sim_identify_gpu(const struct nvl_sim *sim, unsigned int gpu, struct nvl_de
 	if (system->module_ids[index])
 		dev->module_id = system->module_ids[index];
 	dev->socket = index / per_socket;
-	if (system->graces_per_host)
+	if (system->cpus_per_host)
 		nvl_text_setf(dev->numa_nodes, "%u-%u", sockets + index * 8,
 			      sockets + index * 8 + 7);
 	if (system->generation >= 5)

@@ -20,7 +20,7 @@ static const struct word jobs[NVL_SIM_NR_JOBS] = {
 	[NVL_SIM_PIPELINE_PARALLEL] = { "pipeline-parallel", "stages of 8 GPUs, with bubbles" },
 	[NVL_SIM_ALL_TO_ALL] = { "all-to-all", "experts, a few of them far busier" },
 	[NVL_SIM_SERVING] = { "serving", "bursts on partitions, each its own clique" },
-	[NVL_SIM_OFFLOAD] = { "offload", "heavy traffic to and from Grace over C2C" },
+	[NVL_SIM_OFFLOAD] = { "offload", "heavy traffic to and from the CPU over C2C" },
 };
 
 static const struct word faults[NVL_SIM_NR_FAULTS] = {

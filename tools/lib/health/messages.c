@@ -1,0 +1,276 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "health/messages.h"
+
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+
+/* Of each kind of message, this many bursts are kept: the latest. */
+#define MAX_BURSTS 4
+/* How many bursts of a message are compared when looking for a copy. */
+#define MAX_COMPARED 64
+/* The journal rounds to seconds, and stamps a message a little after the kernel does. */
+#define STAMP_SLACK_MS (2 * MSEC_PER_SEC)
+#define ZONE_STEP_MS (900 * MSEC_PER_SEC)
+#define DAY_MS (86400 * MSEC_PER_SEC)
+
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+struct tally {
+	struct nvl_message message;
+	size_t log;
+	s64 count;
+	struct nvl_burst bursts[MAX_BURSTS];
+	size_t nr_bursts;
+};
+
+struct nvl_messages {
+	s64 pause_ms;
+	void *index; /* of the tallies, for tsearch() */
+	struct tally **tallies;
+	size_t nr_tallies;
+};
+
+struct nvl_messages *nvl_messages_new(s64 pause_ms)
+{
+	struct nvl_messages *messages = xzalloc(sizeof(*messages));
+
+	messages->pause_ms = pause_ms;
+	return messages;
+}
+
+static void free_tally(void *tally)
+{
+	free(((struct tally *)tally)->message.text);
+	free(tally);
+}
+
+void nvl_messages_free(struct nvl_messages *messages)
+{
+	tdestroy(messages->index, free_tally);
+	free(messages->tallies);
+	free(messages);
+}
+
+static int compare_messages(const struct nvl_message *a, const struct nvl_message *b)
+{
+	int order = strcmp(a->pci, b->pci);
+
+	order = order ?: COMPARE(a->xid.code, b->xid.code);
+	order = order ?: COMPARE(a->xid.class, b->xid.class);
+	order = order ?: COMPARE(a->xid.severity, b->xid.severity);
+	order = order ?: COMPARE(a->xid.link, b->xid.link);
+	return order ?: COMPARE(a->xid.subcode, b->xid.subcode);
+}
+
+static int compare_tallies(const void *left, const void *right)
+{
+	const struct tally *a = left, *b = right;
+
+	return COMPARE(a->log, b->log) ?: compare_messages(&a->message, &b->message);
+}
+
+/* The burst that @line belongs to; NULL if it is older than all that there is room for. */
+static struct nvl_burst *find_burst(struct tally *tally, const struct nvl_log_line *line,
+				    s64 pause_ms)
+{
+	struct nvl_burst *oldest = tally->bursts;
+
+	array_for_each(burst, &tally->bursts[0], tally->nr_bursts) {
+		if (burst->time == line->time && line->time_ms >= burst->first_ms - pause_ms &&
+		    line->time_ms <= burst->last_ms + pause_ms)
+			return burst;
+		if (burst->last_ms < oldest->last_ms)
+			oldest = burst;
+	}
+	if (tally->nr_bursts < MAX_BURSTS)
+		oldest = &tally->bursts[tally->nr_bursts++];
+	else if (line->time_ms < oldest->first_ms)
+		return NULL;
+	*oldest = (struct nvl_burst){
+		.message = &tally->message,
+		.log = tally->log,
+		.time = line->time,
+		.last_ms = line->time_ms,
+		.last_uptime_ms = NVL_UNKNOWN,
+	};
+	return oldest;
+}
+
+static struct tally *find_tally(struct nvl_messages *messages, const struct nvl_log_line *line,
+				size_t log)
+{
+	struct tally key = { { .kind = line->kind, .xid = line->xid }, log };
+	struct tally **found, *tally;
+
+	nvl_text_set(key.message.pci, line->pci);
+	if (line->xid.class == NVL_XID_ECHO) {
+		key.message.xid.link = -1;
+		key.message.xid.subcode = -1;
+	}
+	found = tfind(&key, &messages->index, compare_tallies);
+	if (found)
+		return *found;
+	if (messages->nr_tallies == NVL_MESSAGES_MAX)
+		return NULL;
+
+	tally = xzalloc(sizeof(*tally));
+	*tally = key;
+	tally->message.text = xstrdup(line->text);
+	*array_add(messages->tallies, messages->nr_tallies) = tally;
+	if (!tsearch(tally, &messages->index, compare_tallies))
+		abort();
+	return tally;
+}
+
+bool nvl_messages_add(struct nvl_messages *messages, const struct nvl_log_line *line, size_t log)
+{
+	struct nvl_burst *burst;
+	struct tally *tally;
+
+	/* A later reset does not undo what a saved log is read for: the cause. */
+	if (line->xid.class == NVL_XID_RECOVERED)
+		return true;
+	tally = find_tally(messages, line, log);
+	if (!tally)
+		return false;
+
+	tally->count++;
+	burst = find_burst(tally, line, messages->pause_ms);
+	if (!burst)
+		return true;
+	if (!burst->count++ || line->time_ms < burst->first_ms) {
+		burst->first_ms = line->time_ms;
+		burst->first_uptime_ms = line->uptime_ms;
+		nvl_text_set(burst->stamp, line->stamp);
+	}
+	burst->last_ms = max(burst->last_ms, line->time_ms);
+	burst->last_uptime_ms = max(burst->last_uptime_ms, line->uptime_ms);
+	return true;
+}
+
+static int compare_origins(const struct nvl_burst *a, const struct nvl_burst *b)
+{
+	return strcmp(a->host, b->host) ?: compare_messages(a->message, b->message);
+}
+
+/* Those with a date come first, so that theirs is the time that stays. */
+static int compare_bursts(const void *left, const void *right)
+{
+	const struct nvl_burst *a = left, *b = right;
+	int order = compare_origins(a, b);
+
+	order = order ?: COMPARE(b->time, a->time);
+	order = order ?: COMPARE(b->first_ms / STAMP_SLACK_MS, a->first_ms / STAMP_SLACK_MS);
+	return order ?: COMPARE(a->log, b->log);
+}
+
+static bool same_dates(const struct nvl_burst *a, const struct nvl_burst *b)
+{
+	s64 apart_ms = llabs(a->first_ms - b->first_ms);
+
+	if (a->first_ms <= b->last_ms + STAMP_SLACK_MS &&
+	    b->first_ms <= a->last_ms + STAMP_SLACK_MS)
+		return true;
+	/* One of the logs may name no time zone, and be read in the wrong one. */
+	return apart_ms < DAY_MS &&
+	       (apart_ms + STAMP_SLACK_MS) % ZONE_STEP_MS <= 2 * STAMP_SLACK_MS;
+}
+
+enum match {
+	MATCH_NO,
+	MATCH_POSSIBLE, /* their clocks cannot be compared */
+	MATCH_YES,
+};
+
+static enum match match(const struct nvl_burst *kept, const struct nvl_burst *other)
+{
+	if (kept->log == other->log)
+		return MATCH_NO;
+	if (other->time == NVL_LOG_WALL)
+		return same_dates(kept, other) ? MATCH_YES : MATCH_NO;
+	if (kept->first_uptime_ms == NVL_UNKNOWN || other->first_uptime_ms == NVL_UNKNOWN)
+		return MATCH_POSSIBLE;
+	return kept->first_uptime_ms <= other->last_uptime_ms &&
+			       other->first_uptime_ms <= kept->last_uptime_ms ?
+		       MATCH_YES :
+		       MATCH_NO;
+}
+
+/* The burst among @kept that @other is a copy of, or NULL. */
+static struct nvl_burst *find_original(struct nvl_burst *kept, size_t count,
+				       const struct nvl_burst *other)
+{
+	struct nvl_burst *possible = NULL;
+
+	array_for_each(burst, kept, min(count, (size_t)MAX_COMPARED)) {
+		enum match found = match(burst, other);
+
+		if (found == MATCH_YES)
+			return burst;
+		if (found == MATCH_POSSIBLE && !possible)
+			possible = burst;
+	}
+	return possible;
+}
+
+static void merge_copy(struct nvl_burst *kept, const struct nvl_burst *copy)
+{
+	/* A ring buffer or a rotated file may have lost the start of a storm. */
+	if (copy->time == kept->time && copy->count > kept->count) {
+		s64 last_ms = max(kept->last_ms, copy->last_ms);
+
+		*kept = *copy;
+		kept->last_ms = last_ms;
+	}
+	kept->count = max(kept->count, copy->count);
+	if (kept->first_uptime_ms == NVL_UNKNOWN) {
+		kept->first_uptime_ms = copy->first_uptime_ms;
+		kept->last_uptime_ms = copy->last_uptime_ms;
+	}
+}
+
+static void drop_copies(struct nvl_bursts *bursts)
+{
+	struct nvl_burst *list = bursts->list;
+	size_t kept = 0, first_alike = 0;
+
+	qsort(list, bursts->count, sizeof(*list), compare_bursts);
+	array_for_each(burst, list, bursts->count) {
+		struct nvl_burst *original;
+
+		if (kept && compare_origins(&list[first_alike], burst))
+			first_alike = kept;
+		original = find_original(&list[first_alike], kept - first_alike, burst);
+		if (original) {
+			bursts->messages -= min(original->count, burst->count);
+			merge_copy(original, burst);
+		} else {
+			list[kept++] = *burst;
+		}
+	}
+	bursts->count = kept;
+}
+
+void nvl_messages_list(const struct nvl_messages *messages, const char *const *hosts,
+		       struct nvl_bursts *bursts)
+{
+	*bursts = (struct nvl_bursts){};
+	array_for_each(slot, messages->tallies, messages->nr_tallies) {
+		const struct tally *tally = *slot;
+
+		if (!hosts[tally->log])
+			continue;
+		bursts->messages += tally->count;
+		for (size_t i = 0; i < tally->nr_bursts; i++) {
+			struct nvl_burst *burst = array_add(bursts->list, bursts->count);
+
+			*burst = tally->bursts[i];
+			burst->host = hosts[tally->log];
+		}
+	}
+	if (bursts->count)
+		drop_copies(bursts);
+}

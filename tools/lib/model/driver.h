@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the NVIDIA driver's values mean. They are the same from NVML and from nvidia-smi. */
+#ifndef NVL_MODEL_DRIVER_H
+#define NVL_MODEL_DRIVER_H
+
+#include "model/snapshot.h"
+
+/* The fields of a fabric health mask, each as the number of its lowest bit. */
+enum nvl_mask_field {
+	NVL_MASK_DEGRADED_BANDWIDTH = 0,
+	NVL_MASK_ROUTE_RECOVERY = 2,
+	NVL_MASK_ROUTE_UNHEALTHY = 4,
+	NVL_MASK_ACCESS_TIMEOUT_RECOVERY = 6,
+	NVL_MASK_CONFIGURATION = 8, /* four bits: enum nvl_configuration */
+	NVL_MASK_PARTITION_ASSIGNED = 12, /* from driver 595 */
+	NVL_MASK_MANAGER_CONNECTED = 14, /* from driver 615: "Global Fabric Manager State" */
+};
+
+/* The value of each two-bit field. */
+enum nvl_mask_flag {
+	NVL_MASK_UNSUPPORTED,
+	NVL_MASK_TRUE,
+	NVL_MASK_FALSE,
+};
+
+enum nvl_configuration {
+	NVL_CONFIGURATION_UNSUPPORTED,
+	NVL_CONFIGURATION_CORRECT,
+	NVL_CONFIGURATION_WRONG_SYSTEM_GUID,
+	NVL_CONFIGURATION_WRONG_CHASSIS_SERIAL,
+	NVL_CONFIGURATION_NO_PARTITION,
+	NVL_CONFIGURATION_TOO_FEW_LINKS,
+	NVL_CONFIGURATION_WRONG_FIRMWARE,
+	NVL_CONFIGURATION_WRONG_LOCATION,
+	NVL_CONFIGURATION_WRONG_GPU_STATE,
+};
+
+/* An unknown mask has every field unsupported. To build a mask, add up value << field. */
+unsigned int nvl_mask_get(s64 mask, enum nvl_mask_field field);
+/* The health that @mask implies, for drivers that give no summary. Unknown bits are ignored. */
+enum nvlfabric_fabric_health nvl_mask_health(s64 mask);
+
+/* In NVML's numbering. */
+enum nvl_recovery {
+	NVL_RECOVERY_NONE,
+	NVL_RECOVERY_RESET,
+	NVL_RECOVERY_REBOOT,
+	NVL_RECOVERY_DRAIN_P2P,
+	NVL_RECOVERY_DRAIN_AND_RESET,
+	NVL_RECOVERY_RECOVER_IMEX_DOMAIN,
+	NVL_RECOVERY_BUS_RESET, /* these two from driver 615 */
+	NVL_RECOVERY_SYSTEM_REBOOT,
+};
+
+/* The value of a device's recovery_action: "bus-reset", "action-9", or "" for NVL_UNKNOWN. */
+struct nvl_short_text nvl_recovery_name(s64 action);
+/* What a person should do about the recovery action called @name. */
+const char *nvl_recovery_advice(const char *name);
+
+/* The payload capacity of an NVLink whose speed the driver gives as @bytes_per_sec. */
+double nvl_link_capacity(s64 generation, double bytes_per_sec);
+
+/* A bit error rate that the driver packs into one word. */
+double nvl_ber_unpack(u64 packed);
+
+/* Which links of a PCIe card its bridges should carry, as a mask, if those in @working do work. */
+u64 nvl_bridged_links(u64 working, unsigned int nr_links, unsigned int links_per_bridge);
+
+#endif

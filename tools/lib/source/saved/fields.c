@@ -1,0 +1,529 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The values of nvidia-smi -q that we keep. The text and the XML differ only in their names. */
+#include <ctype.h>
+#include <stdlib.h>
+#include <strings.h>
+
+#include "model/driver.h"
+#include "source/saved/date.h"
+#include "source/saved/format.h"
+
+#define MAX_PROCESSES 4096
+#define NVML_UNKNOWN_ERROR 999
+#define UNKNOWN_CONFIGURATION 15
+
+/* A list ends with an empty row. */
+struct word {
+	const char *text;
+	int value;
+};
+
+struct value {
+	struct saved_sample *sample;
+	struct saved_gpu *gpu;
+	const struct field *field;
+	const char *text;
+	bool unfinished;
+};
+
+struct field {
+	const char *heading; /* the line above it in the text; NULL where the name is unique */
+	const char *name;
+	const char *xml_parent;
+	const char *xml_name;
+	void (*store)(const struct value *value);
+	size_t where; /* an offset in struct nvl_device, or a field of the health mask */
+	const struct word *words;
+};
+
+/* clang-format off */
+static const struct word architectures[] = {
+	{ "Pascal", 1 }, { "Volta", 2 }, { "Turing", 2 }, { "Ampere", 3 }, { "Hopper", 4 },
+	{ "Blackwell", 5 }, { "Rubin", 6 }, { "Ada Lovelace", SAVED_NO_NVLINK }, {},
+};
+
+static const struct word fabric_states[] = {
+	{ "N/A", NVLFABRIC_FABRIC_STATE_UNSUPPORTED },
+	{ "Not Supported", NVLFABRIC_FABRIC_STATE_UNSUPPORTED },
+	{ "Not Started", NVLFABRIC_FABRIC_STATE_NOT_STARTED },
+	{ "In Progress", NVLFABRIC_FABRIC_STATE_IN_PROGRESS },
+	{ "Completed", NVLFABRIC_FABRIC_STATE_COMPLETED },
+	{},
+};
+
+/* NVML's return codes, as it spells them. */
+static const struct word statuses[] = {
+	{ "Success", 0 }, { "Uninitialized", 1 }, { "Invalid Argument", 2 }, { "Not Supported", 3 },
+	{ "Insufficient Permissions", 4 }, { "Not Found", 6 }, { "Timeout", 10 },
+	{ "GPU is lost", 15 }, { "GPU requires reset", 16 }, { "Insufficient Resources", 23 },
+	{ "Not Ready", 27 }, { "Invalid State", 29 }, { "Unknown Error", NVML_UNKNOWN_ERROR }, {},
+};
+
+static const struct word summaries[] = {
+	{ "N/A", NVLFABRIC_FABRIC_HEALTH_UNKNOWN },
+	{ "Not Supported", NVLFABRIC_FABRIC_HEALTH_UNKNOWN },
+	{ "Healthy", NVLFABRIC_FABRIC_HEALTH_HEALTHY },
+	{ "Unhealthy", NVLFABRIC_FABRIC_HEALTH_UNHEALTHY },
+	{ "Limited Capacity", NVLFABRIC_FABRIC_HEALTH_LIMITED },
+	{},
+};
+
+static const struct word flags[] = {
+	{ "N/A", NVL_MASK_UNSUPPORTED }, { "Not Supported", NVL_MASK_UNSUPPORTED },
+	{ "True", NVL_MASK_TRUE }, { "Degraded", NVL_MASK_TRUE }, { "Connected", NVL_MASK_TRUE },
+	{ "False", NVL_MASK_FALSE }, { "Full", NVL_MASK_FALSE }, { "Disconnected", NVL_MASK_FALSE },
+	{},
+};
+
+static const struct word configurations[] = {
+	{ "N/A", NVL_CONFIGURATION_UNSUPPORTED },
+	{ "Not Supported", NVL_CONFIGURATION_UNSUPPORTED },
+	{ "None", NVL_CONFIGURATION_CORRECT },
+	{ "Incorrect SystemGuid", NVL_CONFIGURATION_WRONG_SYSTEM_GUID },
+	{ "Incorrect Chassis Serial Number", NVL_CONFIGURATION_WRONG_CHASSIS_SERIAL },
+	{ "No Partition", NVL_CONFIGURATION_NO_PARTITION },
+	{ "Insufficient Nvlink Resources", NVL_CONFIGURATION_TOO_FEW_LINKS },
+	{ "Incompatible Gpu Firmware", NVL_CONFIGURATION_WRONG_FIRMWARE },
+	{ "Invalid Location", NVL_CONFIGURATION_WRONG_LOCATION },
+	{ "GPU State Invalid", NVL_CONFIGURATION_WRONG_GPU_STATE },
+	{},
+};
+
+static const struct word recoveries[] = {
+	{ "N/A", -1 },
+	{ "None", NVL_RECOVERY_NONE },
+	{ "Reset", NVL_RECOVERY_RESET },
+	{ "GPU requires reset", NVL_RECOVERY_RESET },
+	{ "Reboot", NVL_RECOVERY_REBOOT },
+	{ "Drain P2P", NVL_RECOVERY_DRAIN_P2P },
+	{ "Drain and Reset", NVL_RECOVERY_DRAIN_AND_RESET },
+	{ "Recover IMEX Domain", NVL_RECOVERY_RECOVER_IMEX_DOMAIN },
+	{ "Bus Reset", NVL_RECOVERY_BUS_RESET },
+	{ "System Reboot", NVL_RECOVERY_SYSTEM_REBOOT },
+	{},
+};
+/* clang-format on */
+
+/* Drivers differ in case and spacing: "Drain P2P", "Drain_P2P". With @start, @text may end early. */
+static bool same_word(const char *text, const char *word, bool start)
+{
+	for (;; text++, word++) {
+		text += strspn(text, " _-");
+		word += strspn(word, " _-");
+		if (!*text || tolower((u8)*text) != tolower((u8)*word))
+			return !*text && (start || !*word);
+	}
+}
+
+static const struct word *find_word(const struct value *value)
+{
+	for (const struct word *word = value->field->words; word->text; word++)
+		if (same_word(value->text, word->text, false))
+			return word;
+	return NULL;
+}
+
+static bool is_cut_word(const struct value *value)
+{
+	for (const struct word *word = value->field->words; word->text; word++)
+		if (same_word(value->text, word->text, true) || same_word(value->text, "N/A", true))
+			return true;
+	return false;
+}
+
+/* The word of a value that bears on health. One that we do not know must not pass. */
+static const struct word *health_word(const struct value *value)
+{
+	const struct word *word = find_word(value);
+
+	if (!word)
+		saved_gpu_unclear(value->gpu, "%s: %s", value->field->name, value->text);
+	return word;
+}
+
+/* What nvidia-smi prints in place of a value that it could not read. */
+static bool is_missing(const struct value *value)
+{
+	static const char *const texts[] = {
+		"",
+		"N/A",
+		"Unknown Error",
+		"GPU is lost",
+		"GPU requires reset",
+		"ERR!",
+		"Insufficient Permissions",
+	};
+
+	array_for_each(text, texts, ARRAY_SIZE(texts))
+		if (!strcasecmp(value->text, *text))
+			return true;
+	return value->unfinished;
+}
+
+static void *member(const struct value *value)
+{
+	return (char *)&value->gpu->dev + value->field->where;
+}
+
+static bool read_integer(const struct value *value, s64 *number)
+{
+	const char *at = value->text;
+
+	return !value->unfinished && saved_read_number(&at, number) && *number <= UINT32_MAX;
+}
+
+static void store_time(const struct value *value)
+{
+	struct saved_date date;
+
+	if (saved_date_parse(value->text, &date))
+		value->sample->time_ms = date.local_ms;
+}
+
+static void store_driver(const struct value *value)
+{
+	char text[NVL_TEXT_SIZE];
+
+	nvl_text_set(text, value->text);
+	if (!is_missing(value) && isdigit((u8)*text) && !value->sample->driver_version)
+		value->sample->driver_version = xstrdup(text);
+}
+
+static void store_attached(const struct value *value)
+{
+	s64 count;
+
+	if (read_integer(value, &count))
+		value->sample->gpus_attached = count;
+}
+
+static void store_text(const struct value *value)
+{
+	if (!is_missing(value))
+		nvl_text_copy(member(value), NVL_TEXT_SIZE, value->text);
+}
+
+static void store_uuid(const struct value *value)
+{
+	saved_gpu_set_uuid(value->gpu, value->text, strlen(value->text));
+}
+
+static void store_cluster(const struct value *value)
+{
+	if (strlen(value->text) == strlen("00000000-0000-0000-0000-000000000000"))
+		nvl_text_set(value->gpu->dev.fabric.cluster_uuid, value->text);
+}
+
+static void store_guid(const struct value *value)
+{
+	u64 guid = strtoull(value->text, NULL, 16);
+
+	if (guid && !is_missing(value))
+		nvl_text_setf(value->gpu->dev.fabric_guid, "0x%016llx", guid);
+}
+
+static void store_integer(const struct value *value)
+{
+	s64 number;
+
+	if (read_integer(value, &number))
+		*(s64 *)member(value) = number;
+}
+
+/* Modules and slots count from 1, and a product that has none says 0. */
+static void store_position(const struct value *value)
+{
+	s64 number;
+
+	if (read_integer(value, &number) && number && number < UINT8_MAX)
+		*(s64 *)member(value) = number;
+}
+
+static void add_count(const struct value *value)
+{
+	s64 number, *sum = member(value);
+
+	if (read_integer(value, &number))
+		*sum = max(*sum, 0LL) + number;
+}
+
+static s64 mebibytes(const struct value *value)
+{
+	s64 number;
+
+	return read_integer(value, &number) ? number << 20 : NVL_UNKNOWN;
+}
+
+static void store_memory(const struct value *value)
+{
+	*(s64 *)member(value) = mebibytes(value);
+}
+
+/* "32 C", "398.48 W". The first of several readings stays. */
+static void store_reading(const struct value *value)
+{
+	size_t len = strcspn(value->text, " ");
+	double *reading = member(value);
+	char digits[16];
+
+	if (!isnan(*reading) || len >= sizeof(digits) || !value->text[len])
+		return;
+	nvl_text_copy(digits, len + 1, value->text);
+	if (strspn(digits, "-.0123456789") == len)
+		nvl_parse_double(digits, reading);
+}
+
+static void store_architecture(const struct value *value)
+{
+	const struct word *word = find_word(value);
+
+	if (word)
+		value->gpu->generation = word->value;
+}
+
+static void store_mig(const struct value *value)
+{
+	if (!strcmp(value->text, "Enabled"))
+		value->gpu->dev.state = NVLFABRIC_DEVICE_STATE_MIG;
+}
+
+static void store_recovery(const struct value *value)
+{
+	const struct word *word = health_word(value);
+
+	if (word && word->value >= 0)
+		nvl_text_set(value->gpu->dev.recovery_action, nvl_recovery_name(word->value).text);
+}
+
+/* Before driver 570, two questions with yes or no stood for the recovery action. */
+static void store_reset_flag(const struct value *value)
+{
+	if (!strcmp(value->text, "Yes"))
+		nvl_text_set(value->gpu->dev.recovery_action,
+			     nvl_recovery_name((s64)value->field->where).text);
+}
+
+static void store_fabric_state(const struct value *value)
+{
+	const struct word *word = health_word(value);
+
+	if (word)
+		value->gpu->dev.fabric.state = word->value;
+}
+
+static void store_fabric_status(const struct value *value)
+{
+	struct nvl_fabric *fabric = &value->gpu->dev.fabric;
+	const struct word *word = find_word(value);
+
+	if (fabric->state != NVLFABRIC_FABRIC_STATE_COMPLETED || (!word && is_cut_word(value)))
+		return;
+	fabric->status = word ? word->value : NVML_UNKNOWN_ERROR;
+	if (fabric->status)
+		fabric->state = NVLFABRIC_FABRIC_STATE_FAILED;
+}
+
+static void store_summary(const struct value *value)
+{
+	const struct word *word = health_word(value);
+
+	if (word)
+		value->gpu->dev.fabric.health = word->value;
+}
+
+static void set_mask(const struct value *value, int bits)
+{
+	s64 *mask = &value->gpu->dev.fabric.health_mask;
+
+	*mask = max(*mask, 0LL) | (s64)bits << value->field->where;
+}
+
+static void store_flag(const struct value *value)
+{
+	const struct word *word = health_word(value);
+
+	if (word)
+		set_mask(value, word->value);
+}
+
+/* Whatever else it names here is a mistake in the configuration. */
+static void store_configuration(const struct value *value)
+{
+	if (find_word(value) || is_cut_word(value) || is_missing(value))
+		store_flag(value);
+	else
+		set_mask(value, UNKNOWN_CONFIGURATION);
+}
+
+static void store_pid(const struct value *value)
+{
+	s64 pid;
+
+	if (read_integer(value, &pid) && value->gpu->dev.nr_processes < MAX_PROCESSES)
+		nvl_process_add(&value->gpu->dev)->pid = pid;
+}
+
+static struct nvl_process *last_process(const struct value *value)
+{
+	struct nvl_device *dev = &value->gpu->dev;
+
+	return dev->nr_processes ? &dev->processes[dev->nr_processes - 1] : NULL;
+}
+
+static void store_process_name(const struct value *value)
+{
+	if (last_process(value) && !is_missing(value))
+		nvl_text_set(last_process(value)->name, basename(value->text));
+}
+
+static void store_process_memory(const struct value *value)
+{
+	if (last_process(value))
+		last_process(value)->memory_bytes = mebibytes(value);
+}
+
+#define AT(name) offsetof(struct nvl_device, name)
+#define ECC(name, xml_name, sum)                                           \
+	{                                                                  \
+		"Volatile", name, "volatile", xml_name, add_count, AT(sum) \
+	}
+#define POWER(heading, name, xml_parent, xml_name)                                  \
+	{                                                                           \
+		heading, name, xml_parent, xml_name, store_reading, AT(power_watts) \
+	}
+#define FLAG(name, xml_name, bit)                                          \
+	{                                                                  \
+		"Health", name, "health", xml_name, store_flag, bit, flags \
+	}
+
+/* clang-format off */
+static const struct field host_fields[] = {
+	{ NULL, "Timestamp", "nvidia_smi_log", "timestamp", store_time },
+	{ NULL, "Driver Version", "nvidia_smi_log", "driver_version", store_driver },
+	{ NULL, "KMD Version", "nvidia_smi_log", "kmd_version", store_driver },
+	{ NULL, "Attached GPUs", "nvidia_smi_log", "attached_gpus", store_attached },
+};
+
+static const struct field gpu_fields[] = {
+	{ NULL, "Product Name", "gpu", "product_name", store_text, AT(model) },
+	{ NULL, "Product Architecture", "gpu", "product_architecture", store_architecture, 0,
+	  architectures },
+	{ NULL, "Serial Number", "gpu", "serial", store_text, AT(serial) },
+	{ NULL, "GPU UUID", "gpu", "uuid", store_uuid },
+	{ "MIG Mode", "Current", "mig_mode", "current_mig", store_mig },
+	{ NULL, "Module Id", "platformInfo", "module_id", store_position, AT(module_id) },
+	{ NULL, "Module Id", "gpu", "gpu_module_id", store_position, AT(module_id) },
+	{ NULL, "Chassis Serial Number", "platformInfo", "chassis_serial_number", store_text,
+	  AT(chassis_serial) },
+	{ NULL, "Slot Number", "platformInfo", "slot_number", store_position, AT(slot) },
+	{ NULL, "Tray Index", "platformInfo", "tray_index", store_integer, AT(tray) },
+	{ NULL, "GPU Fabric GUID", "platformInfo", "gpu_fabric_guid", store_guid },
+
+	{ NULL, "GPU Recovery Action", "gpu", "gpu_recovery_action", store_recovery, 0, recoveries },
+	{ NULL, "Reset Required", "gpu_reset_status", "reset_required", store_reset_flag,
+	  NVL_RECOVERY_RESET },
+	{ NULL, "Drain and Reset Recommended", "gpu_reset_status", "drain_and_reset_recommended",
+	  store_reset_flag, NVL_RECOVERY_DRAIN_AND_RESET },
+
+	{ "FB Memory Usage", "Total", "fb_memory_usage", "total", store_memory,
+	  AT(memory_total_bytes) },
+	{ "FB Memory Usage", "Used", "fb_memory_usage", "used", store_memory,
+	  AT(memory_used_bytes) },
+	ECC("SRAM Correctable", "sram_correctable", memory_errors_corrected),
+	ECC("DRAM Correctable", "dram_correctable", memory_errors_corrected),
+	ECC("SRAM Uncorrectable", "sram_uncorrectable", memory_errors_uncorrected),
+	ECC("SRAM Uncorrectable Parity", "sram_uncorrectable_parity", memory_errors_uncorrected),
+	ECC("SRAM Uncorrectable SEC-DED", "sram_uncorrectable_secded", memory_errors_uncorrected),
+	ECC("DRAM Uncorrectable", "dram_uncorrectable", memory_errors_uncorrected),
+	{ NULL, "GPU Current Temp", "temperature", "gpu_temp", store_reading,
+	  AT(temperature_celsius) },
+	POWER("GPU Power Readings", "Average Power Draw", "gpu_power_readings", "average_power_draw"),
+	POWER("GPU Power Readings", "Instantaneous Power Draw", "gpu_power_readings",
+	      "instant_power_draw"),
+	POWER("GPU Power Readings", "Power Draw", "gpu_power_readings", "power_draw"),
+	POWER("Power Readings", "Power Draw", "power_readings", "power_draw"),
+
+	{ "Fabric", "State", "fabric", "state", store_fabric_state, 0, fabric_states },
+	{ "Fabric", "Status", "fabric", "status", store_fabric_status, 0, statuses },
+	{ NULL, "CliqueId", "fabric", "cliqueId", store_integer, AT(fabric.clique_id) },
+	{ "Cliques", "Unicast Pointer", "", "", store_integer, AT(fabric.clique_id) },
+	{ NULL, "ClusterUUID", "fabric", "clusterUuid", store_cluster },
+	{ "Health", "Summary", "health", "summary", store_summary, 0, summaries },
+	FLAG("Bandwidth", "bandwidth", NVL_MASK_DEGRADED_BANDWIDTH),
+	FLAG("Route Recovery in progress", "route_recovery_in_progress", NVL_MASK_ROUTE_RECOVERY),
+	FLAG("Route Unhealthy", "route_unhealthy", NVL_MASK_ROUTE_UNHEALTHY),
+	FLAG("Access Timeout Recovery", "access_timeout_recovery", NVL_MASK_ACCESS_TIMEOUT_RECOVERY),
+	FLAG("Partition Assigned", "partition_assigned", NVL_MASK_PARTITION_ASSIGNED),
+	FLAG("Global Fabric Manager State", "gfm_state", NVL_MASK_MANAGER_CONNECTED),
+	{ "Health", "Incorrect Configuration", "health", "incorrect_configuration",
+	  store_configuration, NVL_MASK_CONFIGURATION, configurations },
+
+	{ "Processes", "Process ID", "process_info", "pid", store_pid },
+	{ "Processes", "Name", "process_info", "process_name", store_process_name },
+	{ "Processes", "Used GPU Memory", "process_info", "used_memory", store_process_memory },
+};
+/* clang-format on */
+
+static const struct field *find_field(const struct field *table, size_t count, bool xml,
+				      const char *heading, const char *name)
+{
+	array_for_each(field, table, count) {
+		const char *above = xml ? field->xml_parent : field->heading;
+
+		if (!strcasecmp(name, xml ? field->xml_name : field->name) &&
+		    (!above || !strcasecmp(heading, above)))
+			return field;
+	}
+	return NULL;
+}
+
+/* A GPU in trouble gives these two in place of any value, but a process may be called anything. */
+static void store_trouble(const struct value *value)
+{
+	struct nvl_device *dev = &value->gpu->dev;
+
+	if (value->field && value->field->store == store_process_name)
+		return;
+	if (!strcmp(value->text, "GPU requires reset") && !dev->recovery_action[0])
+		nvl_text_set(dev->recovery_action, nvl_recovery_name(NVL_RECOVERY_RESET).text);
+	if (!strcmp(value->text, "GPU is lost")) {
+		dev->state = NVLFABRIC_DEVICE_STATE_LOST;
+		nvl_text_set(dev->reason, "nvidia-smi says that the GPU is lost");
+	}
+}
+
+void saved_query_store(struct saved_output *output, bool xml, const char *heading, const char *name,
+		       const char *text)
+{
+	const char *remark = strstr(text, "[Deprecated");
+	char plain[NVL_TEXT_SIZE];
+	struct value value = { &output->sample, saved_output_gpu(output) };
+
+	nvl_text_setf(plain, "%.*s", remark ? (int)(remark - text) : NVL_TEXT_SIZE, text);
+	value.text = nvl_text_trim(plain);
+	value.unfinished = output->unfinished && !xml && !remark;
+	value.field = find_field(host_fields, ARRAY_SIZE(host_fields), xml, heading, name);
+	if (!value.field && value.gpu) {
+		value.field = find_field(gpu_fields, ARRAY_SIZE(gpu_fields), xml, heading, name);
+		store_trouble(&value);
+	}
+	if (value.field)
+		value.field->store(&value);
+}
+
+void saved_query_end(struct saved_output *output)
+{
+	for_each_gpu(gpu, &output->sample) {
+		struct nvl_device *dev = &gpu->dev;
+
+		if (dev->slot == NVL_UNKNOWN || dev->tray >= UINT8_MAX)
+			dev->tray = NVL_UNKNOWN;
+		if (dev->fabric.state == NVLFABRIC_FABRIC_STATE_UNSUPPORTED)
+			dev->fabric.health_mask = NVL_UNKNOWN;
+		dev->fabric.health = dev->fabric.health ?: nvl_mask_health(dev->fabric.health_mask);
+		if (dev->fabric.state == NVLFABRIC_FABRIC_STATE_COMPLETED &&
+		    dev->fabric.status == NVL_UNKNOWN)
+			saved_gpu_unclear(gpu, "State: Completed, with no Status");
+	}
+	saved_sample_number_gpus(&output->sample);
+}

@@ -1,0 +1,296 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "source/saved/hosts.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/map.h"
+
+#define UNNAMED "host"
+
+struct sorter {
+	struct saved_hosts *hosts;
+	/* The keys are a letter for their kind, and then a name, a UUID or a place. */
+	struct nvl_map index;
+	struct saved_host contested; /* stands for a place that holds several hosts */
+};
+
+struct key {
+	char text[2 * NVL_TEXT_SIZE];
+};
+
+static struct key key_of(char kind, const char *text, size_t len)
+{
+	struct key key;
+
+	/* Paths differ at their ends. */
+	if (len > sizeof(key.text) - 2) {
+		text += len - (sizeof(key.text) - 2);
+		len = sizeof(key.text) - 2;
+	}
+	snprintf(key.text, sizeof(key.text), "%c%.*s", kind, (int)len, text);
+	return key;
+}
+
+/* Syslog gives the short name where uname gives the full one. An address is kept whole. */
+static struct key name_key(const char *name)
+{
+	return key_of('n', name, isdigit((u8)*name) ? strlen(name) : strcspn(name, "."));
+}
+
+static struct key uuid_key(const struct saved_gpu *gpu)
+{
+	return key_of('u', gpu->dev.uuid, strlen(gpu->dev.uuid));
+}
+
+static struct key folder_key(char kind, const struct saved_file *file)
+{
+	return key_of(kind, file->folder, strlen(file->folder));
+}
+
+/* What a file's name says of its host; if nothing, its folder does. */
+static struct key hint_key(const struct saved_file *file)
+{
+	return *file->hint ? key_of('h', file->hint, strlen(file->hint)) : folder_key('h', file);
+}
+
+static struct key file_key(const struct saved_file *file)
+{
+	struct key key;
+
+	snprintf(key.text, sizeof(key.text), "f%p", (const void *)file);
+	return key;
+}
+
+/* The host under @key, unless its GPUs are not those of @sample. */
+static struct saved_host *find(struct sorter *sorter, struct key key,
+			       const struct saved_sample *sample)
+{
+	struct saved_host *host = nvl_map_get(&sorter->index, key.text);
+
+	if (!host || host == &sorter->contested)
+		return NULL;
+	return host->gpus && saved_samples_conflict(host->gpus, sample) ? NULL : host;
+}
+
+static void claim(struct sorter *sorter, struct key key, struct saved_host *host)
+{
+	void **slot = nvl_map_slot(&sorter->index, key.text);
+
+	*slot = !*slot || *slot == host ? host : &sorter->contested;
+}
+
+static struct saved_host *new_host(struct sorter *sorter, const struct saved_sample *sample)
+{
+	struct saved_host *host = xzalloc(sizeof(*host));
+
+	host->file = sample->file;
+	*array_add(sorter->hosts->list, sorter->hosts->count) = host;
+	return host;
+}
+
+static void join(struct sorter *sorter, struct saved_host *host, struct saved_sample *sample)
+{
+	sample->host = host;
+	if (sample->nr_gpus)
+		host->gpus = sample;
+	for_each_gpu(gpu, sample)
+		if (gpu->dev.uuid[0])
+			*nvl_map_slot(&sorter->index, uuid_key(gpu).text) = host;
+	if (sample->name)
+		claim(sorter, file_key(sample->file), host);
+	else
+		*nvl_map_slot(&sorter->index, hint_key(sample->file).text) = host;
+	claim(sorter, folder_key('d', sample->file), host);
+}
+
+static struct saved_host *find_by_uuid(struct sorter *sorter, const struct saved_sample *sample)
+{
+	struct saved_host *host = NULL;
+
+	for_each_gpu(gpu, sample)
+		if (!host && gpu->dev.uuid[0])
+			host = find(sorter, uuid_key(gpu), sample);
+	return host;
+}
+
+static void sort_named(struct sorter *sorter, struct saved_sample *sample)
+{
+	void **slot = nvl_map_slot(&sorter->index, name_key(sample->name).text);
+	struct saved_host *host = *slot;
+
+	/* Two full names that differ are two hosts, as "tray01.rack1" and "tray01.rack2" are. */
+	if (host && strchr(host->name, '.') && strchr(sample->name, '.') &&
+	    strcmp(host->name, sample->name)) {
+		slot = nvl_map_slot(&sorter->index,
+				    key_of('N', sample->name, strlen(sample->name)).text);
+		host = *slot;
+	}
+	/* Hosts from one image share a name, such as "localhost". One must not hide the other. */
+	if (host && host->gpus && saved_samples_conflict(host->gpus, sample)) {
+		host = find_by_uuid(sorter, sample);
+		if (host && strcmp(host->name, sample->name))
+			host = NULL;
+	}
+	host = host ?: new_host(sorter, sample);
+	*slot = host;
+	host->named = true;
+	if (strlen(sample->name) > strlen(host->name))
+		nvl_text_set(host->name, sample->name);
+	join(sorter, host, sample);
+}
+
+static bool has_uuid(const struct saved_sample *sample)
+{
+	for_each_gpu(gpu, sample)
+		if (gpu->dev.uuid[0])
+			return true;
+	return false;
+}
+
+static void sort_unnamed(struct sorter *sorter, struct saved_sample *sample,
+			 const struct saved_sample *neighbour)
+{
+	const struct saved_file *file = sample->file;
+	struct saved_host *host = find_by_uuid(sorter, sample);
+
+	if (neighbour && !saved_samples_conflict(neighbour, sample))
+		host = neighbour->host;
+	host = host ?: find(sorter, file_key(file), sample);
+	if (*file->hint)
+		host = host ?: find(sorter, name_key(file->hint), sample);
+	host = host ?: find(sorter, hint_key(file), sample);
+	if (!*file->hint && !has_uuid(sample))
+		host = host ?: find(sorter, folder_key('d', file), sample);
+	join(sorter, host ?: new_host(sorter, sample), sample);
+}
+
+static bool is_identified(const struct saved_sample *sample)
+{
+	return !sample->name && has_uuid(sample);
+}
+
+/*
+ * A log or a matrix in a paste belongs to the output before it. If the paste begins with one, each
+ * belongs to the output after it.
+ */
+static void sort_anonymous(struct sorter *sorter, struct saved_sample **samples, size_t count)
+{
+	bool backwards = !is_identified(samples[0]);
+	const struct saved_sample *neighbour = NULL;
+
+	for (size_t i = 0; i < count && !neighbour; i++)
+		if (is_identified(samples[backwards ? count - 1 - i : i]))
+			neighbour = samples[backwards ? count - 1 - i : i];
+	for (size_t i = 0; i < count; i++) {
+		struct saved_sample *sample = samples[backwards ? count - 1 - i : i];
+
+		if (is_identified(sample))
+			neighbour = sample;
+		else if (!sample->name)
+			sort_unnamed(sorter, sample, neighbour);
+	}
+}
+
+/* "nvlctl explain /var/log/kern.log smi.txt": one host's log, and one host's GPUs. */
+static void pair_log_with_gpus(struct saved_hosts *hosts, const struct saved_store *store)
+{
+	struct saved_host *log, *gpus;
+
+	if (hosts->count != 2 || !hosts->list[0]->gpus == !hosts->list[1]->gpus)
+		return;
+	gpus = hosts->list[!hosts->list[0]->gpus];
+	log = hosts->list[!!hosts->list[0]->gpus];
+	if ((log->named || *log->file->hint) && (gpus->named || *gpus->file->hint))
+		return;
+	array_for_each(sample, store->samples, store->nr_samples)
+		if ((*sample)->host == log && (*sample)->failure)
+			return;
+
+	array_for_each(sample, store->samples, store->nr_samples)
+		(*sample)->host = gpus;
+	if (log->named) {
+		gpus->named = true;
+		nvl_text_set(gpus->name, log->name);
+	}
+	free(log);
+	hosts->list[0] = gpus;
+	hosts->count = 1;
+}
+
+static void take_name(struct nvl_map *taken, struct saved_host *host, size_t number)
+{
+	if (nvl_map_get(taken, host->name))
+		nvl_text_setf(host->name, "%.240s#%zu", host->name, number);
+	*nvl_map_slot(taken, host->name) = host;
+}
+
+static void name_hosts(struct saved_hosts *hosts)
+{
+	struct nvl_map taken = {};
+
+	for (size_t i = 0; i < hosts->count; i++)
+		if (hosts->list[i]->named)
+			take_name(&taken, hosts->list[i], i + 1);
+	for (size_t i = 0; i < hosts->count; i++) {
+		struct saved_host *host = hosts->list[i];
+		const char *name = *host->file->hint ? host->file->hint :
+						       basename(host->file->folder);
+
+		if (host->named)
+			continue;
+		if (hosts->count == 1 || !name[strspn(name, ".")])
+			name = UNNAMED;
+		nvl_text_set(host->name, name);
+		take_name(&taken, host, i + 1);
+	}
+	nvl_map_clear(&taken, NULL);
+}
+
+static int compare_samples(const void *left, const void *right)
+{
+	const struct saved_sample *a = *(const struct saved_sample *const *)left;
+	const struct saved_sample *b = *(const struct saved_sample *const *)right;
+
+	if (a->file->operand == b->file->operand && a->file->order != b->file->order)
+		return a->file->order < b->file->order ? -1 : 1;
+	return (a->number > b->number) - (a->number < b->number);
+}
+
+void saved_hosts_build(struct saved_hosts *hosts, const struct saved_store *store)
+{
+	struct saved_sample **samples = store->samples;
+	struct sorter sorter = { hosts };
+
+	*hosts = (struct saved_hosts){};
+	array_for_each(sample, samples, store->nr_samples)
+		if ((*sample)->name)
+			sort_named(&sorter, *sample);
+	array_for_each(sample, samples, store->nr_samples)
+		if (is_identified(*sample))
+			sort_unnamed(&sorter, *sample, NULL);
+	for (size_t first = 0, end = 0; first < store->nr_samples; first = end) {
+		while (end < store->nr_samples && samples[end]->file == samples[first]->file)
+			end++;
+		sort_anonymous(&sorter, samples + first, end - first);
+	}
+	nvl_map_clear(&sorter.index, NULL);
+	pair_log_with_gpus(hosts, store);
+	name_hosts(hosts);
+
+	array_for_each(sample, samples, store->nr_samples)
+		*array_add((*sample)->host->samples, (*sample)->host->nr_samples) = *sample;
+	array_for_each(host, hosts->list, hosts->count)
+		qsort((*host)->samples, (*host)->nr_samples, sizeof(*samples), compare_samples);
+}
+
+void saved_hosts_free(struct saved_hosts *hosts)
+{
+	array_for_each(host, hosts->list, hosts->count) {
+		free((*host)->samples);
+		free(*host);
+	}
+	free(hosts->list);
+}

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What a paste holds besides output: prompts, commands, and the host labels of parallel shells. */
+#ifndef NVL_SOURCE_SAVED_SHELL_H
+#define NVL_SOURCE_SAVED_SHELL_H
+
+#include "base/text.h"
+
+/*
+ * The command after a prompt such as "root@tray03:~#", or NULL. @host gets the host that the
+ * command reads, or "" if that may be another than the prompt's.
+ */
+const char *saved_read_prompt(const char *line, char host[NVL_TEXT_SIZE]);
+/* Whether the line runs nvidia-smi or nvidia-imex-ctl, after a bare prompt or none. */
+bool saved_is_command(const char *line);
+/* Whether @command is nvidia-smi nvlink -s, with its output unfiltered. */
+bool saved_asks_link_states(const char *command);
+
+/* The length of "tray03" in "tray03: text", as pdsh, clush and srun print it; or 0. */
+size_t saved_label_length(const char *line);
+/* dshbak and clush -b put the host's name between two such lines. */
+bool saved_is_host_rule(const char *line);
+/* The name between them, without clush's count of hosts. False if the line is no such name. */
+bool saved_read_host_heading(const char *line, char host[NVL_TEXT_SIZE]);
+/* The line that Ansible or pssh puts above a host's output. False if the line is none. */
+bool saved_read_result_heading(const char *line, char host[NVL_TEXT_SIZE]);
+
+#endif

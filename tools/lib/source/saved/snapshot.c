@@ -1,0 +1,238 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "source/saved/snapshot.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/map.h"
+#include "source/saved/wiring.h"
+
+static int compare_ports(const void *left, const void *right)
+{
+	const struct nvl_port *a = left, *b = right;
+
+	return (int)a->kind - (int)b->kind ?: (int)(a->index - b->index);
+}
+
+static int compare_gpus(const void *left, const void *right)
+{
+	return ((const struct saved_gpu *)left)->index - ((const struct saved_gpu *)right)->index;
+}
+
+/* Outputs of single GPUs, or a lost GPU, can leave a guess on an index that another one owns. */
+static void number_gpus(struct saved_sample *sample)
+{
+	for_each_gpu(gpu, sample)
+		for_each_gpu(other, sample)
+			if (other != gpu && other->index == gpu->index &&
+			    (gpu->index_guessed || (!other->index_guessed && other < gpu)))
+				gpu->index = -1;
+	saved_sample_number_gpus(sample);
+	if (sample->nr_gpus)
+		qsort(sample->gpus, sample->nr_gpus, sizeof(*sample->gpus), compare_gpus);
+}
+
+static void add_gpu(struct nvl_node *node, const struct saved_gpu *gpu, bool alone)
+{
+	struct nvl_device *dev = nvl_device_add_copy(node, &gpu->dev);
+
+	nvl_text_setf(dev->name, "gpu%d", gpu->index);
+	/* With no list to place it in, a lost GPU's number would be a blind guess. */
+	if (alone && gpu->index_guessed && !gpu->parts && dev->pci[0])
+		nvl_text_set(dev->name, dev->pci);
+	/* A known window also keeps the sampler from making a history of this one state. */
+	dev->window_ms = 0;
+	if (gpu->errors_ms != NVL_UNKNOWN && gpu->growth_since_ms != NVL_UNKNOWN)
+		dev->window_ms = max(gpu->errors_ms - gpu->growth_since_ms, 0LL);
+	if (dev->nr_ports)
+		qsort(dev->ports, dev->nr_ports, sizeof(*dev->ports), compare_ports);
+	nvl_for_each_port(port, dev) {
+		port->recent.tx_bytes_per_sec = port->tx_bytes_per_sec;
+		port->recent.rx_bytes_per_sec = port->rx_bytes_per_sec;
+	}
+	if (dev->state == NVLFABRIC_DEVICE_STATE_MIG)
+		dev->nr_ports = 0;
+}
+
+static void add_state(struct nvl_node *node, const struct saved_sample *saved, bool in_rack)
+{
+	struct saved_sample sample;
+
+	/* A host that was saved once is both the earliest and the latest, so settle a copy. */
+	saved_sample_init(&sample);
+	saved_sample_fill(&sample, saved, false);
+	number_gpus(&sample);
+	saved_settle_states(&sample);
+	saved_settle_peers(&sample, in_rack);
+
+	node->time_ms = sample.time_ms;
+	node->gpus_attached = sample.gpus_attached;
+	nvl_text_set(node->driver_version, sample.driver_version ?: "");
+	nvl_text_set(node->reason, sample.failure ?: "");
+	if (sample.imex)
+		node->imex = *sample.imex;
+	for_each_gpu(gpu, &sample)
+		add_gpu(node, gpu, sample.nr_gpus == 1);
+	saved_sample_clear(&sample);
+}
+
+struct ranked {
+	const struct nvl_burst *burst;
+	size_t repeats; /* later bursts of the same message */
+};
+
+/* If not all fit in a node, keep each message's latest burst, and failures before warnings. */
+static int compare_ranked(const void *left, const void *right)
+{
+	const struct ranked *a = left, *b = right;
+
+	if (a->repeats != b->repeats)
+		return a->repeats < b->repeats ? -1 : 1;
+	return (int)b->burst->message->xid.severity - (int)a->burst->message->xid.severity ?:
+		       (a->burst > b->burst) - (a->burst < b->burst);
+}
+
+static void add_event(struct nvl_node *node, const struct nvl_burst *burst)
+{
+	const struct nvl_message *message = burst->message;
+	struct nvl_device *dev = nvl_device_find_pci(node, message->pci);
+	struct nvl_event *event = nvl_event_add(node, message->kind);
+
+	event->code = message->xid.code;
+	event->count = burst->count;
+	if (burst->time == NVL_LOG_WALL)
+		event->time_ms = burst->first_ms;
+	else
+		event->uptime_ms = burst->first_uptime_ms;
+	nvl_text_set(event->pci, message->pci);
+	nvl_text_set(event->text, message->text);
+	if (message->kind == NVL_EVENT_XID && message->xid.link >= 0)
+		nvl_text_setf(event->port, "nvlink%d", message->xid.link);
+	if (dev) {
+		nvl_text_set(event->device, dev->name);
+		dev->xids = max(dev->xids, 0LL) + burst->count;
+	}
+}
+
+static bool same_message(const struct nvl_message *a, const struct nvl_message *b)
+{
+	return !strcmp(a->pci, b->pci) && a->xid.code == b->xid.code && a->xid.link == b->xid.link;
+}
+
+static void add_events(struct nvl_node *node, const struct nvl_burst *bursts, size_t count)
+{
+	struct ranked *ranked = xzalloc(count * sizeof(*ranked));
+
+	for (size_t i = 0; i < count; i++) {
+		ranked[i].burst = &bursts[i];
+		if (i && same_message(bursts[i].message, bursts[i - 1].message))
+			ranked[i].repeats = ranked[i - 1].repeats + 1;
+	}
+	qsort(ranked, count, sizeof(*ranked), compare_ranked);
+	array_for_each(entry, ranked, min(count, (size_t)NVL_MAX_EVENTS))
+		add_event(node, entry->burst);
+	free(ranked);
+}
+
+/* For a host in @only_from, only the logs in the file of that sample count. */
+static void add_logs(struct nvl_snapshot *snap, const struct saved_store *store,
+		     const struct nvl_map *only_from)
+{
+	const char **names = xzalloc((store->nr_logs + 1) * sizeof(*names));
+	struct nvl_bursts bursts;
+
+	for (size_t i = 0; i < store->nr_logs; i++) {
+		const struct saved_sample *sample = store->logs[i];
+		const struct saved_sample *earliest = nvl_map_get(only_from, sample->host->name);
+
+		if (!earliest || sample->file == earliest->file)
+			names[i] = sample->host->name;
+	}
+	nvl_messages_list(store->messages, names, &bursts);
+	for (size_t first = 0, end = 0; first < bursts.count; first = end) {
+		struct nvl_node *node = nvl_node_find(snap, bursts.list[first].host);
+
+		while (end < bursts.count && bursts.list[end].host == bursts.list[first].host)
+			end++;
+		if (node)
+			add_events(node, &bursts.list[first], end - first);
+	}
+	free(bursts.list);
+	free(names);
+}
+
+static void set_times(struct nvl_snapshot *snap)
+{
+	snap->time_ms = NVL_UNKNOWN;
+	nvl_for_each_node(node, snap) {
+		snap->time_ms = max(snap->time_ms, node->time_ms);
+		nvl_for_each_event(event, node)
+			snap->time_ms = max(snap->time_ms, event->time_ms);
+	}
+	nvl_for_each_node(node, snap) {
+		nvl_for_each_event(event, node)
+			if (event->time_ms >= 0)
+				event->age_ms = snap->time_ms - event->time_ms;
+		nvl_events_sort(node);
+	}
+	snap->replay_start_ms = snap->time_ms;
+	snap->replay_end_ms = snap->time_ms;
+}
+
+static void add_host(struct nvl_snapshot *snap, const struct saved_host *host,
+		     const struct saved_sample *sample, size_t nr_hosts)
+{
+	bool has_log = false, has_messages = false;
+	struct nvl_node *node;
+
+	array_for_each(each, host->samples, host->nr_samples) {
+		has_log |= (*each)->has_log;
+		has_messages |= (*each)->has_messages;
+	}
+	/* A quiet log beside other hosts' output adds nothing, as it would not by itself. */
+	if (!sample && !has_messages && nr_hosts > 1)
+		return;
+	node = nvl_node_add(snap, host->name);
+	node->saved = true;
+	if (sample)
+		add_state(node, sample, nr_hosts > 1);
+	nvl_for_each_device(dev, node)
+		dev->xids = has_log ? 0 : NVL_UNKNOWN;
+}
+
+static int compare_nodes(const void *left, const void *right)
+{
+	return strverscmp(((const struct nvl_node *)left)->name,
+			  ((const struct nvl_node *)right)->name);
+}
+
+struct nvl_snapshot *saved_snapshot_build(const struct saved_store *store,
+					  const struct saved_hosts *hosts,
+					  const struct saved_series *series, bool earliest)
+{
+	struct nvl_snapshot *snap = nvl_snapshot_new();
+	struct nvl_map earlier = {};
+	struct nvl_error limit;
+
+	snap->replayed = true;
+	nvl_problems_add_copies(snap, store->problems);
+	for (size_t i = 0; i < min(hosts->count, (size_t)SAVED_MAX_HOSTS); i++) {
+		add_host(snap, hosts->list[i], earliest ? series[i].earliest : series[i].latest,
+			 hosts->count);
+		if (earliest && series[i].earliest != series[i].latest)
+			*nvl_map_slot(&earlier, hosts->list[i]->name) = series[i].earliest;
+	}
+	if (hosts->count > SAVED_MAX_HOSTS) {
+		nvl_error_set(&limit, "has too many hosts (the limit is %d)", SAVED_MAX_HOSTS);
+		nvl_problem_add(snap, "saved output", limit.text);
+	}
+	if (snap->nr_nodes)
+		qsort(snap->nodes, snap->nr_nodes, sizeof(*snap->nodes), compare_nodes);
+	/* Like daemons named as peers, several hosts' outputs are meant as a rack. */
+	snap->whole_domains = snap->nr_nodes > 1;
+	add_logs(snap, store, &earlier);
+	nvl_map_clear(&earlier, NULL);
+	set_times(snap);
+	return snap;
+}

@@ -1,0 +1,196 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * nvidia-smi says "inactive" both of a link that has failed and of one that was never wired, and a
+ * paste may stop at any line. The GPU's model and its neighbours tell these cases apart.
+ */
+#include <string.h>
+
+#include "model/driver.h"
+#include "source/saved/format.h"
+#include "source/saved/wiring.h"
+
+#define NVLINK NVLFABRIC_PORT_KIND_NVLINK
+
+static unsigned int count_working(const struct saved_gpu *gpu)
+{
+	unsigned int count = 0;
+
+	nvl_for_each_port(port, &gpu->dev)
+		count += port->kind == NVLINK && nvl_port_working(port);
+	return count;
+}
+
+/* The most that any GPU of the same model shows. */
+struct neighbours {
+	unsigned int listed;
+	unsigned int working;
+	unsigned int c2c_listed;
+	unsigned int nr_linked; /* how many of them have a working link */
+	bool any_in_mig;
+};
+
+static struct neighbours survey(const struct saved_sample *sample, const struct saved_gpu *gpu)
+{
+	struct neighbours most = {};
+
+	for_each_gpu(other, sample) {
+		most.any_in_mig |= other->dev.state == NVLFABRIC_DEVICE_STATE_MIG;
+		if (*gpu->dev.model && strcmp(other->dev.model, gpu->dev.model))
+			continue;
+		most.listed = max(most.listed, saved_count_listed(other, NVLINK));
+		most.working = max(most.working, count_working(other));
+		most.nr_linked += !!count_working(other);
+		most.c2c_listed =
+			max(most.c2c_listed, saved_count_listed(other, NVLFABRIC_PORT_KIND_C2C));
+	}
+	return most;
+}
+
+static void add_ports(struct saved_gpu *gpu, enum nvlfabric_port_kind kind, unsigned int count)
+{
+	for (unsigned int index = 0; index < count; index++)
+		saved_gpu_port(gpu, kind, index);
+}
+
+static void change_states(struct saved_gpu *gpu, enum nvlfabric_port_state from,
+			  enum nvlfabric_port_state to)
+{
+	nvl_for_each_port(port, &gpu->dev)
+		if (port->kind == NVLINK && port->state == from)
+			port->state = to;
+}
+
+static bool is_in_fabric(const struct saved_gpu *gpu)
+{
+	const char *cluster = gpu->dev.fabric.cluster_uuid;
+
+	return cluster[strspn(cluster, "0-")] || gpu->dev.slot != NVL_UNKNOWN;
+}
+
+static void settle_card(struct saved_gpu *gpu, const struct saved_model *model)
+{
+	u64 working = 0, wired;
+
+	nvl_for_each_port(port, &gpu->dev)
+		if (port->kind == NVLINK && port->index < 64 && nvl_port_working(port))
+			working |= 1ULL << port->index;
+	wired = nvl_bridged_links(working, min(saved_count_listed(gpu, NVLINK), 64U),
+				  model->links_per_bridge);
+	nvl_for_each_port(port, &gpu->dev)
+		if (port->kind == NVLINK && port->state == NVLFABRIC_PORT_STATE_DOWN &&
+		    port->index < 64 && !(wired >> port->index & 1))
+			port->state = NVLFABRIC_PORT_STATE_UNUSED;
+}
+
+static void settle_known(const struct saved_sample *sample, struct saved_gpu *gpu,
+			 const struct saved_model *model, const struct neighbours *most)
+{
+	bool alone = sample->nr_gpus == 1 && sample->gpus_attached <= 1 && !gpu->index &&
+		     !is_in_fabric(gpu) && !model->is_for_racks;
+	bool cut_short = !gpu->all_inactive && saved_count_listed(gpu, NVLINK) < model->links;
+	unsigned int working = count_working(gpu);
+
+	if (working >= model->wired) {
+		change_states(gpu, NVLFABRIC_PORT_STATE_DOWN, NVLFABRIC_PORT_STATE_UNUSED);
+		return;
+	}
+	add_ports(gpu, NVLINK, model->links);
+	if (gpu->all_inactive)
+		change_states(gpu, NVLFABRIC_PORT_STATE_UNKNOWN, NVLFABRIC_PORT_STATE_DOWN);
+
+	if (model->links_per_bridge && cut_short) {
+		change_states(gpu, NVLFABRIC_PORT_STATE_DOWN, NVLFABRIC_PORT_STATE_UNKNOWN);
+	} else if (model->links_per_bridge && !working && most->nr_linked % 2) {
+		change_states(gpu, NVLFABRIC_PORT_STATE_DOWN, NVLFABRIC_PORT_STATE_UNKNOWN);
+		saved_gpu_unclear(gpu, "all links are inactive, which leaves another card "
+				       "without a partner on its bridge");
+	} else if (model->links_per_bridge) {
+		settle_card(gpu, model);
+	} else if (!working && alone && model->may_stand_alone) {
+		change_states(gpu, NVLFABRIC_PORT_STATE_DOWN, NVLFABRIC_PORT_STATE_UNUSED);
+	} else if (!working && alone && !cut_short) {
+		change_states(gpu, NVLFABRIC_PORT_STATE_DOWN, NVLFABRIC_PORT_STATE_UNKNOWN);
+		saved_gpu_unclear(gpu, "all links are inactive, which is normal only in a guest "
+				       "that was given this one GPU");
+	}
+}
+
+static void settle_unknown(struct saved_gpu *gpu, const struct neighbours *most)
+{
+	unsigned int working = count_working(gpu);
+	/* Cards come with and without a bridge in one host, and no bridge has more links than this. */
+	bool could_be_card = most->listed <= 4 && !is_in_fabric(gpu) &&
+			     gpu->dev.fabric.state <= NVLFABRIC_FABRIC_STATE_UNSUPPORTED;
+
+	add_ports(gpu, NVLINK, most->listed);
+	if (gpu->all_inactive)
+		change_states(gpu, NVLFABRIC_PORT_STATE_UNKNOWN, NVLFABRIC_PORT_STATE_DOWN);
+	if (!working && could_be_card && !strstr(gpu->dev.model, "Graphics Device")) {
+		change_states(gpu, NVLFABRIC_PORT_STATE_DOWN, NVLFABRIC_PORT_STATE_UNUSED);
+		return;
+	}
+	if (working < most->working)
+		return;
+	nvl_for_each_port(port, &gpu->dev)
+		if (port->kind == NVLINK && port->state == NVLFABRIC_PORT_STATE_DOWN)
+			saved_gpu_unclear(gpu,
+					  "link %lld is inactive, and we do not know "
+					  "whether this model has it wired",
+					  port->index);
+	if (gpu->all_inactive)
+		saved_gpu_unclear(gpu, "all links are inactive, and we do not know this model");
+	change_states(gpu, NVLFABRIC_PORT_STATE_DOWN, NVLFABRIC_PORT_STATE_UNKNOWN);
+}
+
+static void settle_gpu(const struct saved_sample *sample, struct saved_gpu *gpu)
+{
+	const struct neighbours most = survey(sample, gpu);
+	const struct saved_model model = saved_model_of(gpu);
+
+	add_ports(gpu, NVLFABRIC_PORT_KIND_C2C, most.c2c_listed);
+	if (!(gpu->parts & PART_STATES)) {
+		/* For a GPU without NVLink, some drivers print nothing at all. */
+		gpu->dev.saved.link_states =
+			(sample->states_asked || gpu->generation == SAVED_NO_NVLINK) &&
+			*gpu->dev.model && !model.links && !most.listed &&
+			gpu->dev.fabric.state <= NVLFABRIC_FABRIC_STATE_UNSUPPORTED;
+		return;
+	}
+	gpu->dev.saved.link_states = true;
+	if (gpu->no_nvlink && model.links && !model.links_per_bridge)
+		saved_gpu_unclear(gpu,
+				  "nvidia-smi says that it has no NVLink, though its model has");
+	else if (model.links && !gpu->no_nvlink)
+		settle_known(sample, gpu, &model, &most);
+	else if (!gpu->no_nvlink)
+		settle_unknown(gpu, &most);
+
+	/* MIG turns NVLink off, and the links towards such a GPU read as inactive. */
+	if (most.any_in_mig && gpu->dev.fabric.state <= NVLFABRIC_FABRIC_STATE_UNSUPPORTED)
+		change_states(gpu, NVLFABRIC_PORT_STATE_DOWN, NVLFABRIC_PORT_STATE_UNKNOWN);
+}
+
+static void set_speeds(struct saved_gpu *gpu)
+{
+	s64 generation = saved_model_of(gpu).generation;
+
+	nvl_for_each_port(port, &gpu->dev) {
+		if (port->kind == NVLINK) {
+			port->generation = generation;
+			port->capacity_bytes_per_sec =
+				nvl_link_capacity(generation, port->line_rate_bytes_per_sec);
+		} else if (!isnan(port->line_rate_bytes_per_sec)) {
+			port->capacity_bytes_per_sec = port->line_rate_bytes_per_sec;
+			port->line_rate_bytes_per_sec = NAN;
+		}
+	}
+}
+
+void saved_settle_states(struct saved_sample *sample)
+{
+	for_each_gpu(gpu, sample)
+		if (gpu->dev.state == NVLFABRIC_DEVICE_STATE_OK)
+			settle_gpu(sample, gpu);
+	for_each_gpu(gpu, sample)
+		set_speeds(gpu);
+}

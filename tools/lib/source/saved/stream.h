@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* One host's lines within a text. A parallel shell interleaves several such streams. */
+#ifndef NVL_SOURCE_SAVED_STREAM_H
+#define NVL_SOURCE_SAVED_STREAM_H
+
+#include "source/saved/date.h"
+#include "source/saved/format.h"
+#include "source/saved/store.h"
+
+struct saved_stream {
+	struct saved_store *store;
+	const struct saved_file *file;
+	struct nvl_error *problem; /* the text's first */
+	char name[NVL_TEXT_SIZE]; /* of the host, or "" */
+	struct nvl_log_clock clock;
+	bool knows_zone;
+
+	struct saved_sample *sample; /* the one that outputs are added to, or NULL */
+	const struct saved_format *format; /* of the output being read, or NULL */
+	struct saved_output output;
+	s64 next_time_ms; /* a date that the next output was saved at */
+	bool states_asked; /* by the command whose output comes now */
+	bool after_smi; /* that command is nvidia-smi */
+
+	size_t section; /* counts the commands and sections so far; each may be another log */
+	size_t report_section; /* the one that holds the head of the report being read */
+	size_t dates_seen; /* of those that the text gives for all its hosts */
+	bool has_log;
+};
+
+static inline bool saved_stream_in_report(const struct saved_stream *stream)
+{
+	return stream->sample && stream->sample->is_report;
+}
+
+void saved_stream_init(struct saved_stream *stream, struct saved_store *store,
+		       const struct saved_file *file, struct nvl_error *problem);
+/* Whether any output begins with this line. */
+bool saved_output_starts(const char *line);
+/* False if the line is no part of any output. */
+bool saved_stream_read(struct saved_stream *stream, char *line, bool unfinished);
+
+/* End the output being read; a prompt or a heading says so. */
+void saved_stream_end_section(struct saved_stream *stream);
+/* End the sample too. What follows is of the host @name, or of an unknown one if "". */
+void saved_stream_restart(struct saved_stream *stream, const char *name);
+void saved_stream_set_date(struct saved_stream *stream, const struct saved_date *date);
+
+/* report.c: take the line if it is part of the frame of a bug report. */
+bool saved_report_starts(const char *line);
+bool saved_report_read(struct saved_stream *stream, const char *line);
+
+#endif

@@ -1,0 +1,93 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "source/saved/unread.h"
+
+#include <fnmatch.h>
+
+#include "source/saved/format.h"
+#include "source/saved/shell.h"
+
+/*
+ * Of the exit codes, only ssh's own and the shell's for a missing program count: grep exits with 1
+ * on every healthy host.
+ */
+static const char *const not_run[] = {
+	"ssh: connect to host *",
+	"ssh: Could not resolve hostname *",
+	"Host key verification failed*",
+	"*@*: Permission denied (*",
+	"*sh: *nvidia-smi: *not found",
+	"*sh: command not found: nvidia-smi",
+	"dmesg: read kernel buffer failed*",
+	"*exited with exit code 255",
+	"*exited with exit code 127",
+	"*: command timeout",
+	"* | UNREACHABLE!*",
+	"* | FAILED | rc=127 *",
+	"\\[*] * \\[FAILURE] * 255",
+	"\\[*] * \\[FAILURE] * 127",
+	"\\[*] * \\[FAILURE] * Timed out*",
+};
+
+/* Whether one of the above could begin so. Few lines of a log do, and matching them all is slow. */
+static bool begins_like_error(const char *line)
+{
+	size_t len = strcspn(line, " ");
+
+	return (len && line[len - 1] == ':') || skip_prefix(line, "Host key") ||
+	       skip_prefix(line + len, " | ") || (*line == '[' && strstr(line, "[FAILURE]"));
+}
+
+static bool is_error(const char *line)
+{
+	if (!begins_like_error(line))
+		return false;
+	array_for_each(pattern, not_run, ARRAY_SIZE(not_run))
+		if (!fnmatch(*pattern, line, 0))
+			return true;
+	return false;
+}
+
+bool saved_says_not_run(const char *line)
+{
+	size_t label = saved_label_length(line);
+	const char *rest = label ? line + label + 1 + strspn(line + label + 1, " \t") : line;
+
+	/* A host's log may quote such an error. */
+	if (label && (*rest == '[' || strstr(rest, "]: ")))
+		return false;
+	return is_error(line) || (label && is_error(rest));
+}
+
+static bool is_fault_word(const char *field, size_t len)
+{
+	static const char *const words[] = {
+		"Not Started",	    "In Progress",
+		"Unhealthy",	    "Degraded",
+		"Limited Capacity", "Reset",
+		"Reboot",	    "Drain P2P",
+		"Drain and Reset",  "GPU is lost",
+		"Unknown Error",    "GPU requires reset",
+		"<inactive>",	    "Insufficient Resources",
+	};
+
+	while (len && field[len - 1] == ' ')
+		len--;
+	array_for_each(word, words, ARRAY_SIZE(words))
+		if (len == strlen(*word) && !strncmp(field, *word, len))
+			return true;
+	return false;
+}
+
+bool saved_has_fault_word(const char *line)
+{
+	static const char separators[] = " \t,:[]|";
+
+	if (skip_prefix(line, "NVML:") && strcasestr(line, "inactive"))
+		return true;
+	for (size_t len; *(line += strspn(line, separators)); line += len) {
+		len = strcspn(line, separators + 1);
+		if (is_fault_word(line, len))
+			return true;
+	}
+	return false;
+}

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What a sample's links mean: which are failed and which unused, and where they lead. */
+#ifndef NVL_SOURCE_SAVED_WIRING_H
+#define NVL_SOURCE_SAVED_WIRING_H
+
+#include "source/saved/sample.h"
+
+/* Each changes the sample's ports, and needs its GPUs numbered. Call them once, in this order. */
+
+/* states.c */
+void saved_settle_states(struct saved_sample *sample);
+/* peers.c. @in_rack: other hosts were given with it. */
+void saved_settle_peers(struct saved_sample *sample, bool in_rack);
+
+/* models.c */
+struct saved_model {
+	s64 generation; /* of NVLink */
+	unsigned int links; /* that nvlink -s lists; 0 for a GPU that we do not know to have any */
+	unsigned int wired; /* of those */
+	unsigned int links_per_bridge; /* of a PCIe card; 0 for a module */
+	bool may_stand_alone;
+	bool is_for_racks;
+};
+
+struct saved_model saved_model_of(const struct saved_gpu *gpu);
+
+/* One more than the highest index among the GPU's ports of that kind. */
+unsigned int saved_count_listed(const struct saved_gpu *gpu, enum nvlfabric_port_kind kind);
+
+#endif
