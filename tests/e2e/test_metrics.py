@@ -31,7 +31,8 @@ def double(tmp_path):
 
 
 @pytest.mark.parametrize("sim", ["gb200-nvl72:offload+switch-failed", "dgx-b200:gpu-lost",
-                                 "dgx-h100:link-flapping+counter-reset", "gh200-quad", "no-nvlink"])
+                                 "dgx-h100:link-flapping+counter-reset", "gh200-quad", "no-nvlink",
+                                 "vr-nvl72:offload+link-down"])
 def test_promtool_finds_nothing_and_every_simulated_series_says_so(sim):
     with Daemon("--sim", sim, *FAST) as daemon:
         lint(daemon)

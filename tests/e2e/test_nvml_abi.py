@@ -10,6 +10,7 @@ import pytest
 from harness import CACHE, ROOT
 
 ABI = (ROOT / "tools/lib/source/nvml/abi.h").read_text()
+GPM_SLOTS = re.compile(r"(?<=#define NVML_GPM_METRIC_SLOTS )(\d+)")
 
 
 @pytest.fixture(scope="module")
@@ -27,10 +28,13 @@ def camel(name):
     return re.sub(r"_(\w)", lambda found: found[1].upper(), name)
 
 
-def constant_checks(abi):
+def constant_checks(abi, header_text):
     for name, twin in re.findall(r"^\t(NV_\w+) = \w+,(?: /\* (\w+) \*/)?$", abi, re.M):
         yield f"{name} == {twin or 'NVML' + name[2:]}"
-    yield "NVML_GPM_METRIC_SLOTS >= NVML_GPM_METRIC_MAX"
+    for name in re.findall(r"^\t(NV_\w+) = \w+, /\* after CUDA [\d.]+ \*/$", abi, re.M):
+        if "NVML" + name[2:] in header_text:
+            yield f"{name} == NVML{name[2:]}"
+    yield f"{GPM_SLOTS.search(abi)[1]} >= NVML_GPM_METRIC_MAX"
 
 
 def twins(abi):
@@ -60,7 +64,10 @@ def prototype_checks(abi):
 
 
 def failed_checks(abi, header, folder):
-    checks = [*constant_checks(abi), *layout_checks(abi), *prototype_checks(abi)]
+    checks = [*constant_checks(abi, header.read_text()), *layout_checks(abi),
+              *prototype_checks(abi)]
+    # We may have room for more metrics than this header knows. The rest of the layout must match.
+    abi = GPM_SLOTS.sub("NVML_GPM_METRIC_MAX", abi)
     source = folder / "abi.c"
     source.write_text(f'#include <stddef.h>\n#include "{header}"\n{abi}\n' + "".join(
         f'_Static_assert({check}, "{check}");\n' for check in checks))
@@ -71,12 +78,14 @@ def failed_checks(abi, header, folder):
 
 
 def test_declarations_match_nvidias_header(header, tmp_path):
-    assert len(list(constant_checks(ABI))) == len(re.findall(r"^\tNV_", ABI, re.M)) + 1
+    every_name = ABI.replace("NV_", "NVML_")
+    assert len(list(constant_checks(ABI, every_name))) == len(re.findall(r"^\tNV_", ABI, re.M)) + 1
     assert len(list(prototype_checks(ABI))) == len(re.findall(r"^\tX\(", ABI, re.M))
     assert failed_checks(ABI, header, tmp_path) == []
 
 
 @pytest.mark.parametrize("right, wrong", [
+    ("METRIC_SLOTS 477", "METRIC_SLOTS 210"),
     ("GET_STATE = 165", "GET_STATE = 166"),
     ("unsigned char slot_number;\n\tunsigned char tray_index;",
      "unsigned char tray_index;\n\tunsigned char slot_number;"),

@@ -322,7 +322,7 @@ def test_gpus_that_the_user_may_not_open(double):
 
 def test_a_later_drivers_recovery_action_is_no_pass(double):
     with double.edit():
-        double.gpus[2].recovery_action = 7
+        double.gpus[2].recovery_action = 8
     told = run("nvlctl", "check", "--source", "nvml", "--window", 0.1, "--kernel-log", "none",
                env=double.env, status=2).stdout
-    assert "gpu2 the driver asks for: action-7" in told
+    assert "gpu2 the driver asks for: action-8" in told

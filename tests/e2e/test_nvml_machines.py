@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Each machine on the NVML double shows what its capture holds, and its vendor's totals.
+"""On the NVML double, a captured machine shows what its capture holds, and a built-in one its
+vendor's totals.
 
 Expected values are cut from the captures here, by other means than those the double uses.
 """
@@ -11,10 +12,16 @@ import pytest
 from harness import devices, nvml, ports, run, sample, show, wait_for
 from harness.daemon import daemons, peers
 from harness.nvml import look
+from harness.nvml_captured import CAPTURED, captured_machine
+from harness.nvml_machines import HIDDEN
 
 
 def captured(name):
     return sample(f"nvidia-smi/{name}").read_text()
+
+
+def look_at_capture(tmp_path, name):
+    return look(nvml.Double(tmp_path, captured_machine(name)))
 
 
 def per_gpu(name, pattern):
@@ -25,7 +32,7 @@ def per_gpu(name, pattern):
 def test_identity_position_and_fabric(tmp_path, name):
     text = captured(f"{name}.q-x.xml")
     blocks = text.split("<gpu id=")[1:]
-    snapshot = look(nvml.Double(tmp_path, name))
+    snapshot = look_at_capture(tmp_path, name)
 
     assert f"<driver_version>{snapshot['nodes'][0]['driver_version']}<" in text
     assert [gpu["name"] for gpu in devices(snapshot)] == [f"gpu{i}" for i in range(len(blocks))]
@@ -62,13 +69,13 @@ def test_identity_position_and_fabric(tmp_path, name):
 def test_link_speeds(tmp_path, name, capture):
     speeds = per_gpu(capture, r"Link (\d+): (\S+) GB/s")
     assert speeds and all(speeds)
-    for gpu, expected in zip(devices(look(nvml.Double(tmp_path, name))), speeds):
+    for gpu, expected in zip(devices(look_at_capture(tmp_path, name)), speeds):
         assert [(str(port["index"]), f"{port['line_rate_bytes_per_sec'] / 1e9:g}")
                 for port in ports(gpu) if port["state"] == "up"] == expected
 
 
 def test_h200_names_the_switch_and_port_of_every_link(tmp_path):
-    gpus = devices(look(nvml.Double(tmp_path, "h200")))
+    gpus = devices(look_at_capture(tmp_path, "h200"))
     assert [gpu["uuid"] for gpu in gpus] == re.findall(r"UUID: (.*)\)",
                                                        captured("h200-hgx.nvlink-R.txt"))
     assert [[(port["peer"]["name"].upper(), str(port["peer"]["port"])) for port in ports(gpu)]
@@ -80,7 +87,7 @@ def test_h200_names_the_switch_and_port_of_every_link(tmp_path):
 def test_b200_hides_its_switches(tmp_path):
     assert set(re.findall(r"Device (.*)", captured("b200-hgx.nvlink-R.2gpu.txt"))) == {
         "FFFFFFFF:FF:FF.0: Link 0"}
-    for gpu in devices(look(nvml.Double(tmp_path, "b200"))):
+    for gpu in devices(look_at_capture(tmp_path, "b200")):
         assert [port["peer"] for port in ports(gpu)] == [{"type": "switch", "inferred": True}] * 18
 
 
@@ -88,18 +95,39 @@ def test_a100_mesh_matches_its_topology_matrix(tmp_path):
     rows = [line.split() for line in captured("a100-4gpu-mesh.topo-m.txt").splitlines()[1:]]
     expected = [{f"gpu{i}": int(cell[2:]) for i, cell in enumerate(row[1:5]) if cell != "X"}
                 for row in rows]
-    gpus = devices(look(nvml.Double(tmp_path, "a100-mesh")))
+    gpus = devices(look_at_capture(tmp_path, "a100-mesh"))
     assert [Counter(port["peer"]["name"] for port in ports(gpu)) for gpu in gpus] == expected
 
 
 def test_h100_under_mig(tmp_path):
-    (gpu,) = devices(look(nvml.Double(tmp_path, "h100-mig")))
+    (gpu,) = devices(look_at_capture(tmp_path, "h100-mig"))
     assert f"{gpu['model']} (UUID: {gpu['uuid']})" in captured("h100-mig.nvlink-s.txt")
     assert gpu["state"] == "mig" and "MIG" in gpu["reason"] and not gpu.get("ports")
 
 
+def product_facts(machine):
+    """What a built-in machine must have in common with the real one."""
+    def far_ends(gpu):
+        return sorted(Counter((link.peer_type, link.peer_pci) for link in gpu.links).values())
+
+    return [(gpu.arch, [(link.speed, link.peer_pci == HIDDEN) for link in gpu.links], far_ends(gpu),
+             len(gpu.c2c), gpu.mig, gpu.fabric and (gpu.fabric.state, gpu.fabric.health_mask))
+            for gpu in machine.gpus]
+
+
+@pytest.mark.parametrize("name", CAPTURED)
+def test_a_built_in_machine_is_built_like_the_captured_one(tmp_path, name):
+    real, built_in = captured_machine(name), nvml.machine(name)
+    assert product_facts(built_in) == product_facts(real)
+    doubles = [nvml.Double(tmp_path, machine) for machine in (real, built_in)]
+    assert len({look(double)["domains"][0].get("system") for double in doubles}) == 1
+    run("nvlctl", "check", "--source", "nvml", "--window", 0.3, "--kernel-log", "none",
+        env=doubles[0].env)
+
+
 @pytest.mark.parametrize("name, system, generation, up, unused, c2c, gb_per_gpu", [
     ("gb300", "gb300-nvl72", 5, 18, 0, 5, 900),
+    ("vr", "vr-nvl72", 6, 36, 0, 6, 1476),
     ("b200", "dgx-b200", 5, 18, 0, 0, 900),
     ("h100", "dgx-h100", 4, 18, 0, 0, 450),
     ("h200", "dgx-h200", 4, 18, 0, 0, 450),
@@ -145,7 +173,7 @@ def test_a_rack_of_doubles_is_one_domain(tmp_path, system):
         sum(link.tx for tray in trays for gpu in tray.gpus for link in gpu.links), rel=0.01)
 
 
-@pytest.mark.parametrize("branch", [535, 550, 570, 575, 580, 590, 595])
+@pytest.mark.parametrize("branch", [535, 550, 570, 575, 580, 590, 595, 615])
 def test_every_driver_branch(tmp_path, branch):
     machine = nvml.tray(9) if branch >= 570 else nvml.machine("h100")
     machine.driver = f"{branch}.1.01"

@@ -12,6 +12,7 @@ import pytest
 
 from harness import nvml, run, sample, show, wait_for
 from harness.daemon import daemons, peers, sim_rack
+from harness.nvml_captured import captured_machine
 
 
 def topo(*args, **options):
@@ -47,14 +48,14 @@ def wiring_table(name):
 def test_the_matrix_is_that_of_nvidia_smi(tmp_path, machine, capture):
     rows = re.findall(r"^GPU\d.*", sample(f"nvidia-smi/{capture}.topo-m.txt").read_text(), re.M)
     expected = [[cell.removeprefix("NV") for cell in row.split()[1:len(rows) + 1]] for row in rows]
-    assert cells(on(tmp_path, machine)(topo, "--matrix")) == expected != []
+    assert cells(on(tmp_path, captured_machine(machine))(topo, "--matrix")) == expected != []
 
 
 def test_each_h200_link_ends_where_nvidia_smi_says(tmp_path):
     captured = re.findall(r"Remote Device 0000(\S+): Link (\d+)",
                           sample("nvidia-smi/h200-hgx.nvlink-R.txt").read_text())
     expected = [(address.lower(), port) for address, port in captured]
-    ask = on(tmp_path, "h200")
+    ask = on(tmp_path, captured_machine("h200"))
     assert len(expected) == 144
     assert re.findall(r"-> switch (\S+) port (\d+)$", ask(topo), re.M) == expected
     assert [end for gpu in ask(domain)["gpus"] for end in far_ends(gpu)] == [

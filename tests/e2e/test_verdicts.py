@@ -133,7 +133,7 @@ def test_unhealthy_summary_fails_and_keeps_its_clique(tmp_path):
         "fail", "fabric-health", "gpu2")
     snapshot = seen(double)
     assert len(snapshot["domains"]) == 1
-    assert {gpu["fabric"]["clique_id"] for gpu in devices(snapshot)} == {2}
+    assert {gpu["fabric"]["clique_id"] for gpu in devices(snapshot)} == {7}
 
 
 @pytest.mark.parametrize("mask, health, verdict", [

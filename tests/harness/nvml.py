@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """The NVML double: a real libnvidia-ml.so.1 for unchanged programs, scripted from a test.
 
-    double = nvml.Double(tmp_path, "gb200")         # a name in nvml.MACHINES, as captured
+    double = nvml.Double(tmp_path, "gb200")         # a name in nvml.MACHINES
     double = nvml.Double(tmp_path, nvml.tray(3))    # or tray 3 of an 18-tray GB200 rack
     subprocess.run([nvlctl, "show", "--source", "nvml"], env={**os.environ, **double.env})
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 import uuid
 from typing import Any, Iterator
 
-from harness.nvml_machines import AMPERE, BLACKWELL, HIDDEN, HOPPER, Gpu, Link, Machine
+from harness.nvml_machines import AMPERE, BLACKWELL, HIDDEN, HOPPER, RUBIN, Gpu, Link, Machine
 
 Answer = dict[str, Any]
 
@@ -61,7 +61,7 @@ def link_state(machine: Machine, link: Link) -> str:
 
 def link_version(gpu: Gpu, branch: int) -> int:
     """Older libraries leak the driver's own numbering."""
-    return {AMPERE: 4, HOPPER: 6, BLACKWELL: 7}[gpu.arch] + (branch < 570)
+    return {AMPERE: 4, HOPPER: 6, BLACKWELL: 7, RUBIN: 8}[gpu.arch] + (branch < 570)
 
 
 def traffic_fields(gpu: Gpu, n: int, link: Link, flowing: bool) -> Iterator[Answer]:
@@ -90,7 +90,7 @@ def link_fields(gpu: Gpu, branch: int, n: int, link: Link, state: str) -> Iterat
     yield entry(166, n, link_version(gpu, branch), U32)
     if gpu.arch >= HOPPER:
         asleep = 2 if branch >= 570 else 1
-        yield entry(165, n, {"down": 0, "up": 1, "sleep": asleep}[state], U32)
+        yield entry(165, n, {"down": 0, "up": 1, "sleep": asleep, "disabled": 3}[state], U32)
         yield entry(167, n, state == "sleep", U32)
         yield entry(164, n, link.speed, U32, ret=down)
     if gpu.arch >= BLACKWELL:
@@ -192,6 +192,10 @@ def gpm_calls(gpu: Gpu) -> Iterator[Answer]:
         rates = [link.tx * WIRE_OVERHEAD, link.rx * WIRE_OVERHEAD, link.tx, link.rx]
         metrics += [{"metric": 104 + 4 * n + i, "value": rate * (link.state == "up") / 2**20}
                     for i, rate in enumerate(rates)]
+    for n, link in enumerate([] if gpu.mig else gpu.links):
+        first = 62 + 2 * n if n < 18 else 212 + 2 * (n - 18)
+        metrics += [{"metric": first + i, "value": rate * (link.state == "up") / 2**20}
+                    for i, rate in enumerate([link.rx, link.tx])]
     yield call("nvmlGpmSampleGet")
     yield call("nvmlGpmMetricsGet", metrics=metrics)
 

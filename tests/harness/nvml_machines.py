@@ -1,29 +1,31 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Machines for the NVML double: read from nvidia-smi captures, or described where there is none.
+"""The built-in machines of the NVML double.
 
-No capture holds traffic, so all of it is invented: see invent_traffic().
+Link counts, speeds, memory sizes and PCI ids are those of the real products. UUIDs, serial numbers,
+wiring and traffic are invented. nvml_captured.py reads machines from real output instead.
 """
 from __future__ import annotations
 
-import re
-import xml.etree.ElementTree as ET
-from dataclasses import dataclass, field
+import itertools
+from dataclasses import dataclass, field, replace
 from typing import Callable, Optional
 
-from harness import sample
-
-AMPERE, ADA, HOPPER, BLACKWELL = 7, 8, 9, 10
-ARCHITECTURES = {"Ampere": AMPERE, "Hopper": HOPPER, "Blackwell": BLACKWELL}
+AMPERE, ADA, HOPPER, BLACKWELL, RUBIN = 7, 8, 9, 10, 13
 ZERO_UUID = "00000000-0000-0000-0000-000000000000"
 HIDDEN = "FFFFFFFF:FF:FF.0"
 CLEAN_BER = 4095
 TRAY_PCI = ["0008:01:00.0", "0009:01:00.0", "0018:01:00.0", "0019:01:00.0"]
+RUBIN_PCI = ["0002:81:00.0", "0002:c1:00.0", "000a:81:00.0", "000a:e1:00.0"]
+BOARD_PCI = [f"0000:{0x1a + 0x12 * i:02x}:00.0" for i in range(8)]
+# On real machines, module ids do not follow PCI order.
+TRAY_MODULES = [2, 1, 4, 3]
+BOARD_MODULES = [3, 1, 4, 2, 8, 6, 5, 7]
 
 
 @dataclass
 class Link:
     """An NVLink or a C2C link. Counters go by their sysfs names; those not given are 0."""
-    state: str = "up"  # up, sleep or down
+    state: str = "up"  # up, sleep, down or, from driver 615, disabled
     speed: int = 53125  # MB/s on the wire
     peer_type: str = "switch"  # or gpu
     peer_pci: str = HIDDEN
@@ -93,90 +95,8 @@ class Machine:
     events: list[dict[str, int]] = field(default_factory=list)
 
 
-def linux_pci(bus_id: str) -> str:
-    return bus_id if bus_id == HIDDEN else bus_id[-12:].lower()
-
-
 def made_up_uuid(host: int, gpu: int) -> str:
     return f"GPU-{host + 1:08x}-0000-4000-8000-{gpu:012x}"
-
-
-def number(text: Optional[str]) -> Optional[float]:
-    found = re.match(r"[\d.]+", text or "")
-    return float(found.group()) if found else None
-
-
-def parse_fabric(xml: ET.Element) -> Optional[Fabric]:
-    if xml.findtext("state") == "N/A":
-        return None
-    tristate = {"N/A": 0, "True": 1, "Degraded": 1, "False": 2, "Full": 2, "None": 1}
-    shifts = {"bandwidth": 0, "route_recovery_in_progress": 2, "route_unhealthy": 4,
-              "access_timeout_recovery": 6, "incorrect_configuration": 8, "partition_assigned": 12}
-    return Fabric(
-        state={"Not Started": 1, "In Progress": 2, "Completed": 3}[xml.findtext("state", "")],
-        status={"Success": 0}[xml.findtext("status", "")],
-        cluster_uuid=xml.findtext("clusterUuid", ""),
-        clique_id=int(xml.findtext("cliqueId", "")),
-        health_mask=sum(tristate[xml.findtext(f"health/{name}", "N/A")] << shift
-                        for name, shift in shifts.items()),
-        health_summary={"N/A": 0, "Healthy": 1}[xml.findtext("health/summary", "N/A")])
-
-
-def parse_gpu(xml: ET.Element) -> Gpu:
-    def text(path: str) -> str:
-        return xml.findtext(path, "").replace("N/A", "")
-
-    def whole(path: str) -> Optional[int]:
-        value = number(text(path))
-        return None if value is None else int(value)
-
-    watts = (number(text("gpu_power_readings/average_power_draw"))
-             or number(text("gpu_power_readings/instant_power_draw")) or 0)
-    return Gpu(
-        model=text("product_name"), arch=ARCHITECTURES[text("product_architecture")],
-        pci=linux_pci(text("pci/pci_bus_id")), device_id=int(text("pci/pci_device_id")[:4], 16),
-        uuid=text("uuid"), serial=text("serial"), module_id=whole("platformInfo/module_id") or 0,
-        chassis_serial=text("platformInfo/chassis_serial_number"),
-        slot=whole("platformInfo/slot_number"), tray=whole("platformInfo/tray_index"),
-        fabric_guid=int(text("platformInfo/gpu_fabric_guid") or "0", 16),
-        fabric=parse_fabric(xml.findall("fabric")[0]),
-        c2c=[Link(speed=44712) for _ in range(5 if text("c2c_mode") == "Enabled" else 0)],
-        mig=text("mig_mode/current_mig") == "Enabled", power_mw=round(watts * 1000),
-        temperature=whole("temperature/gpu_temp") or 0,
-        memory_total=(whole("fb_memory_usage/total") or 0) << 20,
-        memory_used=(whole("fb_memory_usage/used") or 0) << 20)
-
-
-def from_query(name: str, links: int, speed: int) -> Machine:
-    """From `nvidia-smi -q -x`, which says nothing of links: they are up, to a hidden switch."""
-    xml = ET.parse(sample(f"nvidia-smi/{name}.q-x.xml")).getroot()
-    gpus = [parse_gpu(gpu) for gpu in xml.findall("gpu")]
-    for gpu in gpus:
-        gpu.links = [Link(speed=speed) for _ in range(links)]
-    return Machine(xml.findtext("driver_version", ""), gpus)
-
-
-def parse_nvlink(name: str) -> list[tuple[str, str, list[Link]]]:
-    """Each GPU's model, UUID and links in the output of `nvidia-smi nvlink -s` or `-R`."""
-    gpus: list[tuple[str, str, list[Link]]] = []
-    for line in sample(f"nvidia-smi/{name}").read_text().splitlines():
-        if found := re.match(r"GPU \d+: (.*) \(UUID: (.*)\)", line):
-            gpus.append((found[1], found[2], []))
-        elif found := re.search(r"Link \d+: ([\d.]+) GB/s", line):
-            gpus[-1][2].append(Link(speed=round(float(found[1]) * 1000)))
-        elif found := re.search(r"Remote Device (\S+): Link (\d+)", line):
-            gpus[-1][2].append(Link(peer_pci=linux_pci(found[1]), peer_port=int(found[2])))
-    return gpus
-
-
-def hgx_hopper_links() -> list[list[Link]]:
-    """HGX H100 and H200 share a baseboard: the wiring is the H200's, the speeds the H100's."""
-    speeds = parse_nvlink("h100.nvlink-s.txt")[0][2]
-    boards = [links for _, _, links in parse_nvlink("h200-hgx.nvlink-R.txt")]
-    for links in boards:
-        for link, captured in zip(links, speeds):
-            link.speed = captured.speed
-    return boards
 
 
 def wire(gpus: list[Gpu], a: int, b: int, count: int, speed: int) -> None:
@@ -191,55 +111,89 @@ def described(model: str, arch: int, device_id: int, addresses: list[str]) -> li
             for i, pci in enumerate(addresses)]
 
 
-def a100_hgx() -> Machine:
-    lspci = sample("pci/a100-hgx.lspci-nn.txt").read_text()
-    switches = re.findall(r"^(\S+) .*\[10de:1af1\]", lspci, re.M)
-    addresses = re.findall(r"^(\S+) .*\[10de:20b2\]", lspci, re.M)
-    gpus = []
-    for i, (model, uuid, links) in enumerate(parse_nvlink("a100-hgx.nvlink-s.txt")):
-        for n, link in enumerate(links):
-            link.peer_pci, link.peer_port = switches[n // 2], 2 * i + n % 2
-        gpus.append(Gpu(model, AMPERE, addresses[i], 0x20b2, uuid, module_id=i + 1, links=links))
-    return Machine("535.288.01", gpus)
+def board(model: str, arch: int, device_id: int, memory_gib: int, speed: int,
+          links_per_switch: list[int]) -> list[Gpu]:
+    """The eight GPUs of an HGX board. Which switch link 0 reaches differs from GPU to GPU."""
+    gpus = described(model, arch, device_id, BOARD_PCI)
+    for g, gpu in enumerate(gpus):
+        ends = [(f"0000:{0xd1 + switch:02x}:00.0", g * count + n)
+                for switch, count in enumerate(links_per_switch) for n in range(count)]
+        gpu.links = [Link(speed=speed, peer_pci=pci, peer_port=port)
+                     for pci, port in ends[2 * g:] + ends[:2 * g]]
+        gpu.module_id = BOARD_MODULES[g]
+        gpu.memory_total = memory_gib << 30
+        gpu.fabric = Fabric() if arch >= HOPPER else None
+        gpu.power_mw, gpu.temperature = 71250 + 1130 * g, 31 + g
+    return gpus
+
+
+def hide_switches(gpus: list[Gpu]) -> list[Gpu]:
+    for gpu in gpus:
+        gpu.links = [Link(speed=link.speed) for link in gpu.links]
+    return gpus
+
+
+def a100_board() -> list[Gpu]:
+    return board("NVIDIA A100-SXM4-80GB", AMPERE, 0x20b2, 80, 25000, [2] * 6)
+
+
+def h100_board() -> list[Gpu]:
+    return board("NVIDIA H100 80GB HBM3", HOPPER, 0x2330, 80, 26562, [4, 5, 5, 4])
+
+
+def h200_board() -> list[Gpu]:
+    return board("NVIDIA H200", HOPPER, 0x2335, 141, 26562, [4, 5, 5, 4])
 
 
 def a100_mesh() -> Machine:
-    xml = ET.parse(sample("nvidia-smi/a100-4gpu-mesh.nccl-topo.xml"))
-    cards = {pci.attrib["busid"]: pci for pci in xml.iter("pci") if pci.find("gpu") is not None}
-    order = sorted(cards)
-    gpus = described("NVIDIA A100-SXM4-40GB", AMPERE, 0x20b0, order)
-    for a, pci in enumerate(order):
-        for bundle in cards[pci].iter("nvlink"):
-            b = order.index(bundle.attrib["target"])
-            if a < b:
-                wire(gpus, a, b, int(bundle.attrib["count"]), 25000)
+    gpus = described("NVIDIA A100-SXM4-40GB", AMPERE, 0x20b0, BOARD_PCI[:4])
+    for a, b in itertools.combinations(range(4), 2):
+        wire(gpus, a, b, 4, 25000)
     return Machine("550.163.01", gpus)
 
 
-def h100() -> Machine:
-    machine = from_query("h100", 0, 0)
-    for gpu, links in zip(machine.gpus, hgx_hopper_links()):
-        gpu.links = links
-    return machine
-
-
 def h100_mig() -> Machine:
-    model, uuid, _ = parse_nvlink("h100-mig.nvlink-s.txt")[0]
-    return Machine("590.48.01", [Gpu(model, HOPPER, "0000:53:00.0", 0x2330, uuid, module_id=1,
-                                     fabric=Fabric(), links=hgx_hopper_links()[0], mig=True)])
-
-
-def h200() -> Machine:
-    captured = zip(parse_nvlink("h200-hgx.nvlink-R.txt"), hgx_hopper_links())
-    return Machine("570.211.01", [
-        Gpu(model, HOPPER, f"0000:{0x19 + 0x10 * i:02x}:00.0", 0x2335, uuid, module_id=i + 1,
-            fabric=Fabric(), links=links, memory_total=141 << 30)
-        for i, ((model, uuid, _), links) in enumerate(captured)])
+    gpu = h100_board()[0]
+    gpu.mig = True
+    return Machine("590.48.01", [gpu])
 
 
 def b200() -> Machine:
-    links = parse_nvlink("b200-hgx.nvlink-s.2gpu.txt")[0][2]
-    return from_query("b200", len(links), links[0].speed)
+    gpus = hide_switches(board("NVIDIA B200", BLACKWELL, 0x2901, 180, 53125, [9, 9]))
+    for i, gpu in enumerate(gpus):
+        gpu.fabric = Fabric(health_mask=0x80, health_summary=1)
+        gpu.fabric_guid = 0xb200 << 16 | i
+    return Machine("580.105.08", gpus)
+
+
+def compute_tray(model: str, device_id: int, memory_gib: int, position: int, slot: int,
+                 fabric: Fabric) -> Machine:
+    """Four GPUs. The two on one CPU's module share a serial number."""
+    gpus = described(model, BLACKWELL, device_id, TRAY_PCI)
+    for i, gpu in enumerate(gpus):
+        gpu.serial = f"165000000000{i // 2 + 1}"
+        gpu.module_id, gpu.fabric_guid = TRAY_MODULES[i], 0x100 | i
+        gpu.chassis_serial, gpu.tray, gpu.slot = "1930000000417", position, slot
+        gpu.fabric = replace(fabric, cluster_uuid="00000001-7a11-4000-8000-00000000c1d0")
+        gpu.links = [Link() for _ in range(18)]
+        gpu.c2c = [Link(speed=44712) for _ in range(5)]
+        gpu.memory_total = memory_gib << 30
+        gpu.power_mw, gpu.temperature = 171250 + 1130 * i, 31 + i
+    return Machine("580.173.02", gpus)
+
+
+def rubin_tray() -> Machine:
+    """No capture tells how many C2C links a Rubin has, or how fast: those are invented."""
+    made = compute_tray("NVIDIA Graphics Device", 0x3041, 280, 5, 6,
+                        Fabric(clique_id=65534, health_mask=0x51aa, health_summary=1))
+    made.driver = "615.71.09"
+    for i, (gpu, pci) in enumerate(zip(made.gpus, RUBIN_PCI)):
+        gpu.arch, gpu.pci, gpu.module_id = RUBIN, pci, i + 1
+        gpu.links = [Link(speed=41000) for _ in range(36)]
+        gpu.c2c = [Link(speed=75000) for _ in range(6)]
+        gpu.memory_total = 286524 << 20
+        gpu.power_mw += 230000
+    return made
 
 
 def gh200_quad() -> Machine:
@@ -264,16 +218,20 @@ def cards(model: str, arch: int, device_id: int, bridged: int, total: int) -> Ma
 
 
 MACHINES: dict[str, Callable[[], Machine]] = {
-    "a100": lambda: from_query("a100", 12, 25000),
-    "a100-hgx": a100_hgx,
+    # One GPU of a board, as a virtual machine sees it.
+    "a100": lambda: Machine("570.148.08", hide_switches(a100_board()[:1])),
+    "a100-hgx": lambda: Machine("535.288.01", a100_board()),
     "a100-mesh": a100_mesh,
-    "h100": h100,
+    "h100": lambda: Machine("580.105.08", h100_board()),
     "h100-mig": h100_mig,
-    "h200": h200,
+    "h200": lambda: Machine("570.211.01", h200_board()),
     "b200": b200,
-    "gb200": lambda: from_query("gb200", 18, 53125),
-    "gb300": lambda: from_query("gb300", 18, 53125),
-    # No capture of these was found.
+    # Tray 4 is in slot 14 only in an NVL36x2.
+    "gb200": lambda: compute_tray("NVIDIA GB200", 0x2941, 185, 4, 14,
+                                  Fabric(clique_id=7, health_mask=0xaa, health_summary=1)),
+    "gb300": lambda: compute_tray("NVIDIA GB300", 0x31c2, 278, 12, 22,
+                                  Fabric(clique_id=32766, health_mask=0x1aa, health_summary=1)),
+    "vr": rubin_tray,
     "gh200-quad": gh200_quad,
     "h100-pcie-bridged": lambda: cards("NVIDIA H100 PCIe", HOPPER, 0x2331, 12, 18),
     "a100-pcie-bridged": lambda: cards("NVIDIA A100 80GB PCIe", AMPERE, 0x20b5, 12, 12),
@@ -287,7 +245,7 @@ def invent_traffic(machine: Machine) -> None:
     """About two thirds of capacity, and different for each GPU, link and direction."""
     for g, gpu in enumerate(machine.gpus):
         for n, link in enumerate(gpu.links):
-            capacity = 50e9 if gpu.arch >= BLACKWELL else 25e9
+            capacity = {BLACKWELL: 50e9, RUBIN: 41e9}.get(gpu.arch, 25e9)
             link.tx = capacity * (620 + 10 * g + 2 * n) / 1000
             link.rx = capacity * (570 + 10 * g + 2 * n) / 1000
         for n, link in enumerate(gpu.c2c):
@@ -306,7 +264,7 @@ def machine(name: str, host: Optional[int] = None) -> Machine:
 
 
 def tray(index: int, system: str = "gb200-nvl72", domain: int = 0) -> Machine:
-    """Tray 0 to 17 of a gb200-nvl72, gb300-nvl72 or gb200-nvl36x2: the captured tray, moved."""
+    """Tray 0 to 17 of a gb200-nvl72, gb300-nvl72, gb200-nvl36x2 or vr-nvl72."""
     host = 18 * domain + index
     made = machine(system.split("-")[0], host)
     if system.endswith("nvl36x2"):
@@ -315,7 +273,6 @@ def tray(index: int, system: str = "gb200-nvl72", domain: int = 0) -> Machine:
         rack, position, below_switches = 2 * domain, index, 8
     for i, gpu in enumerate(made.gpus):
         assert gpu.fabric
-        gpu.pci = TRAY_PCI[i]
         gpu.serial = f"165{host:08d}{i // 2:02d}"
         gpu.fabric_guid = (host + 1) << 8 | i
         gpu.chassis_serial = str(int(gpu.chassis_serial) + rack)
