@@ -157,6 +157,12 @@ def test_other_xids_pass():
     assert explain(input="\n".join(lines))["verdict"] == "pass"
 
 
+def test_a_compressed_log_is_read(tmp_path):
+    log = text(NAMED_FORMS["rsyslog"], incident())
+    (tmp_path / "kern.log.2.gz").write_bytes(gzip.compress(log.encode()))
+    assert explain(tmp_path / "kern.log.2.gz") == explain(input=log)
+
+
 def test_text_from_the_log_stays_text():
     line = NAMED_FORMS["journal"]("tray\x1b[2J", START, link_down(GPU, 5))
     assert "\x1b" not in run("nvlctl", "explain", input=line, status=2).stdout
@@ -166,7 +172,7 @@ def test_text_from_the_log_stays_text():
     (b"", "is empty"), (b"name,value\nx,1.5\n", "does not look like a kernel log"),
     (b"2025-03-09 10:00:00,123 INFO step 100 loss 2.3\n", "does not look like a kernel log"),
     (b"Mar  9 10:00:00 tray01 sshd[1]: Accepted key\n", "does not look like a kernel log"),
-    (gzip.compress(link_down(GPU, 5).encode()), "zcat"),
+    (gzip.compress(link_down(GPU, 5).encode())[:-30], "cut short"),
     (link_down(GPU, 5).encode("utf-16"), "UTF-16"), (None, "No such file")])
 def test_what_cannot_be_read_never_passes(tmp_path, content, complaint):
     good, bad = tmp_path / "good", tmp_path / "bad"

@@ -1,10 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0
 """Each limit: input that fills it is taken whole, and more is refused by name, under a cap."""
 import contextlib
+import io
 import itertools
 import json
 import resource
 import subprocess
+import tarfile
 
 import pytest
 
@@ -167,6 +169,33 @@ def matrix(folder, gpus):
     return capped("nvlctl", "topo", "--matrix", "--replay", folder / "input.json")
 
 
+def saved(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+    return capped("nvlctl", "show", "--json", "--replay", folder)
+
+
+def link_states(gpu=0, links=1):
+    return f"GPU {gpu}: NVIDIA X\n" + "".join(f" Link {n}: 25 GB/s\n" for n in range(links))
+
+
+def saved_xml(folder, inside):
+    return saved(folder, {"q.xml": "<nvidia_smi_log>\n<gpu id='00000000:01:00.0'>\n"
+                                   f"{inside}</gpu>\n</nvidia_smi_log>\n"})
+
+
+def nested_archives(folder, depth):
+    data = link_states().encode()
+    for _ in range(depth):
+        packed, member = io.BytesIO(), tarfile.TarInfo("in")
+        member.size = len(data)
+        with tarfile.open(fileobj=packed, mode="w:gz") as archive:
+            archive.addfile(member, io.BytesIO(data))
+        data = packed.getvalue()
+    return replayed(folder, data)
+
+
 def has_no_problem(result):
     return is_live(result) and "problems" not in json.loads(result.stdout)
 
@@ -229,6 +258,37 @@ LIMITS = {
     "different messages of a log": (
         20_000, 100_000, lambda d, n: explained(n),
         lambda r: "20000 " in r.stdout, "too many different messages"),
+    "hosts of a paste": (
+        1024, 100_000,
+        lambda d, n: saved(d, {"paste": "".join(f"n{i}: GPU 0: NVIDIA X\n" for i in range(n))}),
+        lambda r: len(json.loads(r.stdout)["nodes"]) == 1024, "the limit is 1024"),
+    "saved GPUs": (
+        256, 50_000, lambda d, n: saved(d, {"paste": "".join(map(link_states, range(n)))}),
+        lambda r: len(first_node(r)["devices"]) == 256 and has_no_problem(r), "limit of 256"),
+    "saved links": (
+        128, 500_000, lambda d, n: saved(d, {"paste": link_states(links=n)}),
+        lambda r: len(first_gpu(r)["ports"]) == 128 and has_no_problem(r), "limit of 128"),
+    "saved outputs of 128 links": (
+        1500, 20_000, lambda d, n: saved(d, {"paste": link_states(links=128) * n}),
+        has_no_problem, "the limit is 200000"),
+    "saved files": (
+        20_000, 30_000,
+        lambda d, n: saved(d, {str(i): f"a@n:~$ nvidia-smi\n{link_states()}" for i in range(n)}),
+        has_no_problem, "limit of 20000 files"),
+    "folders in folders": (
+        4, 40, lambda d, n: saved(d, {"a/" * n + "paste": link_states()}),
+        has_no_problem, "limit of 4"),
+    "archives in archives": (4, 200, nested_archives, has_no_problem, "limit of 4"),
+    "saved XML": (
+        8 * MIB - 100, 64 * MIB, lambda d, n: saved_xml(d, "<a>1</a>\n" * (n // 8)),
+        has_no_problem, "limit of 8 MiB"),
+    "saved XML's nesting": (
+        32, 100_000, lambda d, n: saved_xml(d, "<a>\n" * (n - 2) + "</a>\n" * (n - 2)),
+        has_no_problem, "limit of 32"),
+    "IMEX's nodes": (
+        1024, 100_000, lambda d, n: saved(d, {"imex": "Nodes:\n" + "".join(
+            f"Node #{i} - n{i} - READY - Version: 1\n" for i in range(n))}),
+        lambda r: first_node(r)["imex"]["nodes"] == 1024, "limit of 1024 IMEX nodes"),
     "devices in Prometheus": (
         256, 20_000, lambda d, n: scraped("device_state", n, "device"),
         lambda r: len(first_node(r)["devices"]) == 256, "limit of 256 devices"),
