@@ -307,6 +307,14 @@ def test_a_library_that_does_not_load(tmp_path):
     assert "--peers" in told and told.count("--sim") == 1
 
 
+@pytest.mark.parametrize("verb, status", [("capture", 1), ("selftest", 2)])
+def test_a_verb_that_takes_no_simulator_does_not_advise_one(tmp_path, verb, status):
+    (tmp_path / "libnvidia-ml.so.1").touch()
+    told = run("nvlctl", verb, "-o", "saved.json", env={"LD_LIBRARY_PATH": str(tmp_path)},
+               status=status, cwd=tmp_path).stderr
+    assert "no NVIDIA driver" in told and told.endswith("): install it\n")
+
+
 def test_gpus_that_the_user_may_not_open(double):
     with double.edit():
         for gpu in double.gpus[1:]:

@@ -69,9 +69,7 @@ int nvml_library_open(struct nvml_library *lib, unsigned int *nr_gpus, struct nv
 
 	lib->dl = dlopen(LIBRARY_NAME, RTLD_NOW | RTLD_LOCAL);
 	if (!lib->dl)
-		return nvl_fail(err, ENOENT,
-				"no NVIDIA driver (%s): install it, or try --sim gb200-nvl72",
-				dlerror());
+		return nvl_fail(err, ENOENT, "no NVIDIA driver (%s): install it", dlerror());
 
 #define RESOLVE(name, symbol, ...) lib->name = dlsym(lib->dl, #symbol);
 	NVML_FUNCTIONS(RESOLVE)

@@ -145,6 +145,9 @@ static bool attach(struct nvml_session *session)
 	enter_phase(session, NVML_ATTACHING);
 	pthread_mutex_unlock(&session->lock);
 	error = nvml_library_open(&session->lib, &nr_gpus, &why);
+	/* The simulator can replace this source, but is of no use to the library's other users. */
+	if (!session->lib.dl)
+		nvl_error_set(&why, "%s, or try --sim gb200-nvl72", why.text);
 	if (!error && nvml_call(&session->lib, driver_version, version, sizeof(version) - 1))
 		version[0] = '\0';
 	if (!error && nvml_call(&session->lib, events_create, &session->events))
