@@ -224,9 +224,11 @@ static void compare_nodes(struct cursor at, const struct nvl_node *before,
 		return;
 
 	nvl_for_each_device(dev, before) {
+		const struct nvl_device *now = nvl_device_find(after, dev->name);
+
 		at.device = dev->name;
-		if (nvl_device_find(after, dev->name) || can_be_missed(dev, after))
-			compare_devices(at, dev, nvl_device_find(after, dev->name));
+		if (now || can_be_missed(dev, after))
+			compare_devices(at, dev, now);
 	}
 	nvl_for_each_device(dev, after) {
 		at.device = dev->name;

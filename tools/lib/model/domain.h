@@ -40,7 +40,8 @@ struct nvl_domains {
  * Hosts share a domain when they share a non-zero cluster UUID. One that has none joins the domain
  * that alone holds its chassis; trays that only BMCs or switches tell of make one of their chassis.
  * One with no GPU in sight (it never answered, or it is a BMC) joins the only such domain, if there
- * is just one. Saved output of trays that gives no cluster UUID makes one domain. Any other is a domain of its own.
+ * is just one. Saved output of trays that gives no cluster UUID makes one domain. Any other is a
+ * domain of its own.
  */
 void nvl_domains_build(struct nvl_domains *domains, const struct nvl_snapshot *snap);
 void nvl_domains_free(struct nvl_domains *domains);

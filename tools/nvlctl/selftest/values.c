@@ -4,7 +4,9 @@
 #include <string.h>
 
 #include "format/json.h"
+#include "model/domain.h"
 #include "model/fields.h"
+#include "model/rates.h"
 
 #define MIB 1048576.0
 #define SPEED_MARGIN 1e6 /* nvidia-smi prints GB/s to three decimals */
@@ -96,8 +98,7 @@ static void visit_counters(const struct walk *walk, const struct nvl_port *port)
 	char name[NVL_TEXT_SIZE];
 
 	nvl_for_each_counter(info) {
-		bool bytes = info->id == NVLFABRIC_A_COUNTER_TX_BYTES ||
-			     info->id == NVLFABRIC_A_COUNTER_RX_BYTES;
+		bool bytes = NVL_BYTE_COUNTERS >> info->id & 1;
 
 		if (!nvl_counter_known(&port->counters, info->id))
 			continue;
@@ -164,11 +165,8 @@ void visit_gpu_values(const struct nvl_device *gpu, const char *name, bool all_l
 void visit_host_values(const struct nvl_node *node, value_visitor *visit, void *arg)
 {
 	struct walk walk = { visit, arg, "host" };
-	s64 nr_gpus = 0;
 
-	nvl_for_each_device(dev, node)
-		nr_gpus += dev->type == NVLFABRIC_DEVICE_TYPE_GPU;
-	emit(&walk, "gpus", json_object_new_int64(nr_gpus));
+	emit(&walk, "gpus", json_object_new_int64(nvl_node_count_gpus(node)));
 	if (node->driver_version[0])
 		emit(&walk, "driver_version", json_object_new_string(node->driver_version));
 }
