@@ -49,6 +49,8 @@ static struct nvl_domain *new_domain(struct grouping *grouping, const char *id, 
 	grouping->only = grouping->domains->count == 1 ? domain : NULL;
 	domain->id = id;
 	domain->cluster_uuid = uuid;
+	domain->name = "";
+	domain->declared_trays = NVL_UNKNOWN;
 	return domain;
 }
 

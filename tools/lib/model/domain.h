@@ -16,6 +16,9 @@ struct nvl_missing_tray {
 struct nvl_domain {
 	const char *id; /* the cluster UUID, or the name of a host that has none */
 	const char *cluster_uuid; /* "" if none */
+	const char *name; /* its [rack] name, or "" */
+	char label[NVL_TEXT_SIZE]; /* see nvl_domain_label() */
+	s64 declared_trays; /* its [rack] trays, or NVL_UNKNOWN */
 	const struct nvl_system *system; /* or NULL */
 	/* By chassis serial, slot and name. Hosts that never answered come last. */
 	const struct nvl_node **nodes;
@@ -23,7 +26,8 @@ struct nvl_domain {
 	/* Empty unless the snapshot has whole_domains. Some may be hosts that never answered. */
 	struct nvl_missing_tray *missing_trays;
 	size_t nr_missing_trays;
-	s64 nodes_missing; /* missing trays beyond the number of such hosts */
+	s64 nr_vacant; /* how many of those are meant to be empty; nobody knows which */
+	s64 nodes_missing; /* missing trays beyond those, and beyond the number of such hosts */
 	struct nvl_totals totals;
 	const struct nvl_summary *summary; /* if the source gave only sums; then it has no nodes */
 };
@@ -46,6 +50,12 @@ struct nvl_domains {
  */
 void nvl_domains_build(struct nvl_domains *domains, const struct nvl_snapshot *snap);
 void nvl_domains_free(struct nvl_domains *domains);
+
+/* What to call it in text: its name, or else its id. Racks of one name get "name (46b7a1c2)". */
+static inline const char *nvl_domain_label(const struct nvl_domain *domain)
+{
+	return domain->label[0] ? domain->label : domain->id;
+}
 
 void nvl_totals_init(struct nvl_totals *totals);
 void nvl_totals_add_device(struct nvl_totals *totals, const struct nvl_device *dev);
