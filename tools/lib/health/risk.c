@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What a link's counters add up to, and the order in which links are likely to fail. */
+#include "health/risk.h"
+
+#include <string.h>
+
 #include "health/symptom.h"
 #include "model/rates.h"
 
@@ -8,6 +12,38 @@
 #define MIN_RAW_BER 1e-6
 /* How many of the FEC histogram's highest bins add to a risk. */
 #define RISKY_FEC_BINS 5
+
+enum {
+	SIGN_DOWNS,
+	SIGN_RECOVERIES,
+	SIGN_ERRORS,
+	SIGN_EFFECTIVE_BER,
+	SIGN_RAW_BER,
+	SIGN_FEC_BIN,
+	SIGN_OLD_RECOVERIES,
+	SIGN_OLD_ERRORS,
+	/* Without a history, nobody knows whether a count still grows. */
+	SIGN_UNDATED_RECOVERIES,
+	SIGN_UNDATED_ERRORS,
+	NR_SIGNS,
+};
+
+static const struct {
+	const char *name;
+	const char *text;
+} sign_table[NR_SIGNS] = {
+	[SIGN_DOWNS] = { "downs", "times down in the window" },
+	[SIGN_RECOVERIES] = { "recoveries", "recoveries in the window" },
+	[SIGN_ERRORS] = { "errors", "errors in the window" },
+	[SIGN_EFFECTIVE_BER] = { "effective-ber", "effective BER now" },
+	[SIGN_RAW_BER] = { "raw-ber", "raw BER now" },
+	[SIGN_FEC_BIN] = { "fec-bin", "highest FEC bin with a count" },
+	[SIGN_OLD_RECOVERIES] = { NVL_SIGN_OLD "recoveries", "recoveries from before the window" },
+	[SIGN_OLD_ERRORS] = { NVL_SIGN_OLD "errors", "errors from before the window" },
+	[SIGN_UNDATED_RECOVERIES] = { NVL_SIGN_OLD "undated-recoveries",
+				      "recoveries of unknown age" },
+	[SIGN_UNDATED_ERRORS] = { NVL_SIGN_OLD "undated-errors", "errors of unknown age" },
+};
 
 double nvl_link_downs(const struct nvl_port *port)
 {
@@ -62,8 +98,8 @@ static unsigned int fec_pressure(const struct nvl_counters *set, unsigned int *b
 	return 0;
 }
 
-static double weigh_signs(const struct nvl_device *dev, const struct nvl_port *port, char *reason,
-			  size_t size)
+static double weigh_signs(const struct nvl_device *dev, const struct nvl_port *port,
+			  struct nvl_sign *sign)
 {
 	const unsigned int recoveries = NVLFABRIC_A_COUNTER_LINK_RECOVERIES;
 	double new_recoveries = counter_or_zero(port->recent.growth, recoveries);
@@ -72,24 +108,23 @@ static double weigh_signs(const struct nvl_device *dev, const struct nvl_port *p
 	double old_errors = nvl_link_errors(port->counters) - new_errors;
 	double downs = nvl_link_downs(port), ber = port->effective_ber;
 	unsigned int bin, pressure = fec_pressure(port->counters, &bin);
-	/* Without a history, nobody knows whether a count still grows. */
-	const char *old = dev->window_ms > 0 ? "from before the window" : "of unknown age";
+	bool dated = dev->window_ms > 0;
 	const struct {
 		double score;
 		double amount;
-		const char *what;
-		const char *when;
+		int id;
 	} signs[] = {
-		{ scale(downs, 45, 30, 85), downs, "times down", "in the window" },
-		{ scale(new_recoveries, 40, 15, 80), new_recoveries, "recoveries",
-		  "in the window" },
-		{ scale(new_errors, 20, 7, 70), new_errors, "errors", "in the window" },
+		{ scale(downs, 45, 30, 85), downs, SIGN_DOWNS },
+		{ scale(new_recoveries, 40, 15, 80), new_recoveries, SIGN_RECOVERIES },
+		{ scale(new_errors, 20, 7, 70), new_errors, SIGN_ERRORS },
 		{ ber > 1e-12 ? scale(ber / 1e-12, 40, 10, 80) : scale(ber / MIN_BER, 1, 4, 13),
-		  ber, "effective BER", "now" },
-		{ scale(port->raw_ber / MIN_RAW_BER, 10, 25, 75), port->raw_ber, "raw BER", "now" },
-		{ 2.0 * pressure * pressure, bin, "highest FEC bin", "with a count" },
-		{ scale(old_recoveries, 4, 3, 15), old_recoveries, "recoveries", old },
-		{ scale(old_errors, 1, 1, 8), old_errors, "errors", old },
+		  ber, SIGN_EFFECTIVE_BER },
+		{ scale(port->raw_ber / MIN_RAW_BER, 10, 25, 75), port->raw_ber, SIGN_RAW_BER },
+		{ 2.0 * pressure * pressure, bin, SIGN_FEC_BIN },
+		{ scale(old_recoveries, 4, 3, 15), old_recoveries,
+		  dated ? SIGN_OLD_RECOVERIES : SIGN_UNDATED_RECOVERIES },
+		{ scale(old_errors, 1, 1, 8), old_errors,
+		  dated ? SIGN_OLD_ERRORS : SIGN_UNDATED_ERRORS },
 	};
 	size_t top = 0;
 	double sum = 0;
@@ -99,26 +134,23 @@ static double weigh_signs(const struct nvl_device *dev, const struct nvl_port *p
 		if (signs[i].score > signs[top].score)
 			top = i;
 	}
-	if (reason && sum)
-		nvl_text_format(reason, size, "%s %s: %.10g", signs[top].what, signs[top].when,
-				signs[top].amount);
+	if (sum)
+		*sign = (struct nvl_sign){ sign_table[signs[top].id].name, signs[top].amount };
 	/* The strongest sign decides; the others break ties. */
 	return fmin(signs[top].score + (sum - signs[top].score) / 10, 99);
 }
 
-double nvl_link_risk(const struct nvl_device *dev, const struct nvl_port *port, char *reason,
-		     size_t size)
+double nvl_link_risk_sign(const struct nvl_device *dev, const struct nvl_port *port,
+			  struct nvl_sign *sign)
 {
 	unsigned int bin;
 
-	if (reason)
-		reason[0] = '\0';
+	*sign = (struct nvl_sign){};
 	if (!nvl_device_reporting(dev) || port->state == NVL_PORT_STATE_UNKNOWN ||
 	    port->state == NVL_PORT_STATE_UNUSED)
 		return NAN;
 	if (!nvl_port_working(port)) {
-		if (reason)
-			nvl_text_copy(reason, size, nvl_name(&nvl_port_states, port->state));
+		*sign = (struct nvl_sign){ NVL_SIGN_DOWN, 1 };
 		return 100;
 	}
 	/* A short cut for nearly all links of a healthy rack. */
@@ -127,5 +159,32 @@ double nvl_link_risk(const struct nvl_device *dev, const struct nvl_port *port, 
 	    !fec_pressure(port->counters, &bin) && !nvl_link_errors(port->counters) &&
 	    !counter_or_zero(port->counters, NVLFABRIC_A_COUNTER_LINK_RECOVERIES))
 		return 0;
-	return weigh_signs(dev, port, reason, size);
+	return weigh_signs(dev, port, sign);
+}
+
+struct nvl_long_text nvl_sign_text(struct nvl_sign sign)
+{
+	__auto_type row = array_find(each, sign_table, NR_SIGNS, !strcmp(each->name, sign.name));
+	const char *text = row ? row->text : sign.name;
+
+	if (isnan(sign.amount) || !strcmp(sign.name, NVL_SIGN_DOWN))
+		return nvl_textf("%s", text);
+	return nvl_textf("%s: %.10g", text, sign.amount);
+}
+
+double nvl_link_risk(const struct nvl_device *dev, const struct nvl_port *port, char *reason,
+		     size_t size)
+{
+	struct nvl_sign sign;
+	double score = nvl_link_risk_sign(dev, port, &sign);
+
+	if (!reason)
+		return score;
+	if (!sign.name)
+		reason[0] = '\0';
+	else if (nvl_port_working(port))
+		nvl_text_copy(reason, size, nvl_sign_text(sign).text);
+	else
+		nvl_text_copy(reason, size, nvl_name(&nvl_port_states, port->state));
+	return score;
 }
