@@ -43,6 +43,15 @@ struct nvl_victim {
 	bool only_warns; /* its own links and GPU are sound, so it does not fail its host */
 };
 
+/* The acknowledgement that covers a finding. Everything is 0 or "" if none does. */
+struct nvl_acknowledged {
+	s64 until_ms; /* on the wall clock of the host that stores it */
+	s64 left_ms;
+	char part[NVL_TEXT_SIZE]; /* "tray14/gpu3/nvlink11" */
+	char reason[NVL_TEXT_SIZE];
+	char user[NVL_TEXT_SIZE];
+};
+
 struct nvl_finding {
 	enum nvl_verdict severity; /* never pass */
 	const char *rule; /* "link-down" */
@@ -60,6 +69,10 @@ struct nvl_finding {
 	s64 age_ms; /* since it began */
 	char began[64]; /* the same as a time of day, or as a saved log gave it */
 	double weight; /* orders findings of one severity */
+	struct nvl_acknowledged acknowledged;
+	bool past; /* it rests only on the past: nothing shows the fault now, or did lately */
+	s64 quiet_ms; /* if so, the age of its latest evidence */
+	char repair_part[NVL_TEXT_SIZE]; /* and the PART for "nvlctl ack --repaired", or "" */
 	struct nvl_victim *victims; /* earliest first */
 	size_t nr_victims;
 };
@@ -103,7 +116,7 @@ struct nvl_risk {
 /* Holds no pointer into the snapshot. */
 struct nvl_health {
 	enum nvl_verdict verdict;
-	struct nvl_finding *findings; /* worst first */
+	struct nvl_finding *findings; /* those that count and then the others, worst first */
 	size_t nr_findings;
 	struct nvl_finding *cleared; /* faults that a reset has cleared; evidence only */
 	size_t nr_cleared;
@@ -130,6 +143,18 @@ struct nvl_health {
 	array_for_each(finding, (health)->findings, (health)->nr_findings)
 #define nvl_for_each_victim(victim, finding) \
 	array_for_each(victim, (finding)->victims, (finding)->nr_victims)
+
+static inline bool nvl_finding_acknowledged(const struct nvl_finding *finding)
+{
+	return finding->acknowledged.left_ms > 0;
+}
+
+/* Whether it counts in the verdict. An acknowledged one does so only in a verdict on one host. */
+static inline bool nvl_finding_counts(const struct nvl_health *health,
+				      const struct nvl_finding *finding)
+{
+	return health->only[0] || !nvl_finding_acknowledged(finding);
+}
 
 /* @limits may be NULL, for the defaults. */
 void nvl_health_judge(struct nvl_health *health, const struct nvl_snapshot *snap,
