@@ -75,6 +75,14 @@ bool nvl_text_copy(char *dst, size_t size, const char *src)
 	return complete;
 }
 
+void nvl_text_shorten(char *dst, size_t size, const char *src)
+{
+	if (nvl_text_copy(dst, size, src))
+		return;
+	nvl_text_copy(dst, size - strlen("..."), src);
+	strcat(dst, "...");
+}
+
 void nvl_text_vformat(char *dst, size_t size, const char *fmt, va_list args)
 {
 	char raw[4096];

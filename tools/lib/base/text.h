@@ -9,6 +9,8 @@
 
 /* Room for any name or other text from outside: 255 bytes and the terminator. */
 #define NVL_TEXT_SIZE 256
+/* Room for a log message, of which the kernel keeps no more, or for a sentence with such names. */
+#define NVL_SENTENCE_SIZE 1024
 
 /*
  * Copy @src, turning control characters, direction overrides and broken UTF-8 into '?', and cut
@@ -16,6 +18,8 @@
  * way, so whatever is in a snapshot can go to a terminal as it is.
  */
 bool nvl_text_copy(char *dst, size_t size, const char *src);
+/* The same, but a text that was cut ends in "...". @src is not @dst. */
+void nvl_text_shorten(char *dst, size_t size, const char *src);
 void nvl_text_format(char *dst, size_t size, const char *fmt, ...) __printf(3, 4);
 void nvl_text_vformat(char *dst, size_t size, const char *fmt, va_list args) __printf(3, 0);
 
@@ -52,6 +56,10 @@ struct nvl_short_text {
 
 struct nvl_long_text {
 	char text[NVL_TEXT_SIZE];
+};
+
+struct nvl_sentence {
+	char text[NVL_SENTENCE_SIZE];
 };
 
 struct nvl_long_text nvl_textf(const char *fmt, ...) __printf(1, 2);

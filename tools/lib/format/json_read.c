@@ -109,8 +109,11 @@ static int read_field(struct reader *reader, const struct nvl_field *field,
 	case NVL_FIELD_TEXT:
 		if (!json_object_is_type(value, json_type_string))
 			return wrong(reader, field->name, "text");
-		if (!nvl_text_copy(into, NVL_TEXT_SIZE, json_object_get_string(value)))
-			return wrong(reader, field->name, "within the limit of 255 bytes");
+		if (!nvl_text_copy(into, nvl_field_text_size(field), json_object_get_string(value)))
+			return wrong(reader, field->name,
+				     nvl_textf("within the limit of %zu bytes",
+					       nvl_field_text_size(field) - 1)
+					     .text);
 		return 0;
 	case NVL_FIELD_S64:
 		if (!nvl_json_is_count(value) ||

@@ -358,7 +358,7 @@ static void fill_event(struct nvl_event *event, const struct nvl_log_line *line,
 		event->code = line->xid.code;
 	event->time_ms = time_ms;
 	nvl_text_set(event->pci, line->pci);
-	nvl_text_set(event->text, line->text);
+	nvl_event_set_text(event, line->text);
 	if (line->kind == NVL_EVENT_XID && line->xid.link >= 0)
 		nvl_text_setf(event->port, "nvlink%d", line->xid.link);
 }

@@ -30,7 +30,7 @@ struct nvl_log_line {
 
 	enum nvl_event_kind kind;
 	char pci[32]; /* "" if it names none, or the address was masked */
-	char text[NVL_TEXT_SIZE];
+	char text[NVL_SENTENCE_SIZE + 8]; /* more than an event holds, so that it can mark a cut */
 	struct nvl_xid xid;
 };
 

@@ -14,6 +14,8 @@
 #define FIELD(parent, member, kind, ...) \
 	{ #member, NVL_FIELD_##kind, offsetof(struct nvl_##parent, member), __VA_ARGS__ }
 #define AGE(parent, member) FIELD(parent, member, S64, .moves = true, .age = true)
+#define LONG_TEXT(parent, member) \
+	FIELD(parent, member, TEXT, .text_size = sizeof(((struct nvl_##parent *)NULL)->member))
 #define LIST(parent, member, table, limit, ...) \
 	FIELD(parent, member, LIST, .fields = table, .max_items = limit, \
 	      .count_offset = offsetof(struct nvl_##parent, nr_##member), \
@@ -162,14 +164,20 @@ const struct nvl_field nvl_event_fields[] = {
 	FIELD(event, from, TEXT),
 	FIELD(event, to, TEXT),
 	FIELD(event, text, TEXT),
+	LONG_TEXT(event, full_text),
 	{},
 };
 
 const struct nvl_field nvl_imex_fields[] = {
-	FIELD(imex, state, TEXT),      FIELD(imex, nodes, S64),
-	FIELD(imex, nodes_ready, S64), FIELD(imex, broken_connections, S64),
-	FIELD(imex, not_ready, TEXT),  FIELD(imex, mismatch, TEXT),
-	FIELD(imex, versions, TEXT),   {},
+	FIELD(imex, state, TEXT),
+	FIELD(imex, nodes, S64),
+	FIELD(imex, nodes_ready, S64),
+	FIELD(imex, broken_connections, S64),
+	FIELD(imex, not_ready, TEXT),
+	FIELD(imex, mismatch, TEXT),
+	FIELD(imex, versions, TEXT),
+	LONG_TEXT(imex, all_not_ready),
+	{},
 };
 
 static const struct nvl_field services_fields[] = {
@@ -376,7 +384,7 @@ void nvl_fields_fill(const struct nvl_field *table, void *into, const void *from
 		else if (field->type == NVL_FIELD_COUNTERS)
 			fill_counters(mine, *nvl_field_counters(field, from));
 		else if (!nvl_field_known(field, into))
-			memcpy(mine, theirs, sizes[field->type]);
+			memcpy(mine, theirs, field->text_size ?: sizes[field->type]);
 	}
 }
 

@@ -45,6 +45,7 @@ struct nvl_field {
 	bool always; /* a list that is written even when it is empty */
 	unsigned int counter_id;
 	enum nvl_counter_class counter_class;
+	size_t text_size; /* where it is not NVL_TEXT_SIZE */
 	size_t count_offset; /* of a list's length */
 	size_t item_size;
 	size_t max_items; /* that a reader accepts */
@@ -67,6 +68,11 @@ const struct nvl_field *nvl_lists(const struct nvl_field *table);
 static inline void *nvl_field_of(const struct nvl_field *field, const void *object)
 {
 	return (char *)object + field->offset;
+}
+
+static inline size_t nvl_field_text_size(const struct nvl_field *field)
+{
+	return field->text_size ?: NVL_TEXT_SIZE;
 }
 
 static inline const struct nvl_counters **nvl_field_counters(const struct nvl_field *field,

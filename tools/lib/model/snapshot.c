@@ -150,9 +150,16 @@ const char *nvl_reading_label(enum nvl_reading reading)
 	return labels[reading];
 }
 
-struct nvl_long_text nvl_gap_text(const struct nvl_gap *gap, const char *where)
+void nvl_event_set_text(struct nvl_event *event, const char *text)
 {
-	struct nvl_long_text text;
+	bool fits = nvl_text_set(event->text, text);
+
+	nvl_text_shorten(event->full_text, sizeof(event->full_text), fits ? "" : text);
+}
+
+struct nvl_sentence nvl_gap_text(const struct nvl_gap *gap, const char *where)
+{
+	struct nvl_sentence text;
 
 	nvl_text_setf(text.text, "%s %s%s%s%s",
 		      gap->cause == NVL_GAP_REFUSED ? "may not read" : "could not read",

@@ -252,7 +252,9 @@ struct nvl_event {
 	s64 code;
 	char from[NVL_TEXT_SIZE];
 	char to[NVL_TEXT_SIZE];
+	/* Release 0.1 refuses a longer text. Use nvl_event_text() and nvl_event_set_text(). */
 	char text[NVL_TEXT_SIZE];
+	char full_text[NVL_SENTENCE_SIZE]; /* only where the text does not fit */
 };
 
 enum nvl_node_state {
@@ -268,6 +270,7 @@ struct nvl_imex {
 	s64 nodes_ready;
 	s64 broken_connections; /* between nodes that are ready */
 	char not_ready[NVL_TEXT_SIZE]; /* their addresses, by spaces */
+	char all_not_ready[2 * NVL_SENTENCE_SIZE]; /* only where not_ready cannot hold them all */
 	char mismatch[NVL_TEXT_SIZE]; /* why nodes refuse each other: version, node map, ... */
 	char versions[NVL_TEXT_SIZE]; /* "580.30 on 16 nodes; 570.172 on 10.0.0.7 10.0.0.8" */
 };
@@ -458,10 +461,16 @@ struct nvl_short_text nvl_port_name(const struct nvl_port *port); /* "nvlink5" *
 bool nvl_port_counts_errors(const struct nvl_port *port); /* it has an error counter */
 const char *nvl_reading_label(enum nvl_reading reading); /* in a sentence: "link states" */
 /* "could not read BER@where: Unknown Error" */
-struct nvl_long_text nvl_gap_text(const struct nvl_gap *gap, const char *where);
+struct nvl_sentence nvl_gap_text(const struct nvl_gap *gap, const char *where);
 struct nvl_subject nvl_problem_subject(const struct nvl_problem *problem); /* "nmx on tray03" */
 bool nvl_snapshot_simulated(const struct nvl_snapshot *snap); /* any part of it */
 void nvl_events_sort(struct nvl_node *node);
+void nvl_event_set_text(struct nvl_event *event, const char *text);
+
+static inline const char *nvl_event_text(const struct nvl_event *event)
+{
+	return event->full_text[0] ? event->full_text : event->text;
+}
 
 static inline const struct nvl_port_kind_info *nvl_port_info(const struct nvl_port *port)
 {

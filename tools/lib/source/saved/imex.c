@@ -145,13 +145,19 @@ static void imex_end(struct saved_output *output)
 {
 	struct domain *domain = output->state;
 	struct nvl_imex *imex = &domain->imex;
+	char addresses[sizeof(imex->all_not_ready) + NVL_TEXT_SIZE] = "";
 
 	imex->nodes = (s64)domain->nr_nodes;
 	imex->nodes_ready = 0;
 	array_for_each(node, domain->nodes, domain->nr_nodes) {
 		imex->nodes_ready += node->ready;
 		if (!node->ready)
-			nvl_text_join(imex->not_ready, " ", "%s", node->address);
+			nvl_text_join(addresses, " ", "%s", node->address);
+	}
+	if (!nvl_text_set(imex->not_ready, addresses)) {
+		/* Half an address would name another node. */
+		*strchrnul(strrchr(imex->not_ready, ' ') ?: imex->not_ready, ' ') = '\0';
+		nvl_text_shorten(imex->all_not_ready, sizeof(imex->all_not_ready), addresses);
 	}
 	describe_versions(domain);
 	if (domain->nr_nodes)

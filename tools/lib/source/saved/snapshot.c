@@ -100,7 +100,7 @@ static struct nvl_event *add_event(struct nvl_node *node, const struct nvl_burst
 	else
 		event->uptime_ms = burst->first_uptime_ms;
 	nvl_text_set(event->pci, message->pci);
-	nvl_text_set(event->text, message->text);
+	nvl_event_set_text(event, message->text);
 	if (message->kind == NVL_EVENT_XID && message->xid.link >= 0)
 		nvl_text_setf(event->port, "nvlink%d", message->xid.link);
 	if (dev) {
