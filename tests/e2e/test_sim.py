@@ -169,3 +169,25 @@ def test_case_spaces_and_order_do_not_matter():
 def test_a_mistake_gets_one_line(args, cause):
     result = run("nvlctl", "show", *args, status=2)
     assert cause in result.stderr and result.stderr.count("\n") == 1 and not result.stdout
+
+
+def identities(*args):
+    gpus = devices(show("--sim", "gb200-nvl72", *args))
+    return ([(gpu["uuid"], gpu["serial"], gpu["fabric_guid"]) for gpu in gpus],
+            [(gpu["chassis_serial"], gpu["slot"], gpu["module_id"]) for gpu in gpus])
+
+
+def test_a_swapped_tray_has_other_gpus_in_the_same_slot():
+    rack, slots = identities()
+    spare, spare_slots = identities("--sim-node", 14, "--sim-tray", 18)
+    assert spare_slots == slots[56:60]
+    assert not {text for gpu in spare for text in gpu} & {text for gpu in rack for text in gpu}
+    assert identities("--sim-node", 3, "--sim-tray", 14) == (rack[56:60], slots[12:16])
+
+
+@pytest.mark.parametrize("args, error", [
+    (["--sim-tray", 18], "needs --sim-node"),
+    (["--sim-node", 0, "--sim-tray", 10000], "9999"),
+])
+def test_a_bad_swap_is_refused(args, error):
+    assert error in run("nvlctl", "show", "--sim", "gb200-nvl72", *args, status=2).stderr

@@ -292,6 +292,29 @@ static void nothing_shows_before_the_onset(void **state)
 	nvl_sim_free(doomed);
 }
 
+static void one_link_degrades_flaps_and_fails(void **state)
+{
+	static const enum nvl_sim_fault stages[] = { NVL_SIM_LINK_DEGRADING, NVL_SIM_LINK_FLAPPING,
+						     NVL_SIM_LINK_DOWN };
+	struct nvl_sim_config config = { .system = nvl_system_find("gb200-nvl72") };
+
+	for (; config.seed < 50; config.seed++) {
+		struct nvl_sim_culprit culprits[ARRAY_SIZE(stages)];
+
+		for (size_t i = 0; i < ARRAY_SIZE(stages); i++) {
+			struct nvl_sim *sim;
+
+			config.faults = 1U << stages[i];
+			sim = make(config);
+			culprits[i] = nvl_sim_culprit(sim, stages[i]);
+			nvl_sim_free(sim);
+			assert_string_equal(culprits[i].node, culprits[0].node);
+			assert_string_equal(culprits[i].device, culprits[0].device);
+			assert_string_equal(culprits[i].port, culprits[0].port);
+		}
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -301,6 +324,7 @@ int main(void)
 		cmocka_unit_test(both_ends_of_a_cable_agree),
 		cmocka_unit_test(faults_show_within_seconds_where_the_key_says),
 		cmocka_unit_test(nothing_shows_before_the_onset),
+		cmocka_unit_test(one_link_degrades_flaps_and_fails),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -59,10 +59,18 @@ static bool crowded(const struct nvl_sim *sim, enum nvl_sim_fault fault, struct 
 	return false;
 }
 
+/* One link can degrade, flap and then fail, so these faults share their first choice of a site. */
+static enum nvl_sim_fault site_draw(enum nvl_sim_fault fault)
+{
+	if (fault == NVL_SIM_LINK_FLAPPING || fault == NVL_SIM_LINK_DEGRADING)
+		return NVL_SIM_LINK_DOWN;
+	return fault;
+}
+
 static void place(struct nvl_sim *sim, enum nvl_sim_fault fault)
 {
 	unsigned int nr_gpus = nvl_sim_nr_hosts(sim) * sim->system->gpus_per_host;
-	u64 key = sim_key(sim, SIM_DRAW_FAULT, fault);
+	u64 key = sim_key(sim, SIM_DRAW_FAULT, site_draw(fault));
 	struct sim_end *site = &sim->sites[fault];
 
 	/* This ends, since the first team of a job always runs. A small system may stay crowded. */

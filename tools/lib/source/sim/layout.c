@@ -98,15 +98,26 @@ static void place_in_rack(const struct nvl_sim *sim, unsigned int gpu, struct nv
 		 sim_key(sim, SIM_DRAW_DOMAIN, sim_domain_of(sim, gpu)));
 }
 
+/* The GPU that is now installed in place @gpu, by the place that it was built for. */
+static unsigned int installed_gpu(const struct nvl_sim *sim, unsigned int gpu)
+{
+	unsigned int per_host = sim->system->gpus_per_host;
+
+	if (sim_host_of(sim, gpu) != sim->config.swapped_host)
+		return gpu;
+	return sim->config.swapped_tray * per_host + gpu % per_host;
+}
+
 void sim_identify_gpu(const struct nvl_sim *sim, unsigned int gpu, struct nvl_device *dev)
 {
 	const struct nvl_system *system = sim->system;
 	unsigned int index = gpu % system->gpus_per_host;
 	unsigned int sockets = system->cpus_per_host ?: 2;
 	unsigned int per_socket = system->gpus_per_host / sockets;
+	unsigned int installed = installed_gpu(sim, gpu);
 	/* The GPUs of one CPU are on one board. */
-	unsigned int board = system->cpus_per_host ? gpu / per_socket : gpu;
-	u64 key = sim_key(sim, SIM_DRAW_IDENTITY, gpu);
+	unsigned int board = system->cpus_per_host ? installed / per_socket : installed;
+	u64 key = sim_key(sim, SIM_DRAW_IDENTITY, installed);
 
 	nvl_text_set(dev->model, system->gpu_model);
 	nvl_text_setf(dev->pci, "%04x:%02x:00.0", system->gpu_pci[index] >> 8,

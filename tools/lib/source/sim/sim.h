@@ -12,6 +12,7 @@
 #include "model/system.h"
 
 #define NVL_SIM_MAX_HOSTS 1024
+#define NVL_SIM_MAX_TRAY 9999 /* so that the number of each of its GPUs fits in a serial */
 
 /* The machines restart, and so do their counters, at each multiple of this since 1970. */
 #define NVL_SIM_RESTART_MS (30 * 86400000LL)
@@ -50,6 +51,9 @@ struct nvl_sim_config {
 	u64 seed;
 	unsigned int domains; /* copies of the system; 0 means 1 */
 	s64 onset_ms; /* when the faults strike, on the wall clock; 0 means hours or days ago */
+	/* One host may hold another tray than its own. Faults stay with the slot. */
+	unsigned int swapped_host;
+	unsigned int swapped_tray; /* another host's number, or a higher one for a spare */
 };
 
 /* Where a fault is. What does not apply is empty. */

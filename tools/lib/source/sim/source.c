@@ -23,8 +23,30 @@ static const struct nvl_option sim_options[] = {
 	{ "sim-seed", "N", "choose the simulated identities, noise and fault sites" },
 	{ "sim-racks", "N", "simulate this many copies of the system" },
 	{ "sim-onset", "SECONDS", "start healthy; simulated faults strike after this long" },
+	{ "sim-tray", "N", "give that host the GPUs of host N, or of a spare if N is higher" },
 	{}
 };
+
+static int configure_swap(const struct nvl_args *args, struct nvl_sim_config *config,
+			  struct nvl_error *err)
+{
+	s64 host, tray;
+	int ret;
+
+	if (!nvl_arg(args, "sim-tray"))
+		return 0;
+	if (!nvl_arg(args, "sim-node"))
+		return nvl_fail(err, EINVAL,
+				"--sim-tray needs --sim-node, to say which host has that tray");
+	ret = nvl_arg_integer(args, "sim-node", 0, config->domains * config->system->hosts - 1,
+			      &host, err);
+	ret = ret ?: nvl_arg_integer(args, "sim-tray", 0, NVL_SIM_MAX_TRAY, &tray, err);
+	if (ret)
+		return ret;
+	config->swapped_host = host;
+	config->swapped_tray = tray;
+	return 0;
+}
 
 static int configure(const struct nvl_args *args, struct nvl_sim_config *config,
 		     struct nvl_error *err)
@@ -47,7 +69,7 @@ static int configure(const struct nvl_args *args, struct nvl_sim_config *config,
 	config->seed = seed;
 	config->domains = domains;
 	config->onset_ms = delay_ms == NVL_UNKNOWN ? 0 : nvl_wall_ms() + delay_ms;
-	return 0;
+	return configure_swap(args, config, err);
 }
 
 static int sim_open(const struct nvl_source_config *config, struct nvl_source **source,
