@@ -24,7 +24,7 @@ TOOL_LAYERS = (
     ("tools/lib/discovery", "tools/lib/journal"),
     ("tools/lib/source",),
     ("tools/lib/sampling",),
-    ("tools/lib/link_history",),
+    ("tools/lib/link_history", "tools/lib/incident"),
     ("tools/nvld", "tools/nvlctl", "tools/nvltop", "tools/packaging/dist"),
 )
 SEARCH_PATH = (Path("."), Path("kmod"), Path("tools/lib"))
