@@ -22,9 +22,9 @@ double nvl_link_risk_sign(const struct nvl_device *dev, const struct nvl_port *p
 /* "errors in the window: 12". A name from a later release is shown as it is. */
 struct nvl_long_text nvl_sign_text(struct nvl_sign sign);
 
-#define NVL_MAX_SERVICE_LINKS (2 * NVL_MAX_RISKS)
+#define NVL_MAX_RANKED_LINKS (2 * NVL_MAX_RISKS)
 
-struct nvl_service_link {
+struct nvl_ranked_link {
 	struct nvl_place at;
 	double score;
 	const char *sign;
@@ -35,7 +35,7 @@ struct nvl_service_link {
  * The failed links that @health blames, then its links to watch; NVL_MAX_RISKS of each at most.
  * Links that are down because of a GPU, tray or switch are left out. Returns how many there are.
  */
-size_t nvl_service_list(const struct nvl_snapshot *snap, const struct nvl_health *health,
-			struct nvl_service_link list[NVL_MAX_SERVICE_LINKS]);
+size_t nvl_ranked_links(const struct nvl_snapshot *snap, const struct nvl_health *health,
+			struct nvl_ranked_link list[NVL_MAX_RANKED_LINKS]);
 
 #endif

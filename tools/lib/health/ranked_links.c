@@ -5,7 +5,7 @@
 #include "health/risk.h"
 
 /* False if @at is no link at risk. */
-static bool describe_link(struct nvl_service_link *link, const struct nvl_snapshot *snap,
+static bool describe_link(struct nvl_ranked_link *link, const struct nvl_snapshot *snap,
 			  const struct nvl_place *at)
 {
 	const struct nvl_device *dev = nvl_device_find(nvl_node_find(snap, at->node), at->device);
@@ -20,11 +20,11 @@ static bool describe_link(struct nvl_service_link *link, const struct nvl_snapsh
 	if (!port)
 		return false;
 	score = nvl_link_risk_sign(dev, port, &sign);
-	*link = (struct nvl_service_link){ *at, score, sign.name, sign.amount };
+	*link = (struct nvl_ranked_link){ *at, score, sign.name, sign.amount };
 	return sign.name;
 }
 
-static bool is_listed(const struct nvl_service_link *list, size_t count, const struct nvl_place *at)
+static bool is_listed(const struct nvl_ranked_link *list, size_t count, const struct nvl_place *at)
 {
 	return array_find(link, list, count,
 			  !strcmp(link->at.node, at->node) &&
@@ -32,8 +32,8 @@ static bool is_listed(const struct nvl_service_link *list, size_t count, const s
 				  !strcmp(link->at.port, at->port));
 }
 
-size_t nvl_service_list(const struct nvl_snapshot *snap, const struct nvl_health *health,
-			struct nvl_service_link list[NVL_MAX_SERVICE_LINKS])
+size_t nvl_ranked_links(const struct nvl_snapshot *snap, const struct nvl_health *health,
+			struct nvl_ranked_link list[NVL_MAX_RANKED_LINKS])
 {
 	size_t count = 0;
 
