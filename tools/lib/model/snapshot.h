@@ -156,6 +156,8 @@ struct nvl_device {
 	char uuid[NVL_TEXT_SIZE];
 	char model[NVL_TEXT_SIZE];
 	char serial[NVL_TEXT_SIZE];
+	char vbios_version[NVL_TEXT_SIZE];
+	char nvlink_firmware_version[NVL_TEXT_SIZE];
 	char chassis_serial[NVL_TEXT_SIZE];
 	char fabric_guid[NVL_TEXT_SIZE]; /* "0x" and 16 lower-case digits */
 	s64 module_id;
@@ -317,6 +319,8 @@ struct nvl_node {
 	char address[NVL_TEXT_SIZE]; /* where the reader reached it */
 	char version[NVL_TEXT_SIZE]; /* of nvlfabric */
 	char driver_version[NVL_TEXT_SIZE];
+	char rack_name[NVL_TEXT_SIZE]; /* these two as its configuration declares them */
+	s64 rack_trays;
 	s64 gpus_attached; /* as saved output counts them; it may describe fewer */
 	struct nvl_imex imex;
 	struct nvl_services services;
