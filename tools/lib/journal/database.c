@@ -22,7 +22,8 @@
 	each(sqlite3_prepare_v2) each(sqlite3_next_stmt) each(sqlite3_finalize)                \
 	each(sqlite3_reset) each(sqlite3_step) each(sqlite3_bind_null) each(sqlite3_bind_int64) \
 	each(sqlite3_bind_text) each(sqlite3_column_type) each(sqlite3_column_int64)           \
-	each(sqlite3_column_text) each(sqlite3_errmsg) each(sqlite3_system_errno)
+	each(sqlite3_column_text) each(sqlite3_errmsg) each(sqlite3_system_errno)            \
+	each(sqlite3_bind_double) each(sqlite3_column_double)
 /* clang-format on */
 
 static struct {
@@ -156,10 +157,14 @@ bool nvl_db_run(struct nvl_db *db, struct sqlite3_stmt *statement, const char *t
 		return false;
 	lib.sqlite3_reset(statement);
 	va_start(args, types);
-	for (int i = 0; types[i]; i++)
-		check(db, types[i] == 't' ?
-				  bind_text(statement, i + 1, va_arg(args, const char *)) :
-				  bind_number(db, statement, i + 1, types[i], va_arg(args, s64)));
+	for (int i = 0; types[i]; i++) {
+		if (types[i] == 't')
+			check(db, bind_text(statement, i + 1, va_arg(args, const char *)));
+		else if (types[i] == 'd') /* SQLite stores NaN as NULL */
+			check(db, lib.sqlite3_bind_double(statement, i + 1, va_arg(args, double)));
+		else
+			check(db, bind_number(db, statement, i + 1, types[i], va_arg(args, s64)));
+	}
 	va_end(args);
 	return nvl_db_next(db, statement);
 }
@@ -184,6 +189,13 @@ static s64 scan_number(struct nvl_db *db, struct sqlite3_stmt *statement, int co
 	return 0;
 }
 
+static double scan_double(struct sqlite3_stmt *statement, int column)
+{
+	if (lib.sqlite3_column_type(statement, column) == SQLITE_NULL)
+		return NAN;
+	return lib.sqlite3_column_double(statement, column);
+}
+
 void nvl_db_scan(struct nvl_db *db, struct sqlite3_stmt *statement, const char *types, ...)
 {
 	va_list args;
@@ -193,6 +205,8 @@ void nvl_db_scan(struct nvl_db *db, struct sqlite3_stmt *statement, const char *
 		if (types[i] == 't')
 			nvl_text_copy(va_arg(args, char *), NVL_TEXT_SIZE,
 				      nvl_db_raw_text(statement, i));
+		else if (types[i] == 'd')
+			*va_arg(args, double *) = scan_double(statement, i);
 		else
 			*va_arg(args, s64 *) = scan_number(db, statement, i, types[i]);
 	}
@@ -207,4 +221,10 @@ s64 nvl_db_integer(struct nvl_db *db, const char *sql)
 	if (nvl_db_next(db, statement))
 		nvl_db_scan(db, statement, "i", &value);
 	return value;
+}
+
+bool nvl_db_has_table(struct nvl_db *db, const char *name)
+{
+	return nvl_db_run(db, nvl_db_prepare(db, "SELECT 1 FROM sqlite_master WHERE name = ?"), "t",
+			  name);
 }

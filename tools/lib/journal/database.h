@@ -32,7 +32,7 @@ void nvl_db_exec(struct nvl_db *db, const char *sql);
 struct sqlite3_stmt *nvl_db_prepare(struct nvl_db *db, const char *sql);
 /*
  * Run @statement from its start, with a value for each letter of @types: i for an s64, c for a
- * clock_ms and t for text. These two return whether there is a row to read.
+ * clock_ms, d for a double and t for text. These two return whether there is a row to read.
  */
 bool nvl_db_run(struct nvl_db *db, struct sqlite3_stmt *statement, const char *types, ...);
 bool nvl_db_next(struct nvl_db *db, struct sqlite3_stmt *statement);
@@ -42,5 +42,6 @@ void nvl_db_scan(struct nvl_db *db, struct sqlite3_stmt *statement, const char *
 const char *nvl_db_raw_text(struct sqlite3_stmt *statement, int column);
 /* The first column of the first row, or NVL_UNKNOWN. */
 s64 nvl_db_integer(struct nvl_db *db, const char *sql);
+bool nvl_db_has_table(struct nvl_db *db, const char *name);
 
 #endif

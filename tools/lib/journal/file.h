@@ -9,13 +9,17 @@
 
 #include "journal/database.h"
 #include "journal/journal.h"
+#include "journal/tables.h"
 
 #define NVL_JOURNAL_VERSION 1
+/* Leaves room before a new file's clock for what is imported. */
+#define NVL_JOURNAL_FIRST_OFFSET_MS (24 * NVL_HISTORY_MS)
 
 struct nvl_journal_file {
 	char *path;
 	const char *host_name;
 	bool simulated;
+	struct nvl_journal_table *tables;
 	/* Loading sets these. For a new journal the caller sets the first two. */
 	s64 id; /* tells this journal from any other that is put at its path */
 	s64 clock_offset_ms; /* the file's clock when the monotonic clock was 0 */
@@ -40,5 +44,8 @@ int nvl_journal_load(struct nvl_journal_file *file, const char *boot_id,
  */
 int nvl_journal_save(struct nvl_journal_file *file, const struct nvl_journal *changes, u64 since,
 		     struct nvl_error *err);
+/* The same rows, into an open database. */
+void nvl_journal_write(struct nvl_db *db, const struct nvl_journal_file *file,
+		       const struct nvl_journal *changes, u64 since);
 
 #endif

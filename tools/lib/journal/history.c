@@ -20,6 +20,7 @@ struct nvl_history *nvl_history_new(void)
 
 	atomic_init(&history->refs, 1);
 	pthread_mutex_init(&history->lock, NULL);
+	pthread_mutex_init(&history->database_lock, NULL);
 	return history;
 }
 
@@ -59,6 +60,11 @@ void nvl_history_free(struct nvl_history *history)
 	nvl_history_drop_first(history);
 	nvl_klog_close(history->log);
 	nvl_service_watch_close(history->services);
+	for (struct nvl_journal_table *table; (table = history->tables);) {
+		history->tables = table->next;
+		table->ops->release(table);
+	}
+	pthread_mutex_destroy(&history->database_lock);
 	pthread_mutex_destroy(&history->lock);
 	free(history);
 }

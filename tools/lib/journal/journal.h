@@ -186,6 +186,9 @@ struct nvl_link_record *nvl_record_link(struct nvl_device_record *record, enum n
 void nvl_journal_add_growth(struct nvl_journal *journal, struct nvl_link_record *link, s64 clock_ms,
 			    unsigned int id, u64 count);
 
+/* copy.c: the entries and growth of version @since or later, and all the rest. */
+struct nvl_journal *nvl_journal_copy(const struct nvl_journal *journal, u64 since);
+
 /* peaks.c */
 /* The link's own errors grew by @count, which may be 0, between two readings. */
 void nvl_link_count_errors(struct nvl_link_record *link, s64 from_ms, s64 to_ms, u64 count);

@@ -213,8 +213,7 @@ static void load_devices(struct nvl_db *db, struct nvl_journal *journal)
 		"FROM device WHERE installed");
 	/* A bucket is found by its start, which may be a few seconds before the hour. */
 	s64 since_ms = journal->clock_ms - NVL_HISTORY_MS - 60 * MSEC_PER_SEC;
-	bool has_peaks =
-		nvl_db_integer(db, "SELECT count(*) FROM sqlite_master WHERE name = 'peak'") > 0;
+	bool has_peaks = nvl_db_has_table(db, "peak");
 
 	while (journal->nr_devices < NVL_MAX_DEVICES && nvl_db_next(db, rows)) {
 		struct nvl_device_record *record = nvl_journal_add_device(journal);
@@ -254,6 +253,7 @@ int nvl_journal_load(struct nvl_journal_file *file, const char *boot_id,
 	journal->log_cursor.clock_ms = journal->clock_ms;
 	load_events(&db, journal);
 	load_devices(&db, journal);
+	nvl_for_each_table(table, file->tables) table->ops->load(table, &db);
 	if (!db.error) {
 		file->id = id;
 		file->clock_offset_ms = db.clock_offset_ms;

@@ -6,6 +6,7 @@
 #include "base/worker.h"
 #include "journal/history.h"
 #include "journal/journal.h"
+#include "journal/tables.h"
 
 /* A sample in which some devices reported for the first time in this run. */
 struct nvl_first_sample {
@@ -25,6 +26,9 @@ struct nvl_history {
 	u64 driver_id;
 	s64 log_position; /* up to which restored holds the log; unknown if it has yet to be seen */
 
+	struct nvl_journal_table *tables; /* constant once the writer has started */
+	pthread_mutex_t database_lock; /* held while SQLite is in use; taken before the next */
+
 	pthread_mutex_t lock; /* covers the rest; never held during I/O */
 	s64 clock_ms;
 	struct nvl_map journals; /* of other hosts, by name */
@@ -37,6 +41,9 @@ struct nvl_history {
 	struct nvl_worker *writer; /* woken by urgent changes; or NULL */
 	u64 woken_version;
 };
+
+/* tables.c: take database_lock, or give -ETIMEDOUT if the disk keeps its holder waiting. */
+int nvl_history_lock_database(struct nvl_history *history, struct nvl_error *err);
 
 /* logs.c: enter what is new in the logs of @node, which is this host, and say which were read. */
 void nvl_history_read_logs(struct nvl_history *history, struct nvl_node *node);

@@ -210,6 +210,16 @@ static void compact(struct nvl_db *db, s64 now_ms)
 			   to_ms - RETENTION_MS);
 }
 
+void nvl_journal_write(struct nvl_db *db, const struct nvl_journal_file *file,
+		       const struct nvl_journal *changes, u64 since)
+{
+	nvl_journal_file_extend(db);
+	save_host(db, file, changes);
+	save_events(db, changes);
+	save_devices(db, changes, since);
+	nvl_for_each_table(table, file->tables) table->ops->save(table, db, !since);
+}
+
 int nvl_journal_save(struct nvl_journal_file *file, const struct nvl_journal *changes, u64 since,
 		     struct nvl_error *err)
 {
@@ -231,10 +241,7 @@ int nvl_journal_save(struct nvl_journal_file *file, const struct nvl_journal *ch
 	} else {
 		nvl_journal_file_create(&db);
 	}
-	nvl_journal_file_extend(&db);
-	save_host(&db, file, changes);
-	save_events(&db, changes);
-	save_devices(&db, changes, since);
+	nvl_journal_write(&db, file, changes, since);
 	compact(&db, changes->clock_ms + file->clock_offset_ms);
 	nvl_db_exec(&db, "COMMIT");
 	if (!db.error)

@@ -15,6 +15,7 @@
 
 #define LOAD_WAIT_MS 3000
 #define STOP_WAIT_MS 2000
+#define SYNC_WAIT_MS 3000
 #define POLL_MS 2000 /* for a deleted file, and after a failure */
 /* News is saved at once, but over a long run no more often than other changes are. */
 #define SAVE_INTERVAL_MS (10 * MSEC_PER_SEC)
@@ -23,10 +24,9 @@
 #define CHECKPOINT_MS (900 * MSEC_PER_SEC)
 /* How long a loss is a problem when the last hour, which is in memory, was not part of it. */
 #define NOTICE_MS (10 * MSEC_PER_SEC)
-/* Leaves room before a new file's clock for what is imported. */
-#define FIRST_OFFSET_MS (24 * NVL_HISTORY_MS)
 /* The source of the problem while the file is unread. Unlike "journal", it does more than warn. */
 #define UNREAD_SOURCE "journal-read"
+#define UNREAD_TEXT "earlier events have not been read yet"
 
 /* The last sample that an earlier run recorded. Zeroed if there is none. */
 struct last_sample {
@@ -44,7 +44,7 @@ struct nvl_journal_writer {
 	char host_name[NVL_TEXT_SIZE];
 	char instance[NVL_TEXT_SIZE];
 
-	/* The thread's alone. */
+	/* The thread changes these, with the history's database_lock held. */
 	struct nvl_journal_file file;
 	struct last_sample recorded;
 	bool loaded;
@@ -61,6 +61,7 @@ struct nvl_journal_writer {
 	/* Under the worker's lock. */
 	bool tried; /* to load */
 	bool handed_over; /* the history has what was loaded */
+	u64 syncs_asked, syncs_done;
 	s64 losses;
 	struct nvl_error failure; /* empty while writing works */
 	struct nvl_error notice;
@@ -251,39 +252,15 @@ static int load(struct nvl_journal_writer *writer, struct nvl_error *err)
 	return 0;
 }
 
-static void copy_device(struct nvl_device_record *copy, u64 since)
-{
-	copy->links = array_dup(copy->links, copy->nr_links);
-	array_for_each(link, copy->links, copy->nr_links) {
-		const struct nvl_link_record original = *link;
-
-		link->growth = NULL;
-		link->nr_growth = 0;
-		link->nr_peaks = original.version < since ? 0 : original.nr_peaks;
-		link->peaks = array_dup(original.peaks, link->nr_peaks);
-		array_for_each(growth, original.growth,
-			       original.version < since ? 0 : original.nr_growth)
-			if (growth->version >= since)
-				*array_add(link->growth, link->nr_growth) = *growth;
-	}
-}
-
 /* With the history's lock held. */
 static struct nvl_journal *copy_changes(struct nvl_journal *journal, u64 since, bool checkpoint)
 {
-	struct nvl_journal *copy = xzalloc(sizeof(*copy));
-
-	*copy = *journal;
-	copy->xids = (struct nvl_map){};
-	copy->nr_entries = 0;
+	/* The counters at a fault are what will show whether a reset followed. */
 	for (size_t i = 0; i < journal->nr_entries; i++) {
 		const struct nvl_entry *entry = journal->entries[i];
 
-		if (entry->version < since || entry->event.seq == NVL_UNKNOWN)
-			continue;
-		copy->entries[copy->nr_entries++] = array_dup(entry, 1);
-		/* The counters at a fault are what will show whether a reset followed. */
-		checkpoint |= entry->open;
+		checkpoint |= entry->version >= since && entry->event.seq != NVL_UNKNOWN &&
+			      entry->open;
 	}
 	array_for_each(record, journal->devices, checkpoint ? journal->nr_devices : 0) {
 		array_for_each(link, record->links, record->nr_links) {
@@ -292,14 +269,8 @@ static struct nvl_journal *copy_changes(struct nvl_journal *journal, u64 since, 
 			link->moved = false;
 		}
 	}
-	copy->version = journal->version;
-	copy->boots = array_dup(journal->boots, journal->nr_boots);
-	copy->removals = array_dup(journal->removals, journal->nr_removals);
-	copy->devices = array_dup(journal->devices, journal->nr_devices);
-	array_for_each(record, copy->devices, copy->nr_devices)
-		copy_device(record, since);
 	journal->saved_seq = journal->last_seq;
-	return copy;
+	return nvl_journal_copy(journal, since);
 }
 
 static int save_changes(struct nvl_journal_writer *writer, bool checkpoint, struct nvl_error *err)
@@ -315,6 +286,8 @@ static int save_changes(struct nvl_journal_writer *writer, bool checkpoint, stru
 	ret = nvl_journal_save(&writer->file, changes, writer->since, err);
 	if (!ret) {
 		writer->since = changes->version + 1;
+		nvl_for_each_table(table, history->tables) if (table->ops->saved)
+			table->ops->saved(table);
 		pthread_mutex_lock(&history->lock);
 		journal->nr_removals -= changes->nr_removals;
 		for (size_t i = 0; i < journal->nr_removals; i++)
@@ -372,14 +345,14 @@ static bool changed_by_others(const struct nvl_journal_writer *writer)
 }
 
 /* When the next write is due. NVL_WORKER_NEVER until a sample has been compared with the file. */
-static s64 save_due_ms(struct nvl_journal_writer *writer)
+static s64 save_due_ms(struct nvl_journal_writer *writer, bool sync)
 {
 	struct nvl_history *history = writer->history;
 	s64 due_ms = writer->checkpoint_ms;
 
 	pthread_mutex_lock(&history->lock);
 	if (history->local.version >= writer->since)
-		due_ms = min(due_ms, writer->saved_ms + SAVE_INTERVAL_MS);
+		due_ms = sync ? 0 : min(due_ms, writer->saved_ms + SAVE_INTERVAL_MS);
 	if (history->local.urgent_version >= writer->since)
 		due_ms = min(due_ms, writer->next_urgent_ms);
 	if (history->restored)
@@ -388,9 +361,8 @@ static s64 save_due_ms(struct nvl_journal_writer *writer)
 	return due_ms;
 }
 
-static s64 writer_work(struct nvl_worker *worker)
+static s64 load_or_save(struct nvl_journal_writer *writer, bool sync)
 {
-	struct nvl_journal_writer *writer = to_writer(worker);
 	s64 now_ms = nvl_monotonic_ms(), due_ms;
 	bool checkpoint = now_ms >= writer->checkpoint_ms;
 	struct nvl_error err;
@@ -402,7 +374,7 @@ static s64 writer_work(struct nvl_worker *worker)
 		note_result(writer, load(writer, &err), &err);
 		return now_ms + POLL_MS;
 	}
-	due_ms = save_due_ms(writer);
+	due_ms = save_due_ms(writer, sync);
 	if (changed_by_others(writer)) {
 		writer->verified = false;
 	} else if (now_ms < due_ms && !writer->retry_ms) {
@@ -423,12 +395,33 @@ static s64 writer_work(struct nvl_worker *worker)
 	return now_ms + POLL_MS;
 }
 
+static s64 writer_work(struct nvl_worker *worker)
+{
+	struct nvl_journal_writer *writer = to_writer(worker);
+	s64 next_ms;
+	u64 asked;
+
+	pthread_mutex_lock(&worker->lock);
+	asked = writer->syncs_asked;
+	pthread_mutex_unlock(&worker->lock);
+
+	pthread_mutex_lock(&writer->history->database_lock);
+	next_ms = load_or_save(writer, asked != writer->syncs_done);
+	pthread_mutex_unlock(&writer->history->database_lock);
+
+	pthread_mutex_lock(&worker->lock);
+	writer->syncs_done = asked;
+	pthread_cond_broadcast(&worker->changed);
+	pthread_mutex_unlock(&worker->lock);
+	return next_ms;
+}
+
 static void writer_finish(struct nvl_worker *worker)
 {
 	struct nvl_journal_writer *writer = to_writer(worker);
 	struct nvl_error err;
 
-	if (!writer->loaded || save_due_ms(writer) == NVL_WORKER_NEVER)
+	if (!writer->loaded || save_due_ms(writer, false) == NVL_WORKER_NEVER)
 		nvl_log("journal: the file was never read, so this run's events are not saved");
 	else if (save(writer, true, &err))
 		nvl_log("journal: stopping without saving the latest events: %s", err.text);
@@ -475,7 +468,8 @@ struct nvl_journal_writer *nvl_journal_writer_start(struct nvl_history *history,
 		.host_name = writer->host_name,
 		.simulated = host->simulated,
 		.id = (nvl_wall_ms() ^ nvl_monotonic_ns()) & INT64_MAX,
-		.clock_offset_ms = FIRST_OFFSET_MS,
+		.tables = history->tables,
+		.clock_offset_ms = NVL_JOURNAL_FIRST_OFFSET_MS,
 	};
 	writer->next_urgent_ms = -BURST_SAVES * SAVE_INTERVAL_MS;
 	choose_path(writer);
@@ -503,6 +497,53 @@ bool nvl_journal_writer_unread(struct nvl_journal_writer *writer)
 	return !handed_over || nvl_history_restoring(writer->history);
 }
 
+int nvl_journal_writer_sync(struct nvl_journal_writer *writer, struct nvl_error *err)
+{
+	s64 deadline_ms = nvl_monotonic_ms() + SYNC_WAIT_MS;
+	bool unread = nvl_journal_writer_unread(writer);
+	struct nvl_worker *worker = &writer->worker;
+	int ret = 0;
+	u64 mine;
+
+	pthread_mutex_lock(&worker->lock);
+	mine = ++writer->syncs_asked;
+	pthread_mutex_unlock(&worker->lock);
+	nvl_worker_wake(worker);
+
+	pthread_mutex_lock(&worker->lock);
+	while (writer->syncs_done < mine &&
+	       nvl_cond_wait_until(&worker->changed, &worker->lock, deadline_ms))
+		;
+	if (writer->syncs_done < mine)
+		ret = nvl_fail(err, ETIMEDOUT, "the disk of its journal does not answer");
+	else if (writer->failure.text[0])
+		ret = nvl_fail(err, EIO, "%s", writer->failure.text);
+	else if (unread)
+		ret = nvl_fail(err, EAGAIN, UNREAD_TEXT);
+	pthread_mutex_unlock(&worker->lock);
+	return ret;
+}
+
+int nvl_journal_writer_query(struct nvl_journal_writer *writer, struct nvl_journal_request *request,
+			     struct nvl_error *err)
+{
+	struct nvl_error unsaved;
+	int synced = nvl_journal_writer_sync(writer, &unsaved);
+	int ret = nvl_history_lock_database(writer->history, err);
+
+	if (ret)
+		return ret;
+	/* Until it is loaded, the file's clock is not known. */
+	if (writer->loaded)
+		ret = nvl_journal_query_file(&writer->file, request, err);
+	else
+		ret = nvl_fail(err, EAGAIN, "%s", unsaved.text);
+	pthread_mutex_unlock(&writer->history->database_lock);
+	if (!ret && synced)
+		nvl_json_add_text(request->reply, "incomplete", unsaved.text);
+	return ret;
+}
+
 void nvl_journal_writer_report(struct nvl_journal_writer *writer, struct nvl_snapshot *snap)
 {
 	bool unread = nvl_journal_writer_unread(writer);
@@ -513,7 +554,7 @@ void nvl_journal_writer_report(struct nvl_journal_writer *writer, struct nvl_sna
 	if (writer->failure.text[0])
 		message = writer->failure.text;
 	else if (unread)
-		message = "earlier events have not been read yet";
+		message = UNREAD_TEXT;
 	else if (nvl_monotonic_ms() < writer->notice_until_ms)
 		message = writer->notice.text;
 	if (message)

@@ -7,6 +7,7 @@
 #define NVL_JOURNAL_WRITER_H
 
 #include "journal/history.h"
+#include "journal/query.h"
 #include "record/archive.h"
 
 struct nvl_journal_writer;
@@ -20,6 +21,11 @@ struct nvl_journal_writer *nvl_journal_writer_start(struct nvl_history *history,
 						    const struct nvl_node *host);
 /* Whether snapshots still lack the events of earlier runs. */
 bool nvl_journal_writer_unread(struct nvl_journal_writer *writer);
+/* Wait, a few seconds at most, until every change so far is on the disk. */
+int nvl_journal_writer_sync(struct nvl_journal_writer *writer, struct nvl_error *err);
+/* Save the changes, and ask the file. -ETIMEDOUT if the disk hangs. */
+int nvl_journal_writer_query(struct nvl_journal_writer *writer, struct nvl_journal_request *request,
+			     struct nvl_error *err);
 /* Set history.journal_losses of @snap's first node, and add a problem if there is one. No I/O. */
 void nvl_journal_writer_report(struct nvl_journal_writer *writer, struct nvl_snapshot *snap);
 /* Save and free. False if the disk does not answer: the archive must then be left open. */
