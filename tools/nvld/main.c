@@ -27,7 +27,6 @@
 struct daemon {
 	struct settings settings;
 	struct host *host; /* until the sampler has it */
-	struct nvl_history *history; /* belongs to the sampler, once there is one */
 	struct view view;
 	struct mirror *mirror;
 	struct local_socket local;
@@ -79,7 +78,7 @@ static int open_kernel_log(struct daemon *daemon, struct nvl_error *err)
 		ret = nvl_klog_open(args, &log, err);
 	if (ret > 0)
 		nvl_log("%s", err->text);
-	daemon->history = nvl_history_new_local(NULL, log);
+	daemon->view.history = nvl_history_new_local(NULL, log);
 	return min(ret, 0);
 }
 
@@ -92,7 +91,7 @@ static int watch_services(struct daemon *daemon, struct nvl_error *err)
 		return ret;
 	if (reads_this_machine(daemon))
 		nvl_service_watch_prepare(services);
-	nvl_history_watch_services(daemon->history, services);
+	nvl_history_watch_services(daemon->view.history, services);
 	return 0;
 }
 
@@ -118,7 +117,7 @@ static int start_sampling(struct daemon *daemon, struct nvl_error *err)
 	daemon->host = NULL;
 	if (!ret)
 		daemon->view.sampler =
-			nvl_sampler_start_with(source, config->interval_ms, daemon->history);
+			nvl_sampler_start_with(source, config->interval_ms, daemon->view.history);
 	return ret;
 }
 
@@ -136,7 +135,7 @@ static void wait_for_restored_sample(struct daemon *daemon)
 	struct nvl_sampler *sampler = daemon->view.sampler;
 	u64 reads = nvl_sampler_wait(sampler, 0, 0);
 
-	while (nvl_history_restoring(daemon->history) && nvl_monotonic_ms() < deadline_ms) {
+	while (nvl_history_restoring(daemon->view.history) && nvl_monotonic_ms() < deadline_ms) {
 		/* The second read comes soon by itself. */
 		if (reads > 1)
 			nvl_sampler_post(sampler, &read_now);
@@ -157,7 +156,7 @@ static int start_history(struct daemon *daemon, struct nvl_error *err)
 	ret = nvl_archive_open(settings, snap->nodes->name, &view->archive, err);
 	/* A replay brings its own events. */
 	if (!ret && !snap->replayed)
-		view->journal = nvl_journal_writer_start(daemon->history, view->archive,
+		view->journal = nvl_journal_writer_start(daemon->view.history, view->archive,
 							 settings->dir, snap->nodes);
 	nvl_snapshot_free(snap);
 	if (!ret)
@@ -240,7 +239,7 @@ static void stop(struct daemon *daemon)
 	if (view->sampler)
 		nvl_sampler_stop(view->sampler);
 	else
-		nvl_history_free(daemon->history);
+		nvl_history_free(daemon->view.history);
 	host_close(daemon->host);
 	tcp_free(&daemon->tcp);
 	settings_free(&daemon->settings);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
 
 #include "reply.h"
 
@@ -32,4 +33,15 @@ enum MHD_Result reply_line_with(struct MHD_Connection *connection, unsigned int 
 	result = MHD_queue_response(connection, status, response);
 	MHD_destroy_response(response);
 	return result;
+}
+
+s64 connection_uid(struct MHD_Connection *connection)
+{
+	struct ucred peer;
+	socklen_t len = sizeof(peer);
+
+	if (getsockopt(connection_fd(connection), SOL_SOCKET, SO_PEERCRED, &peer, &len) ||
+	    peer.uid == (uid_t)-1)
+		return -1;
+	return peer.uid;
 }

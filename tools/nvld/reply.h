@@ -19,6 +19,9 @@ static inline enum MHD_Result reply_line(struct MHD_Connection *connection, unsi
 	return reply_line_with(connection, status, line, NULL, NULL);
 }
 
+/* The user at the other end of a Unix socket, or -1. */
+s64 connection_uid(struct MHD_Connection *connection);
+
 static inline int connection_fd(struct MHD_Connection *connection)
 {
 	return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;

@@ -3,13 +3,16 @@
 #include <gnutls/gnutls.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "clients.h"
 #include "control.h"
+#include "journal_pages.h"
 #include "pages.h"
 #include "server.h"
 #include "stream.h"
 
+#define MAX_WAITING_QUERIES 32
 #define IDLE_SECONDS 120
 #define REQUEST_BYTES (16 << 10) /* the library's memory for one connection's headers */
 #define TLS_PRIORITIES "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2"
@@ -21,20 +24,18 @@ struct server {
 	struct clients clients;
 	struct pages pages;
 	struct stream *stream;
-	struct control control;
+	struct deferred *controls; /* wait for the GPUs */
+	struct deferred *queries; /* wait for the disk */
 };
 
 static const struct route {
 	const char *path;
 	enum MHD_Result (*page)(struct pages *pages, struct MHD_Connection *connection);
-	const struct nvl_request *request; /* or else this; with neither, it is the stream */
+	deferred_handler *control; /* or else this; with neither, it is the stream */
 } routes[] = {
-	{ "/v1/snapshot", .page = page_snapshot },
-	{ "/v1/stream" },
-	{ "/metrics", .page = page_metrics },
-	{ "/healthz", .page = page_health },
-	{ "/v1/release", .request = &(const struct nvl_request){ NVL_REQUEST_RELEASE } },
-	{ "/v1/resume", .request = &(const struct nvl_request){ NVL_REQUEST_RESUME } },
+	{ "/v1/snapshot", .page = page_snapshot },     { "/v1/stream" },
+	{ "/metrics", .page = page_metrics },	       { "/healthz", .page = page_health },
+	{ "/v1/release", .control = control_release }, { "/v1/resume", .control = control_resume },
 };
 
 static bool has_token(struct MHD_Connection *connection, const char *token)
@@ -58,11 +59,23 @@ static enum MHD_Result wrong_method(struct MHD_Connection *connection, const cha
 			       allowed);
 }
 
+static bool is_read(const char *method)
+{
+	return !strcmp(method, MHD_HTTP_METHOD_GET) || !strcmp(method, MHD_HTTP_METHOD_HEAD);
+}
+
+static bool may_control(struct MHD_Connection *connection)
+{
+	s64 uid = connection_uid(connection);
+
+	return uid == 0 || uid == geteuid();
+}
+
 static enum MHD_Result dispatch(struct server *server, const struct route *route,
 				struct MHD_Connection *connection, const char *method)
 {
-	if (!route->request) {
-		if (strcmp(method, MHD_HTTP_METHOD_GET) && strcmp(method, MHD_HTTP_METHOD_HEAD))
+	if (!route->control) {
+		if (!is_read(method))
 			return wrong_method(connection, "GET, HEAD");
 		return route->page ? route->page(&server->pages, connection) :
 				     stream_serve(server->stream, connection);
@@ -72,13 +85,17 @@ static enum MHD_Result dispatch(struct server *server, const struct route *route
 				  "release and resume work on nvld's local socket alone");
 	if (strcmp(method, MHD_HTTP_METHOD_POST))
 		return wrong_method(connection, "POST");
-	return control_serve(&server->control, connection, route->request);
+	if (!may_control(connection))
+		return reply_line(connection, MHD_HTTP_FORBIDDEN,
+				  "only root or nvld's own user may do this; try sudo");
+	return deferred_serve(server->controls, connection, route->control, NULL);
 }
 
 static enum MHD_Result on_request(void *arg, struct MHD_Connection *connection, const char *path,
 				  const char *method, const char *version, const char *body,
 				  size_t *body_len, void **state)
 {
+	const struct nvl_journal_query *query;
 	struct server *server = arg;
 
 	/* The first call has the headers alone, and a reply to it ends the connection. */
@@ -102,8 +119,14 @@ static enum MHD_Result on_request(void *arg, struct MHD_Connection *connection, 
 		if (!strcmp(path, route->path))
 			return dispatch(server, route, connection, method);
 	}
-	return reply_line(connection, MHD_HTTP_NOT_FOUND,
-			  "no such page; try /v1/snapshot, /v1/stream, /metrics or /healthz");
+	query = strncmp(path, "/v1/", 4) ? NULL : nvl_journal_query_find(path + 4);
+	if (!query)
+		return reply_line(
+			connection, MHD_HTTP_NOT_FOUND,
+			"no such page; try /v1/snapshot, /v1/stream, /metrics or /healthz");
+	if (!is_read(method))
+		return wrong_method(connection, "GET, HEAD");
+	return deferred_serve(server->queries, connection, journal_page, query);
 }
 
 static void on_request_end(void *arg, struct MHD_Connection *connection, void **state,
@@ -111,7 +134,8 @@ static void on_request_end(void *arg, struct MHD_Connection *connection, void **
 {
 	struct server *server = arg;
 
-	control_forget(&server->control, connection);
+	deferred_forget(server->controls, connection);
+	deferred_forget(server->queries, connection);
 }
 
 static void on_connection(void *arg, struct MHD_Connection *connection, void **client,
@@ -127,6 +151,15 @@ static void on_connection(void *arg, struct MHD_Connection *connection, void **c
 	}
 }
 
+static void server_free(struct server *server)
+{
+	deferred_free(server->controls);
+	deferred_free(server->queries);
+	stream_free(server->stream);
+	pages_free(&server->pages);
+	free(server);
+}
+
 static int server_start(int fd, const struct tcp *tcp, const struct view *view,
 			struct server **result, struct nvl_error *err)
 {
@@ -139,7 +172,10 @@ static int server_start(int fd, const struct tcp *tcp, const struct view *view,
 	server->pages.view = view;
 	clients_init(&server->clients);
 	server->stream = stream_new(view, &server->clients);
-	control_init(&server->control, view->sampler);
+	server->controls = deferred_new(view, 1, MHD_HTTP_CONFLICT,
+					"another release or resume is under way; try again");
+	server->queries = deferred_new(view, MAX_WAITING_QUERIES, MHD_HTTP_SERVICE_UNAVAILABLE,
+				       "too many requests wait for the journal; try again");
 	if (tcp && tcp->token) {
 		server->token = tcp->token;
 		flags |= MHD_USE_TLS;
@@ -161,8 +197,7 @@ static int server_start(int fd, const struct tcp *tcp, const struct view *view,
 		MHD_OPTION_END);
 	/* clang-format on */
 	if (!server->http) {
-		stream_free(server->stream);
-		free(server);
+		server_free(server);
 		return nvl_fail(err, EIO, "cannot start the HTTP server: %s", strerror(errno));
 	}
 	*result = server;
@@ -188,10 +223,9 @@ void server_stop(struct server *server)
 {
 	if (!server)
 		return;
-	control_finish(&server->control);
+	deferred_finish(server->controls);
+	deferred_finish(server->queries);
 	stream_stop(server->stream);
 	MHD_stop_daemon(server->http);
-	stream_free(server->stream);
-	pages_free(&server->pages);
-	free(server);
+	server_free(server);
 }

@@ -10,6 +10,7 @@
 /* Constant once the listeners and the mirror have started. */
 struct view {
 	struct nvl_sampler *sampler;
+	struct nvl_history *history; /* belongs to the sampler, once there is one */
 	struct nvl_archive *archive; /* these two are NULL if no history is kept */
 	struct nvl_journal_writer *journal;
 	const struct nvl_thresholds *limits;
