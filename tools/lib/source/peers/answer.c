@@ -47,6 +47,23 @@ static int explain_status(const struct nvl_http_reply *reply, enum nvl_token_use
 	return nvl_fail(why, EIO, "HTTP %ld; is that nvld?", reply->status);
 }
 
+enum nvl_token_use nvl_token_use_for(const struct nvl_address *address, bool has_token,
+				     bool insecure)
+{
+	if (!has_token || address->scheme == NVL_SCHEME_UNIX)
+		return NVL_TOKEN_NONE;
+	return address->scheme == NVL_SCHEME_HTTPS || insecure ? NVL_TOKEN_SENT :
+								 NVL_TOKEN_WITHHELD;
+}
+
+int nvl_check_reply(const struct nvl_http_reply *reply, const struct nvl_address *address,
+		    enum nvl_token_use token, struct nvl_error *why)
+{
+	if (reply->error)
+		return explain_failure(reply, address, token, why);
+	return reply->status == HTTP_OK ? 0 : explain_status(reply, token, why);
+}
+
 /* Ages and rates need no wall clock, so the data is good; but its logs will mislead. */
 static void note_wrong_clock(struct nvl_node *node, s64 wall_ms)
 {
@@ -124,10 +141,9 @@ int nvl_decode_reply(struct nvl_decoder *decoder, const struct nvl_http_reply *r
 	struct json_object *root;
 	int ret;
 
-	if (reply->error)
-		return explain_failure(reply, decoder->address, token, why);
-	if (reply->status != HTTP_OK)
-		return explain_status(reply, token, why);
+	ret = nvl_check_reply(reply, decoder->address, token, why);
+	if (ret)
+		return ret;
 	ret = nvl_json_parse(reply->body, reply->len, &root, why);
 	if (!ret) {
 		ret = read_document(decoder, root, 0, why);

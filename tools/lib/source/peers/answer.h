@@ -29,6 +29,12 @@ struct nvl_decoder {
 	s64 offset_time_ms; /* when that line arrived */
 };
 
+enum nvl_token_use nvl_token_use_for(const struct nvl_address *address, bool has_token,
+				     bool insecure);
+/* Fail, with the likely cause, unless a daemon's reply is a whole one with the status 200. */
+int nvl_check_reply(const struct nvl_http_reply *reply, const struct nvl_address *address,
+		    enum nvl_token_use token, struct nvl_error *why);
+
 /* A reply to GET /v1/snapshot. On success, decoder->latest is the new snapshot. */
 int nvl_decode_reply(struct nvl_decoder *decoder, const struct nvl_http_reply *reply,
 		     enum nvl_token_use token, struct nvl_error *why);

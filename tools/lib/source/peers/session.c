@@ -29,12 +29,8 @@
 
 static enum nvl_token_use token_use(const struct nvl_session *peer)
 {
-	enum nvl_scheme scheme = peer->remote.address.scheme;
-
-	if (!peer->group->credentials.token || scheme == NVL_SCHEME_UNIX)
-		return NVL_TOKEN_NONE;
-	return scheme == NVL_SCHEME_HTTPS || peer->group->insecure ? NVL_TOKEN_SENT :
-								     NVL_TOKEN_WITHHELD;
+	return nvl_token_use_for(&peer->remote.address, peer->group->credentials.token,
+				 peer->group->insecure);
 }
 
 static void note_failure(struct nvl_session *peer, int error, s64 now_ms)
