@@ -122,7 +122,7 @@ static void print_position(FILE *out, const struct nvl_place *at)
 		fputc('\n', out);
 }
 
-static void print_finding(FILE *out, const struct nvl_finding *finding, bool name_domain, bool all)
+void nvl_finding_print(FILE *out, const struct nvl_finding *finding, bool name_domain, bool all)
 {
 	size_t shown = all ? finding->nr_victims : min(finding->nr_victims, FEW_VICTIMS);
 
@@ -136,7 +136,8 @@ static void print_finding(FILE *out, const struct nvl_finding *finding, bool nam
 	if (finding->xid.culprit)
 		fprintf(out, "  culprit  %s\n", nvl_culprit_name(finding->xid.culprit));
 	if (strcmp(finding->message, finding->summary))
-		fprintf(out, "  evidence %s\n", finding->message);
+		fprintf(out, "  evidence %s\n",
+			all ? nvl_finding_message(finding) : finding->message);
 	fprintf(out, "  action   %s\n", finding->action);
 
 	if (shown)
@@ -145,12 +146,13 @@ static void print_finding(FILE *out, const struct nvl_finding *finding, bool nam
 			finding->nr_victims);
 	array_for_each(victim, finding->victims, shown) {
 		struct nvl_place gpu = victim->at;
-		char name[NVL_TEXT_SIZE];
+		char name[NVL_SENTENCE_SIZE];
 
 		/* The message names the links. */
 		gpu.port[0] = '\0';
 		nvl_place_name(name, sizeof(name), &gpu);
-		fprintf(out, "           %s: %s\n", name, victim->message);
+		fprintf(out, "           %s: %s\n", name,
+			all ? nvl_victim_message(victim) : victim->message);
 	}
 	if (shown < finding->nr_victims)
 		fprintf(out, "           and %zu more (--all lists them)\n",
@@ -165,7 +167,8 @@ static void print_cleared(FILE *out, const struct nvl_health *health, bool all)
 		fputs("\nearlier faults, now cleared:\n", out);
 	array_for_each(finding, health->cleared, shown)
 		fprintf(out, "  %s%s%s %s\n    %s\n", finding->began, finding->began[0] ? "  " : "",
-			finding->suspect, finding->summary, finding->message);
+			finding->suspect, finding->summary,
+			all ? nvl_finding_message(finding) : finding->message);
 	if (shown < health->nr_cleared)
 		fprintf(out, "  and %zu more (--all lists them)\n", health->nr_cleared - shown);
 }
@@ -186,7 +189,7 @@ void nvl_findings_print(FILE *out, const struct nvl_health *health, bool all)
 	array_for_each(note, health->notes, health->nr_notes)
 		fprintf(out, "note: %s\n", note->text);
 	array_for_each(finding, health->findings, findings)
-		print_finding(out, finding, health->nr_domains > 1, all);
+		nvl_finding_print(out, finding, health->nr_domains > 1, all);
 	if (findings < health->nr_findings)
 		fprintf(out, "\nand %zu more findings (--all lists them)\n",
 			health->nr_findings - findings);
@@ -226,9 +229,9 @@ static struct json_object *json_from_xid(const struct nvl_xid *xid)
 	return object;
 }
 
-static void add_finding(struct json_object *object, const struct nvl_finding *finding)
+struct json_object *nvl_json_from_finding(const struct nvl_finding *finding)
 {
-	struct json_object *victims;
+	struct json_object *object = json_object_new_object(), *victims;
 
 	nvl_json_add_text(object, "severity", nvl_name(&nvl_verdicts, finding->severity));
 	nvl_json_add_text(object, "rule", finding->rule);
@@ -241,7 +244,7 @@ static void add_finding(struct json_object *object, const struct nvl_finding *fi
 	add_place(object, &finding->at);
 	nvl_json_add_text(object, "suspect", finding->suspect);
 	nvl_json_add_text(object, "summary", finding->summary);
-	nvl_json_add_text(object, "message", finding->message);
+	nvl_json_add_text(object, "message", nvl_finding_message(finding));
 	nvl_json_add_text(object, "action", finding->action);
 	nvl_json_add_text(object, "began", finding->began);
 	nvl_json_add_s64(object, "age_ms", finding->age_ms);
@@ -255,9 +258,10 @@ static void add_finding(struct json_object *object, const struct nvl_finding *fi
 		struct json_object *element = nvl_json_append_object(victims);
 
 		add_place(element, &victim->at);
-		nvl_json_add_text(element, "message", victim->message);
+		nvl_json_add_text(element, "message", nvl_victim_message(victim));
 		nvl_json_add_s64(element, "age_ms", victim->age_ms);
 	}
+	return object;
 }
 
 static struct json_object *json_from_coverage(const struct nvl_health *health)
@@ -295,11 +299,11 @@ struct json_object *nvl_json_from_health(const struct nvl_health *health)
 
 	array = nvl_json_add_array(root, "findings");
 	nvl_for_each_finding(finding, health)
-		add_finding(nvl_json_append_object(array), finding);
+		json_object_array_add(array, nvl_json_from_finding(finding));
 
 	array = nvl_json_add_array(root, "cleared");
 	array_for_each(finding, health->cleared, health->nr_cleared)
-		add_finding(nvl_json_append_object(array), finding);
+		json_object_array_add(array, nvl_json_from_finding(finding));
 
 	nvl_json_add_checks(root, health);
 

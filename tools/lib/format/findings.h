@@ -16,6 +16,10 @@ void nvl_findings_headline(char line[NVL_HEADLINE_SIZE], const struct nvl_health
 /* The headline, the findings and the links to watch. Unless @all, long lists are cut short. */
 void nvl_findings_print(FILE *out, const struct nvl_health *health, bool all);
 
+/* One of them, after an empty line. */
+void nvl_finding_print(FILE *out, const struct nvl_finding *finding, bool name_domain, bool all);
+
+struct json_object *nvl_json_from_finding(const struct nvl_finding *finding);
 struct json_object *nvl_json_from_health(const struct nvl_health *health);
 
 #endif

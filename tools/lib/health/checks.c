@@ -11,10 +11,10 @@ NVL_NAMES(nvl_check_results, "passed", "found", "not-applicable", "not-run");
 	array_for_each(host, (health)->coverage->hosts, (health)->coverage->nr_hosts)
 
 /* "tray03: ", "tray03 and 2 more: ", or "" where the verdict is about one host. */
-static struct nvl_long_text name_hosts(const struct nvl_health *health,
-				       const struct host_coverage *first, size_t count)
+static struct nvl_sentence name_hosts(const struct nvl_health *health,
+				      const struct host_coverage *first, size_t count)
 {
-	struct nvl_long_text text = {};
+	struct nvl_sentence text = {};
 
 	if (count > 1)
 		nvl_text_setf(text.text, "%s and %zu more: ", first->name, count - 1);

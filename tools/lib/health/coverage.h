@@ -8,7 +8,7 @@
 /* Why a host did not give some inputs that apply to it. */
 struct miss {
 	u64 inputs;
-	char reason[NVL_TEXT_SIZE];
+	char reason[NVL_SENTENCE_SIZE / 2];
 };
 
 struct host_coverage {

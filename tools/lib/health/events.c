@@ -8,7 +8,6 @@
 #include "health/symptom.h"
 
 /* Leaves room in a symptom's detail for the count. */
-#define QUOTE_SIZE 132
 
 static bool is_service(const struct nvl_xid *xid)
 {
@@ -22,7 +21,7 @@ static struct host_messages read_messages(const struct nvl_node *node)
 	nvl_for_each_event(event, node) {
 		struct message message = { node, event, .pci = event->pci };
 
-		if (!nvl_xid_decode(&message.xid, event->kind, event->code, event->text))
+		if (!nvl_xid_decode(&message.xid, event->kind, event->code, nvl_event_text(event)))
 			continue;
 		/* A service's fault is its host's, whichever device the line mentions. */
 		if (is_service(&message.xid))
@@ -170,20 +169,12 @@ static struct nvl_long_text summarize(const struct message *message)
 	return nvl_textf("%s%s%s", xid->meaning, xid->unit[0] ? ": " : "", xid->unit);
 }
 
-static void add_quote(struct symptom *symptom, const char *text)
-{
-	char quote[QUOTE_SIZE];
-	bool whole = nvl_text_set(quote, text);
-
-	nvl_text_join(symptom->detail, ", ", "\"%s%s\"", quote, whole ? "" : "...");
-}
-
 static void add_detail(struct symptom *symptom, const struct nvl_event *event)
 {
 	const struct nvl_xid *xid = &symptom->xid;
 
 	if (event->text[0] && (!xid->code || xid->class == NVL_XID_UNRECOGNIZED))
-		add_quote(symptom, event->text);
+		nvl_text_join(symptom->detail, ", ", "\"%s\"", nvl_event_text(event));
 	else if (xid->unit[0] && !is_reset_request(xid))
 		nvl_text_setf(symptom->detail, "%s %s", xid->unit,
 			      xid->severity == NVL_VERDICT_FAIL ? "fatal" : "non-fatal");

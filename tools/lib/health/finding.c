@@ -5,7 +5,8 @@
 
 #include "health/symptom.h"
 
-#define MAX_EVIDENCE 5
+#define MAX_EVIDENCE 5 /* on a screen */
+#define BRIEF_VICTIM_LEN 128
 /* Ten points of priority outweigh the victims and a link's risk together. */
 #define PRIORITY_WEIGHT 100.0
 #define MAX_VICTIMS_WEIGHT 800
@@ -170,56 +171,62 @@ static void write_summary(struct nvl_finding *finding, const struct cause *cause
 	nvl_text_set(finding->action, "no action needed unless it recurs");
 }
 
-static struct nvl_long_text describe(const struct symptom *symptom, bool with_link,
-				     bool with_detail)
-{
-	struct nvl_long_text item = {};
+struct item {
+	char text[2 * NVL_SENTENCE_SIZE];
+};
 
-	if (with_link && link_name(symptom).text[0])
-		append(item.text, "%s ", link_name(symptom).text);
-	append(item.text, "%s", symptom->summary);
-	if (with_detail && symptom->detail[0])
-		append(item.text, " (%s)", symptom->detail);
+static struct item describe(const struct symptom *symptom, bool with_link, bool with_detail)
+{
+	bool linked = with_link && link_name(symptom).text[0];
+	bool detailed = with_detail && symptom->detail[0];
+	struct item item;
+
+	nvl_text_setf(item.text, "%s%s%s%s%s%s", linked ? link_name(symptom).text : "",
+		      linked ? " " : "", symptom->summary, detailed ? " (" : "",
+		      detailed ? symptom->detail : "", detailed ? ")" : "");
 	return item;
 }
 
-/* Add the suspect's own symptoms that are @effects, or else the others. Returns the new @count. */
-static size_t list_evidence(struct nvl_finding *finding, const struct cause *cause, bool effects,
-			    size_t count)
+/* Add the suspect's own symptoms that are @effects, or else the others. */
+static void list_evidence(struct message_list *list, const struct cause *cause, bool effects)
 {
 	for_each_member(symptom, cause) {
 		bool other_link = cause->scope != NVL_SCOPE_LINK ||
 				  symptom->link != cause->lead->link;
-		struct nvl_long_text item;
+		struct item item;
 
 		if (!is_own(cause, symptom) || !!symptom->origin != effects)
 			continue;
 		item = describe(symptom, other_link, true);
 		if (is_of_blamed_gpu(cause, symptom))
-			item = nvl_textf("%s %s", symptom->dev ? symptom->dev->name : symptom->pci,
-					 item.text);
-		if (!strstr(finding->message, item.text) && count++ < MAX_EVIDENCE)
-			append(finding->message, "%s%s", count > 1 ? "; " : "", item.text);
+			nvl_text_setf(item.text, "%s %s",
+				      symptom->dev ? symptom->dev->name : symptom->pci, item.text);
+		nvl_message_list_add(list, item.text, list->count < MAX_EVIDENCE);
 	}
-	return count;
 }
 
-static void write_evidence(struct nvl_finding *finding, const struct cause *cause)
+static void write_evidence(struct nvl_finding *finding, const struct context *ctx,
+			   const struct cause *cause)
 {
-	size_t count = list_evidence(finding, cause, true, list_evidence(finding, cause, false, 0));
+	struct message_list list = {};
 
-	if (count > MAX_EVIDENCE)
-		append(finding->message, "; and %zu more", count - MAX_EVIDENCE);
-	if (!count) {
-		char name[NVL_TEXT_SIZE];
+	list_evidence(&list, cause, false);
+	list_evidence(&list, cause, true);
+	if (!list.count) {
+		char name[NVL_SENTENCE_SIZE], *example;
 		struct nvl_place at;
 
 		place_symptom(&at, cause->lead);
 		nvl_place_name(name, sizeof(name), &at);
-		append(finding->message, "for one, %s: %s", name,
-		       describe(cause->lead, false, true).text);
+		example =
+			xasprintf("for one, %s: %s", name, describe(cause->lead, false, true).text);
+		nvl_message_list_add(&list, example, true);
+		free(example);
 	}
-	append(finding->message, ".%s%s", cause->note ? " " : "", cause->note ?: "");
+	nvl_message_list_write(&list,
+			       nvl_textf(".%s%s", cause->note ? " " : "", cause->note ?: "").text,
+			       ctx->health, finding->message, sizeof(finding->message),
+			       &finding->full_message);
 }
 
 static s64 age_of(const struct context *ctx, const struct symptom *symptom)
@@ -259,20 +266,29 @@ static int compare_victims(const void *left, const void *right)
 	return order ?: strcmp(a->at.pci, b->at.pci);
 }
 
+static void finish_victim(struct nvl_victim *victim, const struct context *ctx,
+			  struct message_list *list)
+{
+	if (victim)
+		nvl_message_list_write(list, "", ctx->health, victim->message,
+				       sizeof(victim->message), &victim->full_message);
+}
+
 /* One victim for each device with symptoms that are @cleared, or else that still count. */
 static void write_victims(struct nvl_finding *finding, const struct context *ctx,
 			  const struct cause *cause, bool cleared)
 {
 	const struct symptom *first = NULL;
 	struct nvl_victim *victim = NULL;
+	struct message_list list = {};
 
 	for_each_member(symptom, cause) {
 		bool secondary = symptom->group == GROUP_SECONDARY;
-		struct nvl_long_text item;
 
 		if (is_own(cause, symptom) || !!symptom->cleared_by != cleared)
 			continue;
 		if (!victim || !nvl_symptoms_same_device(symptom, first)) {
+			finish_victim(victim, ctx, &list);
 			first = symptom;
 			victim = array_add(finding->victims, finding->nr_victims);
 			place_symptom(&victim->at, symptom);
@@ -283,12 +299,10 @@ static void write_victims(struct nvl_finding *finding, const struct context *ctx
 		}
 		victim->only_warns &= secondary || symptom->origin;
 		victim->age_ms = max(victim->age_ms, age_of(ctx, symptom));
-		if (strlen(victim->message) > sizeof(victim->message) / 2)
-			continue;
-		item = describe(symptom, !secondary, false);
-		if (!strstr(victim->message, item.text))
-			append(victim->message, "%s%s", symptom == first ? "" : "; ", item.text);
+		nvl_message_list_add(&list, describe(symptom, !secondary, false).text,
+				     list.brief_len <= BRIEF_VICTIM_LEN);
 	}
+	finish_victim(victim, ctx, &list);
 	array_sort(finding->victims, finding->nr_victims, compare_victims);
 }
 
@@ -351,7 +365,7 @@ static void write_finding(struct nvl_finding *finding, const struct context *ctx
 	write_key(finding, cause->switches);
 	write_victims(finding, ctx, cause, cleared);
 	write_summary(finding, cause);
-	write_evidence(finding, cause);
+	write_evidence(finding, ctx, cause);
 	write_onset(finding, ctx, cause);
 	if (cause->rule == lead->rule)
 		finding->weight = PRIORITY_WEIGHT * lead->priority;

@@ -122,7 +122,7 @@ static void number_keys(struct nvl_health *health, struct nvl_map *counts, bool 
 			continue;
 		count = nvl_map_obtain(counts, finding->key, sizeof(*count));
 		if (++*count > 1)
-			nvl_text_setf(finding->key, "%.480s#%zu", finding->key, *count);
+			nvl_text_setf(finding->key, "%.1000s#%zu", finding->key, *count);
 	}
 }
 

@@ -38,7 +38,8 @@ void nvl_place_name(char *name, size_t size, const struct nvl_place *place);
 /* A part that shows a symptom of another's fault. */
 struct nvl_victim {
 	struct nvl_place at;
-	char message[NVL_TEXT_SIZE];
+	char message[2 * NVL_TEXT_SIZE]; /* for a screen; see nvl_victim_message() */
+	const char *full_message;
 	s64 age_ms; /* since its symptom began */
 	bool only_warns; /* its own links and GPU are sound, so it does not fail its host */
 };
@@ -48,23 +49,25 @@ struct nvl_acknowledged {
 	s64 until_ms; /* on the wall clock of the host that stores it */
 	s64 left_ms;
 	char part[NVL_TEXT_SIZE]; /* "tray14/gpu3/nvlink11" */
-	char reason[NVL_TEXT_SIZE];
+	char reason[2 * NVL_SENTENCE_SIZE];
 	char user[NVL_TEXT_SIZE];
 };
 
 struct nvl_finding {
 	enum nvl_verdict severity; /* never pass */
 	const char *rule; /* "link-down" */
-	char key[2 * NVL_TEXT_SIZE]; /* the same while the fault lasts: "gpu-lost:tray03/gpu1" */
+	char key[NVL_SENTENCE_SIZE]; /* the same while the fault lasts: "gpu-lost:tray03/gpu1" */
 	enum nvl_scope scope;
 	bool cleared; /* the suspect has been reset since, so only its victims still count */
 	bool inferred; /* the suspect follows from assumed wiring or from a pattern */
 	char domain[NVL_TEXT_SIZE]; /* the id of struct nvl_domain, or "" */
 	struct nvl_place at; /* has no node if a remote switch or a domain is at fault */
-	char suspect[NVL_TEXT_SIZE]; /* "tray03 gpu1 nvlink5", "switch5" */
-	char summary[128]; /* follows the suspect: "down for 42 s (Xid 149, signal)" */
-	char message[768]; /* the evidence */
-	char action[NVL_TEXT_SIZE];
+	char suspect[NVL_SENTENCE_SIZE]; /* "tray03 gpu1 nvlink5", "switch5" */
+	char summary
+		[NVL_SENTENCE_SIZE]; /* follows the suspect: "down for 42 s (Xid 149, signal)" */
+	char message[768]; /* the evidence, for a screen; see nvl_finding_message() */
+	const char *full_message; /* NULL if the message is whole; else the verdict owns it */
+	char action[NVL_SENTENCE_SIZE];
 	struct nvl_xid xid; /* the driver's message; its code is 0 if there is none */
 	s64 age_ms; /* since it began */
 	char began[64]; /* the same as a time of day, or as a saved log gave it */
@@ -77,6 +80,17 @@ struct nvl_finding {
 	size_t nr_victims;
 };
 
+/* All the evidence, however long. JSON, tickets and stored incidents take these. */
+static inline const char *nvl_finding_message(const struct nvl_finding *finding)
+{
+	return finding->full_message ?: finding->message;
+}
+
+static inline const char *nvl_victim_message(const struct nvl_victim *victim)
+{
+	return victim->full_message ?: victim->message;
+}
+
 struct nvl_domain_verdict {
 	char id[NVL_TEXT_SIZE];
 	enum nvl_verdict verdict;
@@ -87,7 +101,7 @@ struct nvl_domain_verdict {
 /* What a reader of the verdict should know, though it is no fault. */
 struct nvl_note {
 	const char *rule;
-	char text[NVL_TEXT_SIZE];
+	char text[NVL_SENTENCE_SIZE];
 };
 
 enum nvl_check_result {
@@ -126,6 +140,8 @@ struct nvl_health {
 	size_t nr_risks;
 	struct nvl_note notes[NVL_MAX_NOTES];
 	size_t nr_notes;
+	char **texts; /* that the full messages point to */
+	size_t nr_texts;
 
 	/* What the verdict covers. */
 	char only[NVL_TEXT_SIZE]; /* the host that it was narrowed to, or "" */

@@ -61,7 +61,8 @@ static void add_problem(const struct context *ctx, const struct nvl_problem *pro
 		ctx, history ? RULE_HISTORY_LOSS : RULE_SOURCE_FAILED,
 		history ? NVL_VERDICT_WARN : NVL_VERDICT_UNKNOWN, problem->node, problem->source);
 
-	nvl_text_setf(finding->suspect, "%s:", nvl_problem_subject(problem).text);
+	nvl_text_setf(finding->suspect, "%s%s%s:", problem->source, problem->node[0] ? " on " : "",
+		      problem->node);
 	nvl_text_set(finding->summary, problem->message);
 	nvl_text_set(finding->message, problem->message);
 	if (nvl_health_of_logs(ctx->health) || ctx->health->saved.any)

@@ -26,7 +26,7 @@ static void write_note(const struct context *ctx, struct cause *cause)
 {
 	const struct nvl_health *health = ctx->health;
 	const struct symptom *lead = cause->lead;
-	char where[NVL_TEXT_SIZE];
+	char where[NVL_SENTENCE_SIZE];
 	struct nvl_place place;
 
 	for (struct symptom *member = cause->members; member; member = member->next)
@@ -111,17 +111,21 @@ static int compare_repeats(const void *left, const void *right)
 }
 
 /* A lesser message from another time is often the first warning of the fault. */
-static void note_repeats(struct nvl_finding *worst, size_t count)
+static void note_repeats(struct nvl_health *health, struct nvl_finding *worst, size_t count)
 {
 	const struct nvl_finding *other =
 		array_find(repeat, worst, count, strcmp(repeat->summary, worst->summary));
+	char sentence[2 * NVL_SENTENCE_SIZE];
 
-	if (other)
-		nvl_text_setf(worst->message, "%s At %s it %s.", worst->message,
+	if (other) {
+		nvl_text_setf(sentence, "At %s it %s.",
 			      other->began[0] ? other->began : "another time", other->summary);
+		nvl_finding_add_sentence(health, worst, sentence);
+	}
 	if (count > 1 + !!other)
-		nvl_text_setf(worst->message, "%s It happened at %zu or more separate times.",
-			      worst->message, count);
+		nvl_finding_add_sentence(
+			health, worst,
+			nvl_textf("It happened at %zu or more separate times.", count).text);
 }
 
 /* A part that fails in the same way in several incidents gets one finding, for the worst. */
@@ -136,7 +140,7 @@ static void merge_repeats(struct nvl_health *health, size_t kept)
 		for (next = i + 1;
 		     next < health->nr_findings && !compare_subjects(&list[next], &list[i]); next++)
 			free(list[next].victims);
-		note_repeats(&list[i], next - i);
+		note_repeats(health, &list[i], next - i);
 		list[kept++] = list[i];
 	}
 	health->nr_findings = kept;

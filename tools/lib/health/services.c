@@ -41,7 +41,8 @@ static void describe_mismatch(struct nvl_finding *finding, const struct nvl_imex
 		nvl_text_set(finding->action, "install one driver and IMEX version on every node");
 }
 
-static void describe_degraded(struct nvl_finding *finding, const struct nvl_imex *imex)
+static void describe_degraded(struct nvl_health *health, struct nvl_finding *finding,
+			      const struct nvl_imex *imex)
 {
 	if (imex->nodes_ready < imex->nodes)
 		nvl_text_setf(finding->summary, "has %lld of %lld nodes ready", imex->nodes_ready,
@@ -51,9 +52,11 @@ static void describe_degraded(struct nvl_finding *finding, const struct nvl_imex
 			      imex->broken_connections);
 	else
 		nvl_text_set(finding->summary, "is degraded");
-	nvl_text_setf(finding->message, "its state is %s%s%s.",
-		      imex->state[0] ? imex->state : "not in the output",
-		      imex->not_ready[0] ? "; not ready: " : "", imex->not_ready);
+	nvl_message_append(health, &finding->full_message, "its state is %s%s%s.",
+			   imex->state[0] ? imex->state : "not in the output",
+			   imex->not_ready[0] ? "; not ready: " : "",
+			   imex->all_not_ready[0] ? imex->all_not_ready : imex->not_ready);
+	nvl_text_shorten(finding->message, sizeof(finding->message), finding->full_message);
 }
 
 /* Every host sees the same table, so the worst view stands for all, and they are its victims. */
@@ -76,7 +79,7 @@ void nvl_check_imex(const struct subject *at)
 	if (worst->mismatch[0])
 		describe_mismatch(finding, worst);
 	else
-		describe_degraded(finding, worst);
+		describe_degraded(at->ctx->health, finding, worst);
 
 	for_each_domain_node(node, domain) {
 		struct nvl_victim *victim;

@@ -6,6 +6,7 @@
 #ifndef NVL_HEALTH_SYMPTOM_H
 #define NVL_HEALTH_SYMPTOM_H
 
+#include "base/map.h"
 #include "health/rules.h"
 
 #define CHECK_REPORTER "check the BMC or NMX-T that reports this "
@@ -41,8 +42,8 @@ struct symptom {
 	struct nvl_xid xid; /* its code is 0 unless the symptom is a message of the driver */
 	bool noted; /* it became a note, not a finding */
 	const char *cleared_by; /* "a reboot"; NULL while the symptom counts */
-	char summary[96];
-	char detail[160]; /* more evidence, if there is any */
+	char summary[NVL_SENTENCE_SIZE / 2];
+	char detail[NVL_SENTENCE_SIZE + 128]; /* more evidence, if there is any */
 
 	const struct symptom *origin; /* an earlier symptom of its host, of which it is an effect */
 	s64 incident_ms; /* when its first origin began */
@@ -57,7 +58,7 @@ struct cause {
 	const struct symptom *companion; /* a second fault to name with the lead, or NULL */
 	bool inferred;
 	bool hostless; /* a switch or domain that is no part of one host */
-	char switches[NVL_TEXT_SIZE]; /* their names, by commas */
+	char switches[NVL_SENTENCE_SIZE]; /* their names, by commas */
 	char summary[128];
 	const char *note; /* a sentence to add to the evidence */
 	const char *action;
@@ -127,6 +128,27 @@ enum nvl_verdict nvl_imex_severity(const struct nvl_imex *imex);
 
 /* causes.c. Reorders @symptoms. Free each cause of the list. */
 struct cause *nvl_find_causes(const struct context *ctx, struct symptom *symptoms, size_t count);
+
+/* message.c. Pieces of evidence, each once, of which screens get the first few. Starts zeroed. */
+struct message_list {
+	char *text;
+	size_t len;
+	size_t count;
+	size_t brief_len;
+	size_t brief_count;
+	struct nvl_map seen;
+};
+
+void nvl_message_list_add(struct message_list *list, const char *item, bool brief);
+/* Write @list and @end into @brief, and into *@full if that says more. Empties the list. */
+void nvl_message_list_write(struct message_list *list, const char *end, struct nvl_health *health,
+			    char *brief, size_t size, const char **full);
+/* Point *@text, which may be NULL, at a longer text that @health owns. */
+void nvl_message_append(struct nvl_health *health, const char **text, const char *fmt, ...)
+	__printf(3, 4);
+/* Add to both forms of a finding's message. */
+void nvl_finding_add_sentence(struct nvl_health *health, struct nvl_finding *finding,
+			      const char *sentence);
 
 /* finding.c */
 void nvl_place_set(struct nvl_place *place, const struct nvl_node *node,

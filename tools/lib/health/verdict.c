@@ -109,6 +109,9 @@ void nvl_health_free(struct nvl_health *health)
 	free(health->findings);
 	free(health->cleared);
 	free(health->domains);
+	array_for_each(text, health->texts, health->nr_texts)
+		free(*text);
+	free(health->texts);
 	nvl_coverage_free(health->coverage);
 	*health = (struct nvl_health){ .verdict = NVL_VERDICT_UNKNOWN };
 }

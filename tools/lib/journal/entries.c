@@ -82,7 +82,7 @@ static void classify(struct nvl_entry *entry)
 	if (!nvl_event_is_message(event))
 		entry->rank = resets_host(event) || resets_gpu(event) ? NVL_RANK_RECOVERY :
 									NVL_RANK_CHANGE;
-	else if (!nvl_xid_decode(&xid, event->kind, event->code, event->text))
+	else if (!nvl_xid_decode(&xid, event->kind, event->code, nvl_event_text(event)))
 		entry->rank = NVL_RANK_UNRELATED;
 	else if (xid.class == NVL_XID_RECOVERED)
 		entry->rank = NVL_RANK_RECOVERY;
@@ -272,7 +272,7 @@ void nvl_journal_add_message(struct nvl_journal *journal, struct nvl_entry *entr
 	if (entry->reporters & NVL_REPORTER_LOG)
 		first->log_position = entry->log_position;
 	if (entry->event.text[0] && !first->event.text[0]) {
-		nvl_text_set(first->event.text, entry->event.text);
+		nvl_event_set_text(&first->event, nvl_event_text(&entry->event));
 		nvl_text_set(first->event.port, entry->event.port);
 		count_in_group(journal, first, -1);
 		classify(first);

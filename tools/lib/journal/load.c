@@ -105,6 +105,7 @@ static void load_events(struct nvl_db *db, struct nvl_journal *journal)
 			    position->chassis_serial, &position->slot, &position->module_id,
 			    event->port, &event->code, &event->count, event->from, event->to,
 			    event->text, &reporters);
+		nvl_event_set_text(event, nvl_db_raw_text(rows, 15));
 		event->kind = value_of(&nvl_event_kinds, kind);
 		event->count = in_range(db, event->count);
 		entry->clock_ms = required(db, entry->clock_ms);

@@ -57,7 +57,7 @@ static void save_events(struct nvl_db *db, const struct nvl_journal *journal)
 			   event->time_ms, nvl_name(&nvl_event_kinds, event->kind), event->device,
 			   event->uuid, event->pci, position->chassis_serial, position->slot,
 			   position->module_id, event->port, event->code, event->count, event->from,
-			   event->to, event->text, (s64)entry->reporters);
+			   event->to, nvl_event_text(event), (s64)entry->reporters);
 	}
 }
 
