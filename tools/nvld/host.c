@@ -13,6 +13,7 @@ struct host {
 	const char *name;
 	s64 interval_ms;
 	struct nvl_feed *feed;
+	struct nvl_rack_settings rack;
 	bool sampled; /* ever */
 	struct status sampling;
 	struct status feeding;
@@ -40,6 +41,7 @@ void host_close(struct host *host)
 	if (host->chosen)
 		nvl_source_close(host->chosen);
 	nvl_feed_close(host->feed);
+	nvl_rack_settings_free(&host->rack);
 	free(host);
 }
 
@@ -88,6 +90,19 @@ static void exchange_with_module(struct host *host, struct nvl_node *own)
 	status_update(&host->feeding, "feeding the module", ret, &err);
 }
 
+/* A replayed host keeps what was recorded, unless the file says otherwise. */
+static void declare_rack(struct host *host, struct nvl_node *own)
+{
+	struct nvl_error err;
+
+	if (nvl_rack_settings_follow(&host->rack, &err) < 0)
+		nvl_log("keeping the rack's earlier name and size: %s", err.text);
+	if (host->rack.name[0])
+		nvl_text_set(own->rack_name, host->rack.name);
+	if (host->rack.trays > 0)
+		own->rack_trays = host->rack.trays;
+}
+
 static int host_read(struct nvl_source *source, struct nvl_snapshot *snap, struct nvl_error *err)
 {
 	struct host *host = to_host(source);
@@ -104,6 +119,7 @@ static int host_read(struct nvl_source *source, struct nvl_snapshot *snap, struc
 	snap->whole_domains = false;
 	own = put_own_first(host, snap);
 	nvl_node_edit(own);
+	declare_rack(host, own);
 	/* The module has no way to say that a value is a recorded one. */
 	if (host->sampled && !snap->replayed)
 		exchange_with_module(host, own);
@@ -131,8 +147,9 @@ static const struct nvl_source_type host_type = {
 int host_start(struct host *host, const struct nvl_source_config *config,
 	       struct nvl_source **source, struct nvl_error *err)
 {
-	int ret = nvl_source_select(config, &host->chosen, err);
+	int ret = nvl_rack_settings_load(&host->rack, config->settings, err);
 
+	ret = ret ?: nvl_source_select(config, &host->chosen, err);
 	if (ret) {
 		host_close(host);
 		return ret;

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <ctype.h>
 #include <errno.h>
 #include <ini.h>
 #include <stdarg.h>
@@ -15,8 +16,22 @@ struct parser {
 	char *cursor;
 	char *text; /* of the current line */
 	unsigned int line;
+	bool maybe_cut;
 	bool failed;
 };
+
+/* Where the line's comment begins, or its end. A value in quotes may hold '#' and ';'. */
+static char *find_comment(char *line)
+{
+	char *value = line + strcspn(line, "=:#;"), *closing;
+
+	if (*value != '=' && *value != ':')
+		return value;
+	value += 1 + strspn(value + 1, " \t");
+	closing = *value == '"' || *value == '\'' ? strchr(value + 1, *value) : NULL;
+	value = closing ?: value;
+	return value + strcspn(value, "#;");
+}
 
 /*
  * inih cuts lines at 200 bytes, which a list of hosts soon passes, so values are taken from the
@@ -25,12 +40,15 @@ struct parser {
 static char *next_line(char *buffer, int size, void *context)
 {
 	struct parser *parser = context;
+	char *line = parser->failed ? NULL : strsep(&parser->cursor, "\n"), *comment;
 
-	parser->text = parser->failed ? NULL : nvl_file_next_line(&parser->cursor);
-	if (!parser->text)
+	if (!line)
 		return NULL;
+	comment = find_comment(line);
+	parser->maybe_cut = *comment && isdigit((u8)comment[1]);
+	*comment = '\0';
+	parser->text = nvl_text_trim(line);
 	parser->line++;
-	parser->text[strcspn(parser->text, ";")] = '\0';
 	snprintf(buffer, size, "%.*s\n", size - 3, parser->text);
 	return buffer;
 }
@@ -85,6 +103,7 @@ static int add_setting(void *context, const char *section_name, const char *name
 		.key = key,
 		.value = xstrdup(nvl_unquote(nvl_text_trim(untruncated))),
 		.line = parser->line,
+		.maybe_cut = parser->maybe_cut,
 	};
 	return 1;
 }

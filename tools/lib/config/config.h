@@ -35,6 +35,7 @@ struct nvl_setting {
 	const char *key;
 	char *value;
 	unsigned int line;
+	bool maybe_cut; /* its comment may be meant as a part of it, as in "Rack #7" */
 };
 
 struct nvl_config {

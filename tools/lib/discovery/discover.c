@@ -12,12 +12,6 @@
 #define SLURM_DIR "/etc/slurm"
 #define SLURM_CONFIGLESS_DIR "/run/slurm/conf"
 
-static const struct nvl_config_section rack_section = {
-	.name = "rack",
-	.keys = (const char *const[]){ "peers", "imex_config", "imex_nodes", "slurm_dir", NULL },
-};
-NVL_CONFIG_SECTION(rack_section);
-
 static bool is_disabled(const struct nvl_config *config, const char *key)
 {
 	const struct nvl_setting *setting = nvl_config_find(config, "rack", key);

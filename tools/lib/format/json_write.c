@@ -84,6 +84,11 @@ static void write_domain(struct nvl_buffer *out, const struct nvl_domain *domain
 	nvl_buffer_add(out, "{");
 	write_text(out, "id", domain->id);
 	write_text(out, "cluster_uuid", domain->cluster_uuid);
+	write_text(out, "rack_name", domain->name);
+	if (domain->declared_trays > 0) {
+		nvl_buffer_key(out, "rack_trays");
+		nvl_buffer_add_u64(out, domain->declared_trays);
+	}
 	write_text(out, "system", domain->system ? domain->system->name : NULL);
 	nvl_buffer_key(out, "nodes");
 	nvl_buffer_add(out, "[");

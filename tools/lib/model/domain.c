@@ -49,7 +49,6 @@ static struct nvl_domain *new_domain(struct grouping *grouping, const char *id, 
 	grouping->only = grouping->domains->count == 1 ? domain : NULL;
 	domain->id = id;
 	domain->cluster_uuid = uuid;
-	domain->name = "";
 	domain->declared_trays = NVL_UNKNOWN;
 	return domain;
 }
@@ -186,7 +185,7 @@ static void find_missing_trays(struct nvl_domain *domain)
 {
 	const char *chassis = NULL;
 	unsigned int racks = 0;
-	s64 unplaced = 0;
+	s64 unplaced = 0, places = domain->system->hosts;
 
 	array_for_each(node, domain->nodes, domain->nr_nodes) {
 		if (!nvl_node_position(*node)) {
@@ -201,7 +200,11 @@ static void find_missing_trays(struct nvl_domain *domain)
 	}
 	for (; racks < domain->system->racks; racks++)
 		add_missing_trays(domain, "");
-	domain->nodes_missing = max((s64)domain->nr_missing_trays - unplaced, 0LL);
+	domain->nr_vacant = places - nvl_expected_hosts(domain->system, domain->declared_trays);
+	if ((s64)domain->nr_missing_trays <= domain->nr_vacant)
+		domain->nr_missing_trays = domain->nr_vacant = 0;
+	domain->nodes_missing =
+		max((s64)domain->nr_missing_trays - domain->nr_vacant - unplaced, 0LL);
 }
 
 /* GPUs and links that a host of this system should have count in the totals even if absent. */
@@ -232,12 +235,12 @@ static void compute_totals(struct nvl_domain *domain)
 	static const struct nvl_node absent = { .state = NVL_NODE_DOWN };
 	const struct nvl_system *system = domain->system;
 	struct nvl_totals *totals = &domain->totals;
+	s64 hosts = system ? nvl_expected_hosts(system, domain->declared_trays) : 0;
 
 	nvl_totals_init(totals);
 	array_for_each(node, domain->nodes, domain->nr_nodes) {
 		/* A silent host beyond the rack's size is a tray's alias, or not a tray. */
-		bool expected = system &&
-				(nvl_node_count_gpus(*node) || totals->nodes < system->hosts);
+		bool expected = system && (nvl_node_count_gpus(*node) || totals->nodes < hosts);
 
 		nvl_totals_add_node(totals, *node);
 		if (expected && nvl_node_is_host(*node))
@@ -265,6 +268,8 @@ static void add_summaries(struct grouping *grouping, const struct nvl_snapshot *
 			continue;
 		domain = new_domain(grouping, summary->id, "");
 		domain->summary = summary;
+		nvl_text_set(domain->name, summary->rack_name);
+		domain->declared_trays = summary->rack_trays;
 		domain->totals = summary->totals;
 		domain->system = nvl_system_find(summary->system);
 	}
@@ -272,12 +277,63 @@ static void add_summaries(struct grouping *grouping, const struct nvl_snapshot *
 }
 
 /* Missing trays can be listed for a cluster, or for a source that covers the rack. */
-static bool is_rack(const struct nvl_domain *domain)
+static bool lists_trays(const struct nvl_domain *domain)
 {
 	return *domain->cluster_uuid ||
 	       array_find(node, domain->nodes, domain->nr_nodes,
 			  placed_out_of_band(*node) &&
 				  nvl_device_source(nvl_node_position(*node))->covers_rack);
+}
+
+bool nvl_domain_is_rack(const struct nvl_domain *domain)
+{
+	if (domain->system && domain->system->hosts == 1)
+		return false;
+	return *domain->cluster_uuid || (domain->system && domain->nr_nodes > 1);
+}
+
+/* A silent host may have missed a change, so it counts only if no live one declares anything. */
+void nvl_domain_declared(const struct nvl_domain *domain, struct nvl_declared *declared)
+{
+	*declared = (struct nvl_declared){};
+	if (!nvl_domain_is_rack(domain))
+		return;
+	array_for_each(node, domain->nodes, domain->nr_nodes)
+		if ((*node)->state == NVL_NODE_LIVE)
+			nvl_declared_add(declared, (*node)->rack_name, (*node)->rack_trays, 1);
+	if (declared->nr_names || declared->max_trays)
+		return;
+	array_for_each(node, domain->nodes, domain->nr_nodes)
+		nvl_declared_add(declared, (*node)->rack_name, (*node)->rack_trays, 1);
+}
+
+static void take_declaration(struct nvl_domain *domain)
+{
+	struct nvl_declared declared;
+
+	nvl_domain_declared(domain, &declared);
+	nvl_text_set(domain->name, nvl_declared_name(&declared));
+	domain->declared_trays = declared.max_trays ?: NVL_UNKNOWN;
+	nvl_declared_clear(&declared);
+}
+
+/* One file is easily copied to two racks, and they must still be told apart. */
+static void write_labels(struct nvl_domains *domains)
+{
+	struct nvl_map counts = {};
+
+	nvl_for_each_domain(domain, domains)
+		if (domain->name[0])
+			++*(size_t *)nvl_map_obtain(&counts, domain->name, sizeof(size_t));
+	nvl_for_each_domain(domain, domains) {
+		const size_t *count = nvl_map_get(&counts, domain->name);
+
+		if (count && *count > 1)
+			nvl_text_setf(domain->label, "%s (%.8s)", domain->name, domain->id);
+		else
+			nvl_text_set(domain->label, domain->name);
+	}
+	nvl_map_clear(&counts, free);
 }
 
 void nvl_domains_build(struct nvl_domains *domains, const struct nvl_snapshot *snap)
@@ -293,13 +349,15 @@ void nvl_domains_build(struct nvl_domains *domains, const struct nvl_snapshot *s
 	nvl_for_each_domain(domain, domains) {
 		array_sort(domain->nodes, domain->nr_nodes, compare_nodes);
 		domain->system = nvl_system_identify(domain->nodes, domain->nr_nodes);
-		if (snap->whole_domains && is_rack(domain) && domain->system &&
+		take_declaration(domain);
+		if (snap->whole_domains && lists_trays(domain) && domain->system &&
 		    domain->system->hosts > 1)
 			find_missing_trays(domain);
 		compute_totals(domain);
 	}
 	add_summaries(&grouping, snap);
 	array_sort(domains->list, domains->count, compare_domains);
+	write_labels(domains);
 
 	nvl_totals_init(&domains->totals);
 	nvl_for_each_domain(domain, domains)

@@ -3,6 +3,7 @@
 #ifndef NVL_MODEL_DOMAIN_H
 #define NVL_MODEL_DOMAIN_H
 
+#include "model/declared.h"
 #include "model/node.h"
 #include "model/system.h"
 
@@ -16,7 +17,7 @@ struct nvl_missing_tray {
 struct nvl_domain {
 	const char *id; /* the cluster UUID, or the name of a host that has none */
 	const char *cluster_uuid; /* "" if none */
-	const char *name; /* its [rack] name, or "" */
+	char name[NVL_TEXT_SIZE]; /* its [rack] name, or "" */
 	char label[NVL_TEXT_SIZE]; /* see nvl_domain_label() */
 	s64 declared_trays; /* its [rack] trays, or NVL_UNKNOWN */
 	const struct nvl_system *system; /* or NULL */
@@ -50,6 +51,11 @@ struct nvl_domains {
  */
 void nvl_domains_build(struct nvl_domains *domains, const struct nvl_snapshot *snap);
 void nvl_domains_free(struct nvl_domains *domains);
+
+/* Whether it is, or is part of, a domain of several hosts. Only those take a name and a size. */
+bool nvl_domain_is_rack(const struct nvl_domain *domain);
+/* What its hosts declare. Clear @declared afterwards. */
+void nvl_domain_declared(const struct nvl_domain *domain, struct nvl_declared *declared);
 
 /* What to call it in text: its name, or else its id. Racks of one name get "name (46b7a1c2)". */
 static inline const char *nvl_domain_label(const struct nvl_domain *domain)

@@ -252,6 +252,22 @@ const struct nvl_field nvl_summary_fields[] = {
 	FIELD(summary, verdict, STATE, &nvl_verdicts),
 	FIELD(summary, reason, TEXT),
 	FIELD(summary, totals, STRUCT, .fields = nvl_totals_fields),
+	FIELD(summary, rack_name, TEXT),
+	FIELD(summary, rack_trays, S64),
+	FIELD(summary, hosts_unranked, S64),
+	FIELD(summary, acknowledged, S64),
+	{},
+};
+
+static const struct nvl_field reported_risk_fields[] = {
+	FIELD(reported_risk, domain, TEXT),
+	FIELD(reported_risk, node, TEXT),
+	FIELD(reported_risk, device, TEXT),
+	FIELD(reported_risk, port, TEXT),
+	FIELD(reported_risk, tray, S64),
+	FIELD(reported_risk, slot, S64),
+	FIELD(reported_risk, score, DOUBLE),
+	FIELD(reported_risk, reason, TEXT),
 	{},
 };
 
@@ -272,6 +288,7 @@ const struct nvl_field nvl_snapshot_fields[] = {
 	FIELD(snapshot, replay_end_ms, S64),
 	LIST(snapshot, problems, nvl_problem_fields, MAX_ITEMS),
 	LIST(snapshot, summaries, nvl_summary_fields, MAX_ITEMS),
+	LIST(snapshot, risks, reported_risk_fields, MAX_ITEMS),
 	LIST(snapshot, nodes, nvl_node_fields, MAX_ITEMS, .always = true),
 	{},
 };

@@ -248,12 +248,21 @@ struct nvl_node *nvl_node_add_copy(struct nvl_snapshot *snap, const struct nvl_n
 	return copy;
 }
 
+void nvl_summaries_add_copies(struct nvl_snapshot *snap, const struct nvl_snapshot *from)
+{
+	array_for_each(summary, from->summaries, from->nr_summaries)
+		*array_add(snap->summaries, snap->nr_summaries) = *summary;
+	array_for_each(risk, from->risks, from->nr_risks)
+		*array_add(snap->risks, snap->nr_risks) = *risk;
+}
+
 struct nvl_snapshot *nvl_snapshot_share(const struct nvl_snapshot *snap)
 {
 	struct nvl_snapshot *copy = xzalloc(sizeof(*copy));
 
 	*copy = *snap;
 	copy->summaries = array_dup(snap->summaries, snap->nr_summaries);
+	copy->risks = array_dup(snap->risks, snap->nr_risks);
 	copy->problems = array_dup(snap->problems, snap->nr_problems);
 	copy->nodes = NULL;
 	copy->nr_nodes = 0;
@@ -308,6 +317,7 @@ void nvl_snapshot_free(struct nvl_snapshot *snap)
 		nvl_node_clear(node);
 	free(snap->nodes);
 	free(snap->summaries);
+	free(snap->risks);
 	free(snap->problems);
 	free(snap);
 }

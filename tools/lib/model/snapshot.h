@@ -374,6 +374,22 @@ struct nvl_summary {
 	enum nvl_verdict verdict;
 	char reason[NVL_TEXT_SIZE]; /* its worst finding */
 	struct nvl_totals totals;
+	char rack_name[NVL_TEXT_SIZE];
+	s64 rack_trays;
+	s64 hosts_unranked; /* silent, or too old to report their links to watch */
+	s64 acknowledged; /* findings that the verdict leaves out */
+};
+
+/* A link to watch, as its daemon reported it to a fleet-wide source. */
+struct nvl_reported_risk {
+	char domain[NVL_TEXT_SIZE]; /* its id */
+	char node[NVL_TEXT_SIZE];
+	char device[NVL_TEXT_SIZE];
+	char port[NVL_TEXT_SIZE];
+	s64 tray;
+	s64 slot;
+	double score;
+	char reason[NVL_TEXT_SIZE];
 };
 
 /* A source that failed while the others still gave data. */
@@ -402,6 +418,8 @@ struct nvl_snapshot {
 	size_t nr_nodes;
 	struct nvl_summary *summaries;
 	size_t nr_summaries;
+	struct nvl_reported_risk *risks;
+	size_t nr_risks;
 	struct nvl_problem *problems;
 	size_t nr_problems;
 };
@@ -446,6 +464,8 @@ void nvl_node_edit(struct nvl_node *node);
 /* Copies that are ready to edit. */
 void nvl_port_assign(struct nvl_port *port, const struct nvl_port *from);
 void nvl_problems_add_copies(struct nvl_snapshot *snap, const struct nvl_snapshot *from);
+/* And the risks that were reported with them. */
+void nvl_summaries_add_copies(struct nvl_snapshot *snap, const struct nvl_snapshot *from);
 struct nvl_snapshot *nvl_snapshot_copy(const struct nvl_snapshot *snap);
 struct nvl_node *nvl_node_add_copy(struct nvl_snapshot *snap, const struct nvl_node *node);
 struct nvl_device *nvl_device_add_copy(struct nvl_node *node, const struct nvl_device *dev);

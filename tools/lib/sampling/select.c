@@ -294,19 +294,64 @@ static int add_chosen(struct nvl_join *join, const struct nvl_source_config *con
 	return any ? 0 : add_implied(join, config, err);
 }
 
-static int select_sources(const struct nvl_source_config *config, struct nvl_history **local,
+/* A tray that is pointed at another rack must not give that one its own rack's name and size. */
+static void ask_own_place(const struct nvl_source_config *config, struct nvl_own_place *place)
+{
+	struct nvl_source_config once = *config;
+	struct nvl_snapshot *snap;
+	struct nvl_source *daemon;
+	struct nvl_error ignored;
+
+	once.follows = false;
+	if (nvl_source_open(nvl_source_type_find("daemon"), &once, &daemon, &ignored))
+		return;
+	if (!nvl_source_read(daemon, &snap, &ignored) && snap->nr_nodes) {
+		nvl_text_set(place->cluster_uuid, nvl_node_cluster_uuid(snap->nodes));
+		nvl_text_set(place->chassis_serial, nvl_node_chassis(snap->nodes));
+	}
+	nvl_snapshot_free(snap);
+	nvl_source_close(daemon);
+}
+
+static int load_own_rack(struct nvl_own_rack *own, struct nvl_source_config *config,
+			 struct nvl_error *err)
+{
+	int ret = nvl_own_rack_load(own, config->settings, err);
+
+	own->found_by_itself = !nvl_source_chosen_by(config->args) ||
+			       nvl_arg(config->args, "source");
+	own->of_fleet = nvl_arg(config->args, "prometheus");
+	nvl_text_set(own->host_name, config->host_name);
+	if (!ret && !own->found_by_itself && nvl_rack_settings_any(&own->settings))
+		ask_own_place(config, &own->place);
+	config->place = own->place;
+	return ret;
+}
+
+static int select_sources(const struct nvl_source_config *given, struct nvl_history **local,
 			  struct nvl_source **source, struct nvl_error *err)
 {
-	struct nvl_join *join = nvl_join_new(config);
-	int ret = check_choice(config->args, err);
+	struct nvl_own_rack *own = xzalloc(sizeof(*own));
+	struct nvl_join *join = nvl_join_new(given);
+	struct nvl_source_config config = *given;
+	int ret = check_choice(config.args, err);
 
+	/* A daemon speaks for its own host alone. */
+	if (!ret && !config.daemon)
+		ret = load_own_rack(own, &config, err);
 	if (!ret)
-		ret = add_chosen(join, config, err);
+		ret = add_chosen(join, &config, err);
 	*source = nvl_join_finish(join, local);
 	if (ret && *source) {
 		nvl_source_close(*source);
 		*source = NULL;
 	}
+	if (*source && !config.daemon) {
+		(*source)->own_rack = own;
+		return ret;
+	}
+	nvl_own_rack_free(own);
+	free(own);
 	return ret;
 }
 

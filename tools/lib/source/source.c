@@ -82,6 +82,8 @@ int nvl_source_read(struct nvl_source *source, struct nvl_snapshot **snap, struc
 		return ret;
 	}
 	nvl_rates_apply(source->rates, *snap);
+	if (source->own_rack)
+		nvl_own_rack_declare(source->own_rack, *snap);
 	return 0;
 }
 
@@ -94,6 +96,9 @@ int nvl_source_control(struct nvl_source *source, const struct nvl_request *requ
 void nvl_source_close(struct nvl_source *source)
 {
 	nvl_rates_free(source->rates);
+	if (source->own_rack)
+		nvl_own_rack_free(source->own_rack);
+	free(source->own_rack);
 	if (source->type->close)
 		source->type->close(source);
 	else

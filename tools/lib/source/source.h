@@ -5,6 +5,7 @@
 
 #include "config/settings.h"
 #include "model/snapshot.h"
+#include "source/own_rack.h"
 
 /* Something that a user asks of an open source. Sources ignore those that mean nothing to them. */
 struct nvl_request {
@@ -28,6 +29,7 @@ struct nvl_source_config {
 	const struct nvl_args *args;
 	const struct nvl_settings *settings;
 	const char *host_name; /* of this host's node */
+	struct nvl_own_place place; /* looked up only if [rack] declares something */
 	s64 interval_ms;
 	s64 window_ms; /* how far back "recent" should reach */
 	/* The user did not name it: give -ENOENT quickly if there is nothing to find. */
@@ -55,6 +57,7 @@ struct nvl_source {
 	const struct nvl_source_type *type;
 	char host_name[NVL_TEXT_SIZE]; /* as in its struct nvl_source_config */
 	struct nvl_rates *rates;
+	struct nvl_own_rack *own_rack; /* of the source that a reader selected; else NULL */
 	struct nvl_source_reader *_Atomic reader; /* or NULL */
 };
 

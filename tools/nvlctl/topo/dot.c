@@ -87,8 +87,9 @@ static void print_hosts(const struct graph *graph)
 		printf("\t\t}\n");
 	}
 	for (size_t i = 0; i < domain->nr_missing_trays; i++)
-		printf("\t\td%zuv%zu [label=\"tray %lld\\nmissing\", color=red];\n", graph->id, i,
-		       domain->missing_trays[i].tray);
+		printf("\t\td%zuv%zu [label=\"tray %lld\\n%s\", color=red];\n", graph->id, i,
+		       domain->missing_trays[i].tray,
+		       domain->nr_vacant ? "empty or missing" : "missing");
 }
 
 /* The number of the graph's node for @end, which is added on first use. */
@@ -166,7 +167,7 @@ void topo_dot(const struct topo *topo)
 
 		nvl_reach_build(&graph.reach, domain);
 		printf("\tsubgraph cluster_d%zu {\n\t\t", graph.id);
-		print_label(domain->id, domain->system ? domain->system->title : "");
+		print_label(nvl_domain_label(domain), domain->system ? domain->system->title : "");
 		printf(";\n");
 		print_hosts(&graph);
 		array_for_each(gpu, graph.reach.gpus, topo->links ? graph.reach.nr_gpus : 0)

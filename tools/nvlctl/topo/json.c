@@ -119,6 +119,8 @@ static void fill_domain(struct json_object *object, const struct nvl_domain *dom
 	struct nvl_reach reach;
 
 	nvl_json_add_text(object, "id", domain->id);
+	nvl_json_add_text(object, "rack_name", domain->name);
+	nvl_json_add_s64(object, "rack_trays", domain->declared_trays);
 	nvl_json_add_text(object, "cluster_uuid", domain->cluster_uuid);
 	nvl_json_add_text(object, "system", domain->system ? domain->system->name : "");
 	add_nodes(object, domain);

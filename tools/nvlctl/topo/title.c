@@ -5,7 +5,7 @@ void topo_print_title(const struct nvl_domain *domain)
 {
 	const struct nvl_totals *totals = &domain->totals;
 
-	printf("domain %s  ", domain->id);
+	printf("domain %s  ", nvl_domain_label(domain));
 	if (domain->system)
 		printf("%s  ", domain->system->title);
 	printf("%lld/%lld GPUs  ", totals->gpus_reporting, totals->gpus);

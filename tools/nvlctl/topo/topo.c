@@ -15,7 +15,7 @@ static int check_size(const struct topo *topo, struct nvl_error *err)
 			return nvl_fail(
 				err, E2BIG,
 				"domain %s has %lld GPUs and a matrix holds %d; use the tree or --dot",
-				domain->id, domain->totals.gpus, MAX_MATRIX_GPUS);
+				nvl_domain_label(domain), domain->totals.gpus, MAX_MATRIX_GPUS);
 	return 0;
 }
 

@@ -170,7 +170,7 @@ void topo_tree(const struct topo *topo)
 			print_node(topo, domain, *node, branch(&root, !--left));
 		array_for_each(missing, domain->missing_trays, domain->nr_missing_trays) {
 			branch(&root, !--left);
-			printf("[missing]");
+			printf("[%s]", domain->nr_vacant ? "empty or missing" : "missing");
 			print_number("tray", missing->tray);
 			print_text("chassis ", missing->chassis_serial);
 			putchar('\n');

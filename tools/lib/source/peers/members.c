@@ -211,8 +211,28 @@ static const char *why_surplus(const struct nvl_rack *rack, const struct nvl_can
 	return NULL;
 }
 
+/*
+ * A list often names every place of a rack, installed or not. Nobody knows which silent names are
+ * the empty places, so they are left out only when all the declared trays have answered.
+ */
+static bool has_declared_trays(const struct nvl_rack *rack, const struct nvl_snapshot *snap)
+{
+	s64 declared = 0, answered = 0;
+	bool has_home = false;
+
+	nvl_for_each_node(node, snap) {
+		declared = max(declared, node->rack_trays);
+		answered += nvl_node_is_host(node);
+		has_home |= is_home(rack, node);
+	}
+	declared = declared ?: rack->declared.trays;
+	answered += !has_home && rack->home.hosts > 1;
+	return declared > 0 && answered >= declared && !rack->home.standalone;
+}
+
 static void add_unreachable(struct nvl_rack *rack, struct nvl_snapshot *snap)
 {
+	bool complete = has_declared_trays(rack, snap);
 	struct ifaddrs *interfaces = NULL;
 
 	array_for_each(member, rack->members, rack->nr_members) {
@@ -224,6 +244,8 @@ static void add_unreachable(struct nvl_rack *rack, struct nvl_snapshot *snap)
 			if (!interfaces && getifaddrs(&interfaces))
 				interfaces = NULL;
 			member->left_out = why_surplus(rack, &member->candidate, snap, interfaces);
+			if (!member->left_out && complete)
+				member->left_out = "all the declared trays have answered";
 		}
 		if (member->left_out) {
 			member->membership = NVL_MEMBERSHIP_SURPLUS;

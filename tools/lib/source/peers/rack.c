@@ -123,10 +123,13 @@ static void follow_files(struct nvl_rack *rack)
 {
 	bool credentials_changed, candidates_changed;
 	s64 now_ms = nvl_monotonic_ms();
+	struct nvl_error ignored;
 
 	if (now_ms - rack->checked_ms < CHECK_FILES_MS)
 		return;
 	rack->checked_ms = now_ms;
+	if (rack->discovered)
+		nvl_rack_settings_follow(&rack->declared, &ignored);
 	credentials_changed = nvl_watch_changed(&rack->credential_files);
 	candidates_changed = nvl_watch_changed(&rack->found.watch);
 	if (credentials_changed)
@@ -185,6 +188,8 @@ int nvl_rack_open(struct nvl_rack *rack, const struct nvl_source_config *config,
 
 	rack->poller = nvl_poller_new(config, source);
 	ret = nvl_candidates_find(&rack->found, rack->settings, rack->host_name, err);
+	if (!ret && rack->discovered)
+		ret = nvl_rack_settings_load(&rack->declared, rack->settings, err);
 	if (!ret) {
 		load_credentials(rack);
 		update_members(rack);
@@ -201,6 +206,7 @@ void nvl_rack_close(struct nvl_rack *rack)
 	nvl_poller_free(rack->poller);
 	nvl_watch_free(&rack->credential_files);
 	nvl_candidates_free(&rack->found);
+	nvl_rack_settings_free(&rack->declared);
 	free(rack->members);
 }
 

@@ -3,7 +3,7 @@
 #ifndef NVL_SOURCE_PEERS_RACK_H
 #define NVL_SOURCE_PEERS_RACK_H
 
-#include "config/settings.h"
+#include "config/rack.h"
 #include "discovery/candidates.h"
 #include "source/peers/poller.h"
 
@@ -36,6 +36,7 @@ struct nvl_rack {
 	const struct nvl_settings *settings;
 	char host_name[NVL_TEXT_SIZE];
 	bool discovered; /* the user named no peers, so they have to be confirmed */
+	struct nvl_rack_settings declared; /* read only if so */
 	struct nvl_home home;
 	struct nvl_poller *poller;
 	struct nvl_member *members;
