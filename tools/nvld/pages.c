@@ -44,7 +44,7 @@ static struct MHD_Response *render_metrics(const struct nvl_snapshot *snap,
 	char *body;
 
 	nvl_health_judge(&health, snap, limits);
-	body = nvl_metrics_text(snap, &health, fec_bins);
+	body = nvl_metrics_text(snap, &health, limits, fec_bins);
 	nvl_health_free(&health);
 	return reply_new(body, NVL_METRICS_CONTENT_TYPE);
 }

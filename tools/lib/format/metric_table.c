@@ -12,6 +12,8 @@ static const struct nvl_field node_labels[] = {
 	LABEL("name", node, name, TEXT),
 	LABEL("version", node, version, TEXT),
 	LABEL("driver_version", node, driver_version, TEXT),
+	LABEL("rack_name", node, rack_name, TEXT),
+	LABEL("rack_trays", node, rack_trays, S64),
 	{},
 };
 
@@ -36,6 +38,8 @@ static const struct nvl_field device_labels[] = {
 	LABEL("module_id", device, module_id, S64),
 	LABEL("socket", device, socket, S64),
 	LABEL("cluster_uuid", device, fabric.cluster_uuid, TEXT),
+	LABEL("vbios_version", device, vbios_version, TEXT),
+	LABEL("nvlink_firmware_version", device, nvlink_firmware_version, TEXT),
 	{},
 };
 

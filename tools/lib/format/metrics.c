@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "catalog/xid.h"
-#include "format/buffer.h"
+#include "format/metric_health.h"
 #include "format/metric_table.h"
 #include "model/domain.h"
 
@@ -24,31 +24,16 @@ struct subjects {
 };
 
 struct writer {
-	struct nvl_buffer out;
+	struct nvl_exposition page;
 	struct nvl_buffer labels;
 	struct subjects scopes[NVL_NR_METRIC_SCOPES];
 	const struct nvl_snapshot *snap;
 	const char *domain;
 	const struct nvl_system *system;
-	/* The metric being written. Its header waits for its first series. */
-	const char *name;
-	const char *help; /* NULL once the header is written */
-	size_t labels_start; /* of the series being written */
 };
 
 #define for_each_item(subject, writer, scope) \
 	array_for_each(subject, (writer)->scopes[scope].list, (writer)->scopes[scope].count)
-
-/* An empty label is the same as none. end_labels() turns the first comma into a brace. */
-static void label(struct nvl_buffer *out, const char *name, const char *value)
-{
-	if (!*value)
-		return;
-	nvl_buffer_add(out, ",");
-	nvl_buffer_add(out, name);
-	nvl_buffer_add(out, "=");
-	nvl_buffer_add_quoted(out, value);
-}
 
 static void add_subject(struct writer *writer, enum nvl_metric_scope scope,
 			const struct nvl_node *node, const struct nvl_device *dev, const void *data)
@@ -57,17 +42,17 @@ static void add_subject(struct writer *writer, enum nvl_metric_scope scope,
 	struct nvl_buffer *labels = &writer->labels;
 	size_t start = labels->len;
 
-	label(labels, "other_node", node == writer->snap->nodes ? "" : node->name);
-	label(labels, "device", dev ? dev->name : "");
+	nvl_label_add(labels, "other_node", node == writer->snap->nodes ? "" : node->name);
+	nvl_label_add(labels, "device", dev ? dev->name : "");
 	if (scope == NVL_METRIC_NODE || scope == NVL_METRIC_TOTALS) {
-		label(labels, "domain", writer->domain);
+		nvl_label_add(labels, "domain", writer->domain);
 	} else if (scope == NVL_METRIC_PORT) {
-		label(labels, "port", nvl_port_name(data).text);
+		nvl_label_add(labels, "port", nvl_port_name(data).text);
 	} else if (scope == NVL_METRIC_SENSOR) {
 		const struct nvl_sensor *sensor = data;
 
-		label(labels, "sensor", sensor->name);
-		label(labels, "kind", nvl_name(&nvl_sensor_kinds, sensor->kind));
+		nvl_label_add(labels, "sensor", sensor->name);
+		nvl_label_add(labels, "kind", nvl_name(&nvl_sensor_kinds, sensor->kind));
 	}
 	*array_add(subjects->list, subjects->count) =
 		(struct subject){ { (void *)data, node },
@@ -153,53 +138,11 @@ static void add_subjects(struct writer *writer, const struct nvl_snapshot *snap)
 	}
 }
 
-static void begin_metric(struct writer *writer, const char *name, const char *help)
-{
-	writer->name = name;
-	writer->help = help;
-}
-
 static void begin_series(struct writer *writer, const struct subject *subject)
 {
-	struct nvl_buffer *out = &writer->out;
-
-	if (writer->help) {
-		bool counter = !strcmp(strrchr(writer->name, '_'), NVL_METRIC_COUNTER_SUFFIX);
-
-		nvl_buffer_add(out, "# HELP ");
-		nvl_buffer_add(out, writer->name);
-		nvl_buffer_add(out, " ");
-		nvl_buffer_add(out, writer->help);
-		nvl_buffer_add(out, "\n# TYPE ");
-		nvl_buffer_add(out, writer->name);
-		nvl_buffer_add(out, counter ? " counter\n" : " gauge\n");
-		writer->help = NULL;
-	}
-	nvl_buffer_add(out, writer->name);
-	writer->labels_start = out->len;
-	nvl_buffer_add_bytes(out, writer->labels.text + subject->labels_start, subject->labels_len);
-}
-
-static void end_labels(struct writer *writer, const struct subject *subject)
-{
-	struct nvl_buffer *out = &writer->out;
-
-	if (subject->object.node->simulated)
-		nvl_buffer_add(out, ",simulated=\"true\"");
-	if (writer->snap->replayed)
-		nvl_buffer_add(out, ",replayed=\"true\"");
-	if (out->len > writer->labels_start) {
-		out->text[writer->labels_start] = '{';
-		nvl_buffer_add(out, "}");
-	}
-	nvl_buffer_add(out, " ");
-}
-
-static void end_with_count(struct writer *writer, const struct subject *subject, u64 value)
-{
-	end_labels(writer, subject);
-	nvl_buffer_add_u64(&writer->out, value);
-	nvl_buffer_add(&writer->out, "\n");
+	nvl_series_begin(&writer->page, subject->object.node->simulated);
+	nvl_buffer_add_bytes(&writer->page.out, writer->labels.text + subject->labels_start,
+			     subject->labels_len);
 }
 
 static void field_label(struct nvl_buffer *out, const struct nvl_field *field,
@@ -207,15 +150,10 @@ static void field_label(struct nvl_buffer *out, const struct nvl_field *field,
 {
 	struct nvl_value value = nvl_field_value(field, object);
 
-	if (value.kind == NVL_VALUE_COUNT) {
-		nvl_buffer_add(out, ",");
-		nvl_buffer_add(out, field->name);
-		nvl_buffer_add(out, "=\"");
-		nvl_buffer_add_u64(out, value.count);
-		nvl_buffer_add(out, "\"");
-	} else if (value.kind) {
-		label(out, field->name, value.kind == NVL_VALUE_TEXT ? value.text : "true");
-	}
+	if (value.kind == NVL_VALUE_COUNT)
+		nvl_label_add_count(out, field->name, (s64)value.count);
+	else if (value.kind)
+		nvl_label_add(out, field->name, value.kind == NVL_VALUE_TEXT ? value.text : "true");
 }
 
 /* NaN if there is no such series. */
@@ -250,23 +188,17 @@ static void write_series(struct writer *writer, const struct nvl_metric *metric,
 	begin_series(writer, subject);
 	if (metric->labels) {
 		if (metric->scope == NVL_METRIC_NODE && writer->system)
-			label(&writer->out, "system", writer->system->name);
+			nvl_label_add(&writer->page.out, "system", writer->system->name);
 		nvl_for_each_field(field, metric->labels)
-			field_label(&writer->out, field, subject->object);
+			field_label(&writer->page.out, field, subject->object);
 	}
-	if (value >= 0 && value < 1e15 && value == trunc(value)) {
-		end_with_count(writer, subject, (u64)value);
-		return;
-	}
-	end_labels(writer, subject);
-	nvl_buffer_add_real(&writer->out, value);
-	nvl_buffer_add(&writer->out, "\n");
+	nvl_series_end(&writer->page, value);
 }
 
 static void write_up(struct writer *writer)
 {
-	begin_metric(writer, "nvlfabric_port_up",
-		     "1 for a link that is up or asleep, 0 for one that is down or training.");
+	nvl_metric_begin(&writer->page, "nvlfabric_port_up",
+			 "1 for a link that is up or asleep, 0 for one that is down or training.");
 	for_each_item(subject, writer, NVL_METRIC_PORT) {
 		const struct nvl_port *port = subject->object.data;
 
@@ -274,7 +206,7 @@ static void write_up(struct writer *writer)
 		    port->state == NVL_PORT_STATE_UNUSED)
 			continue;
 		begin_series(writer, subject);
-		end_with_count(writer, subject, nvl_port_working(port));
+		nvl_series_end_count(&writer->page, nvl_port_working(port));
 	}
 }
 
@@ -288,8 +220,8 @@ static void write_counter(struct writer *writer, const struct nvl_counter_info *
 			continue;
 		begin_series(writer, subject);
 		if (growth)
-			label(&writer->out, "counter", info->name);
-		end_with_count(writer, subject, set->values[info->id]);
+			nvl_label_add(&writer->page.out, "counter", info->name);
+		nvl_series_end_count(&writer->page, set->values[info->id]);
 	}
 }
 
@@ -303,53 +235,24 @@ static void write_counters(struct writer *writer, bool fec_bins)
 			continue;
 		nvl_text_setf(name, NVL_METRIC_COUNTER_PREFIX "%s" NVL_METRIC_COUNTER_SUFFIX,
 			      info->name);
-		begin_metric(writer, name, info->help);
+		nvl_metric_begin(&writer->page, name, info->help);
 		write_counter(writer, info, false);
 	}
-	begin_metric(writer, NVL_METRIC_RECENT_ERRORS,
-		     "Growth within the window of each error counter that grew.");
+	nvl_metric_begin(&writer->page, NVL_METRIC_RECENT_ERRORS,
+			 "Growth within the window of each error counter that grew.");
 	nvl_for_each_counter(info)
 		write_counter(writer, info, true);
 }
 
-static bool finding_repeated(const struct nvl_health *health, const struct nvl_finding *finding)
-{
-	array_for_each(earlier, health->findings, finding - health->findings) {
-		if (!strcmp(earlier->rule, finding->rule) &&
-		    !strcmp(earlier->suspect, finding->suspect))
-			return true;
-	}
-	return false;
-}
-
-static void write_health(struct writer *writer, const struct nvl_health *health)
-{
-	const struct subject *own = writer->scopes[NVL_METRIC_NODE].list;
-
-	begin_metric(writer, NVL_METRIC_VERDICT,
-		     "What the daemon makes of its own data: 0 pass, 1 warn, 2 fail, 3 unknown.");
-	begin_series(writer, own);
-	end_with_count(writer, own, health->verdict);
-
-	begin_metric(writer, NVL_METRIC_FINDING, "A reason why the verdict is not a pass.");
-	nvl_for_each_finding(finding, health) {
-		if (finding_repeated(health, finding))
-			continue;
-		begin_series(writer, own);
-		label(&writer->out, "verdict", nvl_name(&nvl_verdicts, finding->severity));
-		label(&writer->out, "rule", finding->rule);
-		label(&writer->out, "suspect", finding->suspect);
-		end_with_count(writer, own, 1);
-	}
-}
-
 char *nvl_metrics_text(const struct nvl_snapshot *snap, const struct nvl_health *health,
-		       bool fec_bins)
+		       const struct nvl_thresholds *limits, bool fec_bins)
 {
 	const struct nvl_node *own = snap->nodes;
 	const char *cluster_uuid = nvl_node_cluster_uuid(own);
 	struct writer writer = {
-		.out = { xrealloc(NULL, USUAL_PAGE_BYTES, 1), .room = USUAL_PAGE_BYTES },
+		.page = { .out = { xrealloc(NULL, USUAL_PAGE_BYTES, 1), .room = USUAL_PAGE_BYTES },
+			  .replayed = snap->replayed,
+			  .name = "" },
 		.snap = snap,
 		.domain = *cluster_uuid ? cluster_uuid : own->name,
 		.system = nvl_system_identify(&own, 1),
@@ -367,10 +270,10 @@ char *nvl_metrics_text(const struct nvl_snapshot *snap, const struct nvl_health 
 	add_subjects(&writer, snap);
 	nvl_buffer_text(&writer.labels); /* so that it is not NULL */
 
-	write_health(&writer, health);
+	nvl_write_health_metrics(&writer.page, snap, health, limits, writer.domain);
 	array_for_each(metric, nvl_metric_table, nvl_nr_metrics) {
-		if (strcmp(metric->name, writer.name))
-			begin_metric(&writer, metric->name, metric->help);
+		if (strcmp(metric->name, writer.page.name))
+			nvl_metric_begin(&writer.page, metric->name, metric->help);
 		for_each_item(subject, &writer, metric->scope)
 			write_series(&writer, metric, subject);
 	}
@@ -380,5 +283,5 @@ char *nvl_metrics_text(const struct nvl_snapshot *snap, const struct nvl_health 
 	array_for_each(subjects, writer.scopes, NVL_NR_METRIC_SCOPES)
 		free(subjects->list);
 	free(writer.labels.text);
-	return nvl_buffer_text(&writer.out);
+	return nvl_buffer_text(&writer.page.out);
 }

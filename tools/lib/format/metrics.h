@@ -9,9 +9,10 @@
 
 /*
  * The first node, which there must be, is the daemon's own: Prometheus names it by its target. The
- * series of any other get an "other_node" label. @health is the verdict on @snap. The caller frees.
+ * series of any other get an "other_node" label. @health is the verdict on @snap under @limits.
+ * Those may be NULL. The caller frees.
  */
 char *nvl_metrics_text(const struct nvl_snapshot *snap, const struct nvl_health *health,
-		       bool fec_bins);
+		       const struct nvl_thresholds *limits, bool fec_bins);
 
 #endif
