@@ -7,6 +7,7 @@
 #include "trend.h"
 
 struct feed {
+	const struct nvl_source_config *config;
 	struct nvl_sampler *sampler;
 	struct nvl_thresholds limits;
 	s64 interval_ms;

@@ -87,7 +87,7 @@ static int select_domain(struct scene *scene, const char *query, int nth)
 	size_t count = 0;
 
 	nvl_for_each_domain(domain, &scene->domains)
-		if (strcasestr(domain->id, query))
+		if (strcasestr(domain->id, query) || strcasestr(domain->name, query))
 			*array_add(ids, count) = domain->id;
 	if (count)
 		scene_select_domain(scene, ids[nth % count]);

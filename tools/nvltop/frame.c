@@ -91,6 +91,22 @@ static void draw_share(struct area *line, s64 count, s64 total, const char *what
 	cut_left(line, 2);
 }
 
+/* A rack's own name says more than its model, so it comes first where room is short. */
+static void draw_domain_name(const struct scene *scene, struct area *title)
+{
+	const struct nvl_domain *domain = scene->domain;
+
+	if (*domain->name) {
+		draw_text(title, STYLE_ACCENT, "%s", nvl_domain_label(domain));
+		if (title->width > text_width(domain_title(domain)))
+			draw_text(title, STYLE_PLAIN, " %s", domain_title(domain));
+		return;
+	}
+	draw_text(title, STYLE_ACCENT, "%s", domain_title(domain));
+	if (scene->domains.count > 1 && title->width > 9)
+		draw_text(title, STYLE_PLAIN, " %.*s", *domain->cluster_uuid ? 8 : 32, domain->id);
+}
+
 static void draw_totals(const struct top *top, struct area line)
 {
 	const struct scene *scene = &top->scene;
@@ -105,10 +121,7 @@ static void draw_totals(const struct top *top, struct area line)
 	if (all)
 		draw_text(&title, STYLE_ACCENT, "%zu domains", scene->domains.count);
 	else
-		draw_text(&title, STYLE_ACCENT, "%s", domain_title(scene->domain));
-	if (!all && scene->domains.count > 1 && title.width > 9)
-		draw_text(&title, STYLE_PLAIN, " %.*s", *scene->domain->cluster_uuid ? 8 : 32,
-			  scene->domain->id);
+		draw_domain_name(scene, &title);
 	if (title.x > line.x)
 		cut_left(&line, title.x - line.x + 2);
 

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/eventfd.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "config/thresholds.h"
@@ -17,6 +18,7 @@
 #include "sampling/guard.h"
 #include "sampling/select.h"
 #include "sampling/watch.h"
+#include "task.h"
 #include "terminal.h"
 
 /* A source that fails this soon does so before the screen has been taken over. */
@@ -105,6 +107,7 @@ static int loop(struct top *top, struct nvl_error *err)
 		int nr_keys, key, ret;
 		eventfd_t reads;
 
+		replay_collect(top);
 		frame_draw(top);
 		for (nr_keys = 0; nr_keys < KEYS_PER_FRAME && (key = terminal_key()) != ERR;
 		     nr_keys++) {
@@ -117,11 +120,11 @@ static int loop(struct top *top, struct nvl_error *err)
 		focus(top);
 
 		if (nr_keys == KEYS_PER_FRAME)
-			event = terminal_wait(-1, 0);
+			event = terminal_wait(-1, -1, 0);
 		else if (frozen(top))
-			event = terminal_wait(-1, MSEC_PER_SEC);
+			event = terminal_wait(-1, task_fd(), MSEC_PER_SEC);
 		else
-			event = terminal_wait(fd, feed_timeout_ms(&top->feed));
+			event = terminal_wait(fd, task_fd(), feed_timeout_ms(&top->feed));
 		if (event == TERMINAL_END)
 			return 0;
 		if (event == TERMINAL_DATA)
@@ -151,6 +154,17 @@ static int watch(struct top *top, const struct nvl_args *args, struct nvl_error 
 	return ret;
 }
 
+/* A task that a dead host or disk holds up still uses the settings, so nothing may be freed. */
+static void stop_tasks(int status, const struct nvl_error *err)
+{
+	if (replay_stop())
+		return;
+	if (status)
+		nvl_log("%s", err->text);
+	terminal_pass_signal();
+	_exit(status);
+}
+
 static int run(const struct nvl_settings *settings, struct nvl_error *err)
 {
 	const struct nvl_args *args = settings->args;
@@ -166,6 +180,7 @@ static int run(const struct nvl_settings *settings, struct nvl_error *err)
 		ret = nvl_sampler_open(&config, &top.feed.sampler, err);
 	if (ret)
 		return ret == -EINVAL ? NVL_EXIT_USAGE : NVL_EXIT_ERROR;
+	top.feed.config = &config;
 	top.feed.limits = settings->limits;
 	top.feed.interval_ms = config.interval_ms;
 	top.feed.window_ms = config.window_ms;
@@ -173,6 +188,7 @@ static int run(const struct nvl_settings *settings, struct nvl_error *err)
 	if (config.interactive) {
 		ret = watch(&top, args, err);
 		nvl_sampler_stop(top.feed.sampler);
+		stop_tasks(ret ? NVL_EXIT_ERROR : 0, err);
 	} else {
 		ret = print_once(&top.feed, err);
 	}

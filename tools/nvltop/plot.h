@@ -1,15 +1,24 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Rates over time. */
+/* Rates, errors and BER over time. */
 #ifndef NVLTOP_PLOT_H
 #define NVLTOP_PLOT_H
 
 #include "draw.h"
 #include "trend.h"
 
-/* One direction, with the peak and mean of the visible samples. @capacity may be NaN. */
-void plot_direction(struct area area, const struct series *series, enum direction direction,
-		    double capacity);
-/* Both, side by side if the area is wide and otherwise one above the other. */
+/* One column of a plot for each. Newest first; NaN is unknown. */
+struct samples {
+	const double *values;
+	const s64 *age_ms; /* below zero for those that lie ahead in a replay */
+	int count;
+	int room; /* how many there are at most, which sets the width of a column */
+};
+
+/* TX and RX, side by side if the area is wide and otherwise one above the other. */
 void plot_both(struct area area, const struct series *series, double capacity);
+/* Counts, with the sum and the peak of the visible ones. */
+void plot_counts(struct area area, const char *name, struct samples samples);
+/* On a logarithmic scale. */
+void plot_ber(struct area area, struct samples samples);
 
 #endif

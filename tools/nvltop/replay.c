@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "replay.h"
 
-#include <stdlib.h>
 #include <string.h>
 
+#include "backfill.h"
 #include "base/clock.h"
+#include "search.h"
 #include "terminal.h"
 
 #define SHORT_SEEK_MS (10 * MSEC_PER_SEC)
@@ -16,108 +17,125 @@
 
 static s64 speed = NORMAL_SPEED; /* percent; kept through a pause */
 
-/* The search for the next finding steps through the frames, so that history misses none. */
-static struct {
-	bool running;
-	s64 time_ms; /* of the frame last judged */
-	char **known; /* that frame's findings */
-	size_t nr_known;
-} search;
+static s64 shown_ms = NVL_UNKNOWN;
 
 /* Where the last seek was headed, so that keys pressed before it lands add up. */
 static struct {
-	s64 from_ms;
+	bool pending;
+	s64 asked_ms; /* on the monotonic clock */
+	s64 speed; /* the highest since then */
 	s64 to_ms;
+	char key[sizeof(((struct onset *)NULL)->key)]; /* of the finding to select there */
 } last_seek;
-
-static char *finding_key(const struct nvl_finding *finding)
-{
-	return xasprintf("%d %s", finding->severity, finding->key);
-}
-
-static void forget_findings(void)
-{
-	array_for_each(key, search.known, search.nr_known)
-		free(*key);
-	free(search.known);
-	search.known = NULL;
-	search.nr_known = 0;
-}
-
-static const struct nvl_finding *new_finding(const struct nvl_health *health)
-{
-	nvl_for_each_finding(finding, health) {
-		char *key = finding_key(finding);
-		bool known = false;
-
-		array_for_each(old, search.known, search.nr_known)
-			known |= !strcmp(*old, key);
-		free(key);
-		if (!known)
-			return finding;
-	}
-	return NULL;
-}
-
-static void search_on(struct top *top)
-{
-	const struct nvl_snapshot *snap = top->scene.snap;
-
-	forget_findings();
-	search.running = snap->time_ms < snap->replay_end_ms;
-	if (!search.running) {
-		nvl_text_set(top->notice, "No new finding before the end of the recording");
-		return;
-	}
-	nvl_for_each_finding(finding, &top->scene.health)
-		*array_add(search.known, search.nr_known) = finding_key(finding);
-	search.time_ms = snap->time_ms;
-	feed_request(&top->feed, NVL_REQUEST_STEP, 1);
-}
-
-void replay_advance(struct top *top)
-{
-	const struct nvl_finding *finding;
-
-	if (top->scene.snap->time_ms != last_seek.from_ms)
-		last_seek.from_ms = NVL_UNKNOWN;
-	if (!search.running || top->scene.snap->time_ms == search.time_ms)
-		return;
-	finding = new_finding(&top->scene.health);
-	if (!finding) {
-		search_on(top);
-		return;
-	}
-	search.running = false;
-	scene_select_finding(&top->scene, finding);
-}
 
 static void set_paused(struct feed *feed, bool paused)
 {
 	feed->paused = paused;
+	last_seek.speed = max(last_seek.speed, speed);
 	feed_request(feed, NVL_REQUEST_SPEED, paused ? 0 : speed);
+}
+
+static void seek_to(struct top *top, s64 time_ms, const char *key)
+{
+	const struct nvl_snapshot *snap = top->scene.snap;
+
+	time_ms = min(time_ms, snap->replay_end_ms);
+	last_seek.pending = true;
+	last_seek.speed = speed;
+	last_seek.asked_ms = nvl_monotonic_ms();
+	last_seek.to_ms = max(time_ms, snap->replay_start_ms);
+	nvl_text_set(last_seek.key, key);
+	feed_request(&top->feed, NVL_REQUEST_SEEK, last_seek.to_ms);
+}
+
+static s64 position_ms(const struct top *top)
+{
+	return last_seek.pending ? last_seek.to_ms : top->scene.snap->time_ms;
 }
 
 static void seek(struct top *top, s64 by_ms)
 {
-	const struct nvl_snapshot *snap = top->scene.snap;
-	s64 time_ms =
-		(snap->time_ms == last_seek.from_ms ? last_seek.to_ms : snap->time_ms) + by_ms;
+	seek_to(top, position_ms(top) + by_ms, "");
+}
 
-	time_ms = min(time_ms, snap->replay_end_ms);
-	last_seek.from_ms = snap->time_ms;
-	last_seek.to_ms = max(time_ms, snap->replay_start_ms);
-	feed_request(&top->feed, NVL_REQUEST_SEEK, last_seek.to_ms);
+void replay_go_to(struct top *top, s64 time_ms, const char *key)
+{
+	search_cancel();
+	set_paused(&top->feed, true);
+	seek_to(top, time_ms, key);
+}
+
+static void select_finding(struct top *top, const char *key)
+{
+	const struct nvl_health *health = &top->scene.health;
+	const struct nvl_finding *finding =
+		array_find(each, health->findings, health->nr_findings, !strcmp(each->key, key));
+
+	if (!finding)
+		return;
+	top->user_moved = true;
+	scene_select_finding(&top->scene, finding);
+	/* The status row has the worst finding, which may be another. */
+	if (finding != health->findings)
+		nvl_text_setf(top->notice, "New: %s %s", finding->suspect, finding->summary);
+}
+
+/* A sample that was read before the seek can still arrive. One read after it may have played on. */
+static bool has_landed(s64 time_ms)
+{
+	s64 waited_ms = nvl_monotonic_ms() - last_seek.asked_ms + 1;
+	s64 past_ms = time_ms - last_seek.to_ms;
+
+	return past_ms >= 0 && past_ms <= waited_ms * last_seek.speed / NORMAL_SPEED;
+}
+
+void replay_advance(struct top *top)
+{
+	s64 time_ms = top->scene.snap->time_ms;
+	bool landed = last_seek.pending && has_landed(time_ms);
+
+	if (landed) {
+		last_seek.pending = false;
+		select_finding(top, last_seek.key);
+	}
+	/* Until the plots have been read, one column would hold all that the seek passed over. */
+	if (landed && time_ms - shown_ms > 2 * SHORT_SEEK_MS) {
+		trend_clear(&top->trend);
+		trend_record(&top->trend, top->scene.snap, &top->scene.domains, 0);
+	}
+	if (landed || shown_ms == NVL_UNKNOWN || time_ms < shown_ms)
+		backfill_start(&top->feed);
+	shown_ms = time_ms;
+}
+
+void replay_collect(struct top *top)
+{
+	struct onset found;
+
+	backfill_collect(&top->feed, &top->trend);
+	if (!search_collect(&found))
+		return;
+	seek_to(top, *found.key ? found.time_ms : INT64_MAX, found.key);
+	if (!*found.key)
+		nvl_text_set(top->notice, "No new finding before the end of the recording");
+}
+
+bool replay_stop(void)
+{
+	search_cancel();
+	return backfill_stop() && search_stop();
 }
 
 bool replay_key(struct top *top, int key)
 {
-	if (key == KEY_ESCAPE && search.running) {
-		search.running = false;
+	s64 searched_ms = search_position_ms();
+
+	if (key == KEY_ESCAPE && searched_ms != NVL_UNKNOWN) {
+		replay_go_to(top, searched_ms, "");
 		return true;
 	}
 	if (key > 0 && key < 0x80 && strchr("p[{]},.<>", key))
-		search.running = false;
+		search_cancel();
 	if (replay_is_saved(top) && key > 0 && key < 0x80 && strchr("p[{]},.<>F", key)) {
 		nvl_text_set(top->notice,
 			     "Saved output shows one moment: there is nothing to play");
@@ -139,6 +157,9 @@ bool replay_key(struct top *top, int key)
 	case ',':
 	case '.':
 		set_paused(&top->feed, true);
+		if (last_seek.pending)
+			shown_ms = NVL_UNKNOWN;
+		last_seek.pending = false;
 		feed_request(&top->feed, NVL_REQUEST_STEP, key == '.' ? 1 : -1);
 		return true;
 	case '<':
@@ -147,9 +168,9 @@ bool replay_key(struct top *top, int key)
 		set_paused(&top->feed, top->feed.paused);
 		return true;
 	case 'F':
-		if (!search.running) {
+		if (searched_ms == NVL_UNKNOWN) {
 			set_paused(&top->feed, true);
-			search_on(top);
+			search_start(&top->feed, position_ms(top));
 		}
 		return true;
 	default:
@@ -176,6 +197,8 @@ void replay_draw(const struct top *top, struct area line)
 {
 	const struct nvl_snapshot *snap = top->scene.snap;
 	s64 length_ms = snap->replay_end_ms - snap->replay_start_ms;
+	s64 searched_ms = search_position_ms();
+	s64 time_ms = searched_ms == NVL_UNKNOWN ? snap->time_ms : searched_ms;
 
 	if (replay_is_saved(top)) {
 		struct nvl_subject gaps = nvl_saved_gaps(&top->scene.health.saved);
@@ -186,9 +209,8 @@ void replay_draw(const struct top *top, struct area line)
 		return;
 	}
 	draw_text(&line, STYLE_STRONG, " %s ",
-		  nvl_time_text(snap->time_ms).text +
-			  (line.width < ROOMY_WIDTH ? strlen("2026-") : 0));
-	if (search.running)
+		  nvl_time_text(time_ms).text + (line.width < ROOMY_WIDTH ? strlen("2026-") : 0));
+	if (searched_ms != NVL_UNKNOWN)
 		draw_text(&line, STYLE_ACCENT, "searching ");
 	else if (snap->time_ms >= snap->replay_end_ms)
 		draw_text(&line, STYLE_ACCENT, "end ");
@@ -196,8 +218,8 @@ void replay_draw(const struct top *top, struct area line)
 		draw_text(&line, STYLE_ACCENT, "%gx ", (double)speed / NORMAL_SPEED);
 	if (line.width >= ROOMY_WIDTH)
 		draw_right(&line, STYLE_DIM, " %s ", nvl_duration_text(length_ms).text);
+	if (line.width >= ROOMY_WIDTH && backfill_busy())
+		draw_right(&line, STYLE_DIM, " reading the plots");
 	draw_bar(line, STYLE_ACCENT,
-		 length_ms > 0 ?
-			 (double)(snap->time_ms - snap->replay_start_ms) / (double)length_ms :
-			 1);
+		 length_ms > 0 ? (double)(time_ms - snap->replay_start_ms) / (double)length_ms : 1);
 }

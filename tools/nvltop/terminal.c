@@ -8,6 +8,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/eventfd.h>
 #include <termios.h>
 #include <unistd.h>
 
@@ -202,10 +203,11 @@ static void suspend(void)
 		refresh();
 }
 
-enum terminal_event terminal_wait(int fd, s64 timeout_ms)
+enum terminal_event terminal_wait(int fd, int wake_fd, s64 timeout_ms)
 {
 	struct pollfd fds[] = { { .fd = STDIN_FILENO, .events = POLLIN },
-				{ .fd = fd, .events = POLLIN } };
+				{ .fd = fd, .events = POLLIN },
+				{ .fd = wake_fd, .events = POLLIN } };
 	const struct timespec now = {};
 	const struct timespec timeout = {
 		.tv_sec = timeout_ms / MSEC_PER_SEC,
@@ -215,6 +217,8 @@ enum terminal_event terminal_wait(int fd, s64 timeout_ms)
 	/* ppoll() takes no signal while a descriptor is ready, which one may always be. */
 	if (ppoll(fds, ARRAY_SIZE(fds), &timeout, &waiting_mask) > 0)
 		ppoll(NULL, 0, &now, &waiting_mask);
+	if (fds[2].revents)
+		eventfd_read(wake_fd, &(eventfd_t){ 0 });
 	if (atomic_exchange(&suspending, false))
 		suspend();
 	if (ending_signal || fds[0].revents & (POLLHUP | POLLERR | POLLNVAL))

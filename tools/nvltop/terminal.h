@@ -24,7 +24,8 @@ void terminal_close(void);
 /* If a signal asked for the end, die of it, so that the parent sees why. */
 void terminal_pass_signal(void);
 
-enum terminal_event terminal_wait(int fd, s64 timeout_ms);
+/* A readable @wake_fd, an eventfd, is drained and ends the wait as a key does. */
+enum terminal_event terminal_wait(int fd, int wake_fd, s64 timeout_ms);
 /* The next key as from getch(), or ERR if none is waiting. A resize or Ctrl-L is KEY_RESIZE. */
 int terminal_key(void);
 

@@ -127,7 +127,8 @@ int top_load(struct top *top, struct nvl_error *err)
 		return ret;
 	scene_load(scene, snap, &top->feed.limits);
 	/* A read that a key brought forward would crowd the plots; a recording's frames all count. */
-	trend_record(&top->trend, scene, snap->replayed ? 1 : top->feed.interval_ms / 2);
+	trend_record(&top->trend, snap, &scene->domains,
+		     snap->replayed ? 1 : top->feed.interval_ms / 2);
 	top_follow(top);
 	if (first && !top->user_moved && !top->nr_trail)
 		top_show(top, first_view(scene));

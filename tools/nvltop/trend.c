@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "error_log.h"
+
 /* A rate is kept as its logarithm in 16 bits: within 0.03% up to 1 PB/s. 0 stands for no rate. */
 #define STEPS_PER_DOUBLING 1300
 
@@ -21,6 +23,7 @@ struct track {
 	u64 seen; /* the last sample that had it */
 	size_t width; /* points in a sample: the sum, then each port */
 	struct point *ring; /* sample by sample, so that taking one writes to one place */
+	struct error_log *errors; /* one for each port */
 };
 
 static u16 encode(double rate)
@@ -50,8 +53,16 @@ static struct point *points_of(const struct track *track, u64 sample)
 	return &track->ring[sample % TREND_SAMPLES * track->width];
 }
 
-static struct point *claim_points(struct trend *trend, const char *owner, const char *device,
-				  size_t count)
+static void free_samples(struct track *track)
+{
+	array_for_each(log, track->errors, track->width - 1)
+		error_log_clear(log);
+	free(track->errors);
+	free(track->ring);
+}
+
+static struct track *claim_track(struct trend *trend, const char *owner, const char *device,
+				 size_t nr_ports)
 {
 	struct track *track = find_track(trend, owner, device);
 
@@ -60,14 +71,26 @@ static struct point *claim_points(struct trend *trend, const char *owner, const 
 		track->owner = xstrdup(owner);
 		track->device = xstrdup(device);
 	}
-	if (track->width != count) {
-		free(track->ring);
-		track->ring = xzalloc(TREND_SAMPLES * count * sizeof(*track->ring));
-		track->width = count;
+	if (track->width != 1 + nr_ports) {
+		free_samples(track);
+		track->width = 1 + nr_ports;
+		track->ring = xzalloc(TREND_SAMPLES * track->width * sizeof(*track->ring));
+		track->errors = nr_ports ? xzalloc(nr_ports * sizeof(*track->errors)) : NULL;
 	}
 	track->seen = trend->taken;
 	trend->expected = track - trend->tracks + 1;
-	return points_of(track, trend->taken);
+	return track;
+}
+
+static void put_errors(const struct trend *trend, struct error_log *log, struct part link)
+{
+	const s64 *clock_ms = trend->clock_ms;
+
+	error_log_add(log, (u32)trend->taken, link,
+		      clock_ms[trend->taken % TREND_SAMPLES] -
+			      clock_ms[(trend->taken - 1) % TREND_SAMPLES]);
+	if (trend->taken > TREND_SAMPLES)
+		error_log_trim(log, (u32)trend->taken - TREND_SAMPLES);
 }
 
 static void put(struct point *point, double tx, double rx)
@@ -79,7 +102,7 @@ static void put(struct point *point, double tx, double rx)
 static void put_totals(struct trend *trend, const char *owner, const char *device,
 		       const struct nvl_totals *totals)
 {
-	put(claim_points(trend, owner, device, 1), totals->tx_bytes_per_sec,
+	put(points_of(claim_track(trend, owner, device, 0), trend->taken), totals->tx_bytes_per_sec,
 	    totals->rx_bytes_per_sec);
 }
 
@@ -97,12 +120,14 @@ static void record_node(struct trend *trend, const struct nvl_node *node)
 	put_totals(trend, node->name, NODE_TOTAL, &totals);
 
 	nvl_for_each_device(dev, node) {
-		struct point *sum = claim_points(trend, node->name, dev->name, 1 + dev->nr_ports);
-		struct point *point = sum;
+		struct track *track = claim_track(trend, node->name, dev->name, dev->nr_ports);
+		struct point *sum = points_of(track, trend->taken), *point = sum;
 		double tx = NAN, rx = NAN;
 
 		nvl_for_each_port(port, dev) {
 			put(++point, port->tx_bytes_per_sec, port->rx_bytes_per_sec);
+			put_errors(trend, &track->errors[port - dev->ports],
+				   (struct part){ node, dev, port });
 			if (nvl_port_info(port)->fabric) {
 				tx = add_known(tx, port->tx_bytes_per_sec);
 				rx = add_known(rx, port->rx_bytes_per_sec);
@@ -116,7 +141,7 @@ static void free_track(struct track *track)
 {
 	free(track->owner);
 	free(track->device);
-	free(track->ring);
+	free_samples(track);
 }
 
 /* What this sample lacked gets a gap, and is forgotten once its ring is all gap. */
@@ -129,26 +154,37 @@ static void age_tracks(struct trend *trend)
 			free_track(track);
 			continue;
 		}
-		for (size_t i = 0; track->seen != trend->taken && i < track->width; i++)
+		for (size_t i = 0; track->seen != trend->taken && i < track->width; i++) {
 			put(points_of(track, trend->taken) + i, NAN, NAN);
+			if (i)
+				put_errors(trend, &track->errors[i - 1], (struct part){});
+		}
 		trend->tracks[kept++] = *track;
 	}
 	trend->nr_tracks = kept;
 }
 
-void trend_record(struct trend *trend, const struct scene *scene, s64 spacing_ms)
+static s64 oldest_ms(const struct trend *trend)
 {
-	s64 elapsed_ms = scene->snap->clock_ms - trend->clock_ms[trend->taken % TREND_SAMPLES];
+	return trend
+		->clock_ms[trend->taken < TREND_SAMPLES ? 1 : (trend->taken + 1) % TREND_SAMPLES];
+}
 
-	if (trend->taken && elapsed_ms < 0)
+void trend_record(struct trend *trend, const struct nvl_snapshot *snap,
+		  const struct nvl_domains *domains, s64 spacing_ms)
+{
+	s64 elapsed_ms = snap->clock_ms - trend->clock_ms[trend->taken % TREND_SAMPLES];
+
+	if (trend->taken && snap->clock_ms < oldest_ms(trend))
 		trend_clear(trend);
-	if (trend->taken && elapsed_ms < spacing_ms)
+	trend->now_ms = snap->clock_ms;
+	if (trend->taken && elapsed_ms < max(spacing_ms, trend->recorded_ms * 3 / 4))
 		return;
 
-	trend->clock_ms[++trend->taken % TREND_SAMPLES] = scene->snap->clock_ms;
-	nvl_for_each_domain(domain, &scene->domains)
+	trend->clock_ms[++trend->taken % TREND_SAMPLES] = snap->clock_ms;
+	nvl_for_each_domain(domain, domains)
 		put_totals(trend, domain->id, DOMAIN_TOTAL, &domain->totals);
-	nvl_for_each_node(node, scene->snap)
+	nvl_for_each_node(node, snap)
 		record_node(trend, node);
 	age_tracks(trend);
 }
@@ -169,11 +205,15 @@ static void unroll(const struct trend *trend, const struct track *track, size_t 
 	for (int i = 0; i < series->count; i++) {
 		size_t slot = (trend->taken - i) % TREND_SAMPLES;
 		const struct point *point = points_of(track, slot) + place;
+		struct error_point errors = { .errors = NAN, .ber = NAN };
 
+		if (place)
+			errors = error_log_at(&track->errors[place - 1], (u32)trend->taken - i);
+		series->errors[i] = errors.errors;
+		series->ber[i] = errors.ber;
 		series->rates[TX][i] = decode(point->rates[TX]);
 		series->rates[RX][i] = decode(point->rates[RX]);
-		series->age_ms[i] =
-			trend->clock_ms[trend->taken % TREND_SAMPLES] - trend->clock_ms[slot];
+		series->age_ms[i] = trend->now_ms - trend->clock_ms[slot];
 	}
 }
 

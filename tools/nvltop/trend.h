@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The last rates of every link, device, host and domain, in rings of a fixed size. */
+/* The last rates of every link, device, host and domain, and each link's errors and BER. */
 #ifndef NVLTOP_TREND_H
 #define NVLTOP_TREND_H
 
@@ -19,17 +19,25 @@ struct trend {
 	size_t expected; /* snapshots list their parts in the same order each time */
 	u64 taken;
 	s64 clock_ms[TREND_SAMPLES];
+	s64 now_ms; /* in a replay, samples may lie ahead of this */
+	s64 recorded_ms; /* the interval of a replay's own samples, or 0 */
 };
 
-/* Newest first; NaN where there was no rate. */
+/* Newest first; NaN is unknown. */
 struct series {
 	int count;
 	double rates[NR_DIRECTIONS][TREND_SAMPLES];
-	s64 age_ms[TREND_SAMPLES];
+	double errors[TREND_SAMPLES]; /* of a link, since the sample before */
+	double ber[TREND_SAMPLES];
+	s64 age_ms[TREND_SAMPLES]; /* below zero for those that lie ahead */
 };
 
-/* Ignores a scene within @spacing_ms of the last. A clock that goes back starts afresh. */
-void trend_record(struct trend *trend, const struct scene *scene, s64 spacing_ms);
+/*
+ * Adds no sample within @spacing_ms of the newest, or before it. A clock that goes back past the
+ * oldest starts afresh.
+ */
+void trend_record(struct trend *trend, const struct nvl_snapshot *snap,
+		  const struct nvl_domains *domains, s64 spacing_ms);
 void trend_clear(struct trend *trend);
 
 /* A device's or a host's rates are the sums over its NVLinks. */

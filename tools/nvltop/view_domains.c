@@ -131,8 +131,8 @@ static void draw_count(struct area *cell, s64 count, s64 total)
 /* Nobody knows a rack by its UUID, so its first host stands beside the start of that. */
 static void draw_name(const struct nvl_domain *domain, struct area cell)
 {
-	if (!*domain->cluster_uuid || !domain->nr_nodes) {
-		draw_text(&cell, STYLE_STRONG, "%s", domain->id);
+	if (*domain->name || !*domain->cluster_uuid || !domain->nr_nodes) {
+		draw_text(&cell, STYLE_STRONG, "%s", nvl_domain_label(domain));
 		return;
 	}
 	draw_text(&cell, STYLE_STRONG, "%.8s", domain->id);
@@ -229,7 +229,7 @@ static void domains_draw(struct top *top, struct area area)
 	domain = entries[table.cursor].domain;
 	cut_left(&plots, 1);
 	cut_right(&plots, 1);
-	draw_heading(&plots, domain->id);
+	draw_heading(&plots, nvl_domain_label(domain));
 	trend_of_domain(&top->trend, domain, &series);
 	plot_both(cut_top(&plots, MAX_PLOT_HEIGHT), &series, domain->totals.capacity_bytes_per_sec);
 }

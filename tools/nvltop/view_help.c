@@ -25,7 +25,7 @@ static const struct hint keys[] = {
 	{ "[ ]  { }", "seek by 10 s; by 5 min" },
 	{ ", .", "step back, forward" },
 	{ "< >", "slower, faster" },
-	{ "F", "run to the next finding" },
+	{ "F", "run to the next fault" },
 };
 
 static void draw_keys(struct area area)

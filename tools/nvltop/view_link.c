@@ -12,7 +12,8 @@
 #define HEAD_HEIGHT 2
 #define FINDING_HEIGHT 4
 #define MIN_PLOT_HEIGHT 5
-#define MAX_PLOT_HEIGHT 16
+#define MAX_PLOT_HEIGHT 12
+#define PLOT_ROWS 2 /* traffic; errors and BER */
 #define HISTOGRAM_HEIGHT 4
 #define SIGNAL_HEIGHT (HISTOGRAM_HEIGHT + 5)
 #define NR_FEC_BINS (NVLFABRIC_A_COUNTER_FEC_BIN15 - NVLFABRIC_A_COUNTER_FEC_BIN0 + 1)
@@ -254,7 +255,21 @@ static int link_height(const struct top *top, int width)
 	if (!scene->at.port)
 		return 0;
 	return HEAD_HEIGHT + (scene_finding(scene, scene->at) ? FINDING_HEIGHT : 0) +
-	       MIN_PLOT_HEIGHT + lower_height(scene, width - 1);
+	       PLOT_ROWS * MIN_PLOT_HEIGHT + lower_height(scene, width - 1);
+}
+
+static void draw_plots(const struct top *top, struct area area)
+{
+	struct area traffic = cut_top(&area, area.height / PLOT_ROWS);
+	struct area errors = cut_left(&area, area.width / 2 - 1);
+	struct series series;
+
+	trend_of_part(&top->trend, top->scene.at, &series);
+	plot_both(traffic, &series, top->scene.at.port->capacity_bytes_per_sec);
+	plot_counts(errors, "errors",
+		    (struct samples){ series.errors, series.age_ms, series.count, TREND_SAMPLES });
+	plot_ber(cut_right(&area, errors.width),
+		 (struct samples){ series.ber, series.age_ms, series.count, TREND_SAMPLES });
 }
 
 static void link_draw(struct top *top, struct area area)
@@ -264,7 +279,6 @@ static void link_draw(struct top *top, struct area area)
 	bool three = area.width - 1 >= THREE_COLUMNS;
 	int lower, column;
 	struct area counters, bins;
-	struct series series;
 
 	if (!scene->at.port) {
 		draw_notice(area, "No link is selected.");
@@ -277,9 +291,7 @@ static void link_draw(struct top *top, struct area area)
 	if (finding)
 		draw_verdict(finding, cut_top(&area, FINDING_HEIGHT));
 
-	trend_of_part(&top->trend, scene->at, &series);
-	plot_both(cut_top(&area, min(area.height - lower, MAX_PLOT_HEIGHT)), &series,
-		  scene->at.port->capacity_bytes_per_sec);
+	draw_plots(top, cut_top(&area, min(area.height - lower, PLOT_ROWS * MAX_PLOT_HEIGHT)));
 	cut_top(&area, area.height > lower);
 
 	column = area.width / (three ? 3 : 2);

@@ -181,7 +181,8 @@ static void draw_row_rates(struct area line, const struct grid_row *row)
 		  totals.capacity_bytes_per_sec);
 }
 
-static void draw_empty_row(struct area line, const struct grid_row *row)
+static void draw_empty_row(struct area line, const struct grid_row *row,
+			   const struct nvl_domain *domain)
 {
 	const struct look fill = signs[SIGN_STALE].cell;
 
@@ -189,7 +190,13 @@ static void draw_empty_row(struct area line, const struct grid_row *row)
 		draw_text(&line, STYLE_DIM, "%s has no GPU", row->node->name);
 		return;
 	}
-	if (!row->node) {
+	/* The rack declares how many trays it has, and not in which positions. */
+	if (!row->node && domain->nr_vacant) {
+		draw_text(&line, fill.style,
+			  "%s empty or missing: %lld of these %zu should hold a tray ", fill.text,
+			  (s64)domain->nr_missing_trays - domain->nr_vacant,
+			  domain->nr_missing_trays);
+	} else if (!row->node) {
 		draw_text(&line, fill.style, "%s missing: no host reports this tray ", fill.text);
 	} else {
 		draw_text(&line, fill.style, "%s %s", fill.text, row->node->name);
@@ -222,7 +229,7 @@ static void draw_grid_row(const struct top *top, struct area line, int index, st
 	if (!has_fresh_links(row)) {
 		if (row->node)
 			canvas_target(blocks, pack((struct spot){ index }), index == cursor.row);
-		draw_empty_row(blocks, row);
+		draw_empty_row(blocks, row, top->scene.domain);
 		return;
 	}
 	if (row->node->state != NVL_NODE_LIVE)

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A link's errors and BER, sample by sample. Only changes are kept: most links have none. */
+#ifndef NVLTOP_ERROR_LOG_H
+#define NVLTOP_ERROR_LOG_H
+
+#include "scene.h"
+
+/* NaN is unknown. */
+struct error_point {
+	u32 sample; /* the first that had these values */
+	float errors; /* since the sample before */
+	float ber;
+};
+
+/* Zeroed means empty. */
+struct error_log {
+	struct error_point *points; /* oldest first */
+	u32 nr_points;
+
+	/* As last read, to tell what is new. */
+	u32 epoch;
+	u64 counted; /* which counters are in the total */
+	double total;
+	double growth; /* within the window, or NaN */
+};
+
+/* Add @link as of @sample, which is @elapsed_ms after the one before. Without a port, a gap. */
+void error_log_add(struct error_log *log, u32 sample, struct part link, s64 elapsed_ms);
+/* Forget what came before @sample. */
+void error_log_trim(struct error_log *log, u32 sample);
+struct error_point error_log_at(const struct error_log *log, u32 sample);
+void error_log_clear(struct error_log *log);
+
+#endif
