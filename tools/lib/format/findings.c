@@ -78,6 +78,19 @@ static void write_lead(char *text, size_t size, const struct nvl_health *health)
 				first->summary);
 }
 
+/* The rack that the headline is about, if it has a name and is not itself the suspect. */
+static const char *headline_rack(const struct nvl_health *health)
+{
+	const struct nvl_finding *first = health->findings;
+
+	if (health->nr_findings && first->domain[0])
+		return strncmp(first->suspect, first->rack_label, strlen(first->rack_label)) ||
+				       first->scope != NVL_SCOPE_DOMAIN ?
+			       first->rack_label :
+			       "";
+	return health->nr_domains == 1 ? health->domains->name : "";
+}
+
 void nvl_findings_headline(char line[NVL_HEADLINE_SIZE], const struct nvl_health *health)
 {
 	const char *label = health->saved.any ? "[saved] " : health->replayed ? "[replay] " : "";
@@ -91,6 +104,8 @@ void nvl_findings_headline(char line[NVL_HEADLINE_SIZE], const struct nvl_health
 	if (health->nr_findings > 1)
 		snprintf(more, sizeof(more), " (+%zu more)", health->nr_findings - 1);
 
+	if (*headline_rack(health))
+		nvl_text_setf(what, "%s: %s", headline_rack(health), what);
 	nvl_text_setf(what, "%s %s%s%s", verdict_labels[health->verdict],
 		      health->simulated ? "[simulated] " : "", label, what);
 	if (strlen(what) + strlen(more) >= NVL_HEADLINE_SIZE)
@@ -129,7 +144,8 @@ void nvl_finding_print(FILE *out, const struct nvl_finding *finding, bool name_d
 	fprintf(out, "\n%s %s: %s %s\n", nvl_name(&nvl_verdicts, finding->severity), finding->rule,
 		finding->suspect, finding->summary);
 	if (name_domain && finding->domain[0] && strcmp(finding->domain, finding->at.node))
-		fprintf(out, "  domain   %s\n", finding->domain);
+		fprintf(out, "  domain   %s\n",
+			finding->rack_label[0] ? finding->rack_label : finding->domain);
 	print_position(out, &finding->at);
 	if (finding->began[0])
 		fprintf(out, "  began    %s\n", finding->began);
@@ -173,10 +189,33 @@ static void print_cleared(FILE *out, const struct nvl_health *health, bool all)
 		fprintf(out, "  and %zu more (--all lists them)\n", health->nr_cleared - shown);
 }
 
+static void print_risks(FILE *out, const struct nvl_health *health, bool all)
+{
+	size_t shown = all ? health->nr_risks : min(health->nr_risks, FEW_RISKS);
+	char name[NVL_TEXT_SIZE];
+
+	if (shown || health->hosts_unranked)
+		fputs("\nlinks to watch, likeliest to fail first (risk from 0 to 100):\n", out);
+	for (size_t i = 0; i < shown; i++) {
+		const struct nvl_risk *risk = &health->risks[i];
+
+		nvl_place_name(name, sizeof(name), &risk->at);
+		if (health->nr_domains > 1 && strcmp(risk->domain, risk->at.node))
+			nvl_text_setf(name, "%s %s", nvl_health_domain_label(health, risk->domain),
+				      name);
+		if (health->nr_domains > 1 && risk->at.slot >= 0)
+			nvl_text_setf(name, "%s (slot %lld)", name, risk->at.slot);
+		fprintf(out, "  %3.0f  %s: %s\n", risk->score, name, risk->reason);
+	}
+	if (health->hosts_unranked)
+		fprintf(out,
+			"  not known for %lld host%s: silent, or with an older nvld (try --domain)\n",
+			health->hosts_unranked, plural(health->hosts_unranked));
+}
+
 void nvl_findings_print(FILE *out, const struct nvl_health *health, bool all)
 {
 	size_t findings = all ? health->nr_findings : min(health->nr_findings, FEW_FINDINGS);
-	size_t risks = all ? health->nr_risks : min(health->nr_risks, FEW_RISKS);
 	char text[NVL_TEXT_SIZE];
 
 	nvl_findings_headline(text, health);
@@ -196,14 +235,7 @@ void nvl_findings_print(FILE *out, const struct nvl_health *health, bool all)
 
 	nvl_checks_print(out, health, all);
 	print_cleared(out, health, all);
-	if (risks)
-		fputs("\nlinks to watch, likeliest to fail first (risk from 0 to 100):\n", out);
-	for (size_t i = 0; i < risks; i++) {
-		const struct nvl_risk *risk = &health->risks[i];
-
-		nvl_place_name(text, sizeof(text), &risk->at);
-		fprintf(out, "  %3.0f  %s: %s\n", risk->score, text, risk->reason);
-	}
+	print_risks(out, health, all);
 }
 
 static void add_place(struct json_object *object, const struct nvl_place *at)
@@ -241,6 +273,7 @@ struct json_object *nvl_json_from_finding(const struct nvl_finding *finding)
 	if (finding->cleared)
 		nvl_json_add(object, "cleared", json_object_new_boolean(true));
 	nvl_json_add_text(object, "domain", finding->domain);
+	nvl_json_add_text(object, "rack_name", finding->rack_name);
 	add_place(object, &finding->at);
 	nvl_json_add_text(object, "suspect", finding->suspect);
 	nvl_json_add_text(object, "summary", finding->summary);
@@ -320,6 +353,7 @@ struct json_object *nvl_json_from_health(const struct nvl_health *health)
 		struct json_object *element = nvl_json_append_object(array);
 
 		nvl_json_add_text(element, "id", domain->id);
+		nvl_json_add_text(element, "rack_name", domain->name);
 		nvl_json_add_text(element, "verdict", nvl_name(&nvl_verdicts, domain->verdict));
 	}
 
@@ -327,9 +361,14 @@ struct json_object *nvl_json_from_health(const struct nvl_health *health)
 	for (size_t i = 0; i < health->nr_risks; i++) {
 		struct json_object *element = nvl_json_append_object(array);
 
+		nvl_json_add_text(element, "domain", health->risks[i].domain);
+		nvl_json_add_text(element, "rack_name",
+				  nvl_health_domain_name(health, health->risks[i].domain));
 		add_place(element, &health->risks[i].at);
 		nvl_json_add_s64(element, "score", llround(health->risks[i].score));
 		nvl_json_add_text(element, "reason", health->risks[i].reason);
 	}
+	if (health->hosts_unranked)
+		nvl_json_add_s64(root, "hosts_unranked", health->hosts_unranked);
 	return root;
 }

@@ -61,6 +61,11 @@ static bool blames_device(const struct cause *cause)
 	       cause->lead->xid.class == NVL_XID_SWITCH;
 }
 
+void nvl_finding_blame_domain(struct nvl_finding *finding)
+{
+	nvl_text_set(finding->suspect, finding->rack_label[0] ? finding->rack_label : "the domain");
+}
+
 static void place_cause(struct nvl_finding *finding, const struct cause *cause)
 {
 	const struct symptom *lead = cause->lead;
@@ -81,9 +86,10 @@ static void place_cause(struct nvl_finding *finding, const struct cause *cause)
 	else if (cause->scope == NVL_SCOPE_SWITCH && !at->device[0])
 		append(finding->suspect, "%s%s%s", at->node[0] ? ": " : "",
 		       strchr(switches, ':') ? "switch " : "", *switches ? switches : "a switch");
+	else if (!finding->suspect[0] && cause->scope == NVL_SCOPE_TRAY)
+		nvl_text_set(finding->suspect, "the host");
 	else if (!finding->suspect[0])
-		nvl_text_set(finding->suspect,
-			     cause->scope == NVL_SCOPE_TRAY ? "the host" : "the domain");
+		nvl_finding_blame_domain(finding);
 	if (cause->inferred)
 		append(finding->suspect, " (inferred)");
 }
@@ -316,8 +322,11 @@ static void init_finding(struct nvl_finding *finding, const struct context *ctx,
 					 .weight = PRIORITY_WEIGHT * nvl_rules[rule].priority };
 	nvl_place_set(&finding->at, NULL, NULL, NULL);
 	nvl_text_set(finding->action, nvl_rules[rule].action ?: "");
-	if (ctx->domain && !nvl_health_of_logs(ctx->health))
-		nvl_text_set(finding->domain, ctx->domain->id);
+	if (!ctx->domain || nvl_health_of_logs(ctx->health))
+		return;
+	nvl_text_set(finding->domain, ctx->domain->id);
+	nvl_text_set(finding->rack_name, ctx->domain->name);
+	nvl_text_set(finding->rack_label, ctx->domain->label);
 }
 
 /* One bad link goes from rule to rule as it retrains, drops and returns, so they share a key. */

@@ -28,20 +28,16 @@ static inline __attribute__((always_inline)) void run_rules(enum rule_target tar
 static void rank_link(struct nvl_health *health, const struct subject *at)
 {
 	double score = nvl_link_risk(at->dev, at->port, NULL, 0);
-	size_t place = health->nr_risks;
 	struct nvl_risk *risk;
 
 	if (!nvl_port_working(at->port) || !(score > 0))
 		return;
-	while (place && health->risks[place - 1].score < score)
-		place--;
-	if (place == NVL_MAX_RISKS)
+	risk = nvl_risk_insert(health, score);
+	if (!risk)
 		return;
-	health->nr_risks += health->nr_risks < NVL_MAX_RISKS;
-	risk = &health->risks[place];
-	memmove(risk + 1, risk, (health->nr_risks - place - 1) * sizeof(*risk));
 	nvl_place_set(&risk->at, at->node, at->dev, at->port);
-	risk->score = nvl_link_risk(at->dev, at->port, risk->reason, sizeof(risk->reason));
+	nvl_text_set(risk->domain, at->ctx->domain->id);
+	nvl_link_risk(at->dev, at->port, risk->reason, sizeof(risk->reason));
 }
 
 static void check_device(struct context *ctx, const struct nvl_node *node,
@@ -108,6 +104,8 @@ static void judge_domain(struct context *ctx, const struct nvl_domain *domain)
 		return;
 	result = array_add(health->domains, health->nr_domains);
 	nvl_text_set(result->id, domain->id);
+	nvl_text_set(result->name, domain->name);
+	nvl_text_set(result->label, nvl_domain_label(domain));
 	for (size_t i = first; i < health->nr_findings; i++)
 		result->verdict = nvl_verdict_worse(result->verdict, health->findings[i].severity);
 }

@@ -61,6 +61,8 @@ struct nvl_finding {
 	bool cleared; /* the suspect has been reset since, so only its victims still count */
 	bool inferred; /* the suspect follows from assumed wiring or from a pattern */
 	char domain[NVL_TEXT_SIZE]; /* the id of struct nvl_domain, or "" */
+	char rack_name[NVL_TEXT_SIZE]; /* that domain's name, or "" */
+	char rack_label[NVL_TEXT_SIZE]; /* and its nvl_domain_label(), if it has a name */
 	struct nvl_place at; /* has no node if a remote switch or a domain is at fault */
 	char suspect[NVL_SENTENCE_SIZE]; /* "tray03 gpu1 nvlink5", "switch5" */
 	char summary
@@ -94,6 +96,8 @@ static inline const char *nvl_victim_message(const struct nvl_victim *victim)
 struct nvl_domain_verdict {
 	char id[NVL_TEXT_SIZE];
 	enum nvl_verdict verdict;
+	char name[NVL_TEXT_SIZE]; /* or "" */
+	char label[NVL_TEXT_SIZE];
 };
 
 #define NVL_MAX_NOTES 16
@@ -125,6 +129,7 @@ struct nvl_risk {
 	struct nvl_place at;
 	double score;
 	char reason[128];
+	char domain[NVL_TEXT_SIZE]; /* its id */
 };
 
 /* Holds no pointer into the snapshot. */
@@ -138,6 +143,7 @@ struct nvl_health {
 	size_t nr_domains;
 	struct nvl_risk risks[NVL_MAX_RISKS]; /* the working links likeliest to fail next */
 	size_t nr_risks;
+	s64 hosts_unranked; /* of a fleet: hosts whose links could not be among them */
 	struct nvl_note notes[NVL_MAX_NOTES];
 	size_t nr_notes;
 	char **texts; /* that the full messages point to */
@@ -199,6 +205,9 @@ bool nvl_problem_is_history_loss(const struct nvl_problem *problem);
 enum nvl_verdict nvl_verdict_worse(enum nvl_verdict a, enum nvl_verdict b);
 /* Unknown for an id that the snapshot did not hold. */
 enum nvl_verdict nvl_health_domain_verdict(const struct nvl_health *health, const char *id);
+/* Its nvl_domain_label(), and its name or "". */
+const char *nvl_health_domain_label(const struct nvl_health *health, const char *id);
+const char *nvl_health_domain_name(const struct nvl_health *health, const char *id);
 
 /*
  * The verdict on one host. Its own faults count, and those of a switch or domain that it suffers

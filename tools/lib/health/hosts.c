@@ -88,22 +88,3 @@ void nvl_check_problems(const struct subject *at)
 	if (empty)
 		add_problem(ctx, &(struct nvl_problem){ "source", "gave no hosts" });
 }
-
-void nvl_check_summary(const struct subject *at)
-{
-	const struct nvl_summary *summary = at->ctx->domain->summary;
-	struct nvl_finding *finding;
-
-	if (!summary || summary->verdict == NVL_VERDICT_PASS)
-		return;
-	finding = nvl_finding_add(at->ctx, RULE_DOMAIN_VERDICT, summary->verdict, "", "");
-	nvl_text_setf(finding->suspect, "domain %s", summary->id);
-	nvl_text_setf(finding->summary, "has %lld/%lld GPUs and %lld/%lld links up",
-		      summary->totals.gpus_reporting, summary->totals.gpus,
-		      summary->totals.links_up, summary->totals.links);
-	nvl_text_setf(finding->message, "%s; only the domain's sums were read.",
-		      summary->reason[0] ? summary->reason : "its hosts do not all pass");
-	if (summary->reason[0])
-		nvl_text_setf(finding->summary, "(%s)", summary->reason);
-	nvl_text_setf(finding->action, "add --domain %s to judge it link by link", summary->id);
-}

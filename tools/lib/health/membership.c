@@ -234,12 +234,72 @@ void nvl_check_missing_trays(const struct subject *at)
 	array_for_each(place, domain->missing_trays, domain->nr_missing_trays)
 		nvl_text_setf(trays, "%s %lld", trays, place->tray);
 	finding = nvl_finding_add(at->ctx, RULE_TRAYS_MISSING, NVL_VERDICT_UNKNOWN, "", "");
-	nvl_text_set(finding->suspect, "the domain");
+	nvl_finding_blame_domain(finding);
 	nvl_text_setf(finding->summary, "has %lld tray%s that no source lists", missing,
 		      missing == 1 ? "" : "s");
-	nvl_text_setf(finding->message, "nothing reports from tray position%s%s of %s.",
-		      domain->nr_missing_trays == 1 ? "" : "s", trays, domain->id);
+	nvl_text_setf(finding->message, "nothing reports from tray position%s%s of %s",
+		      domain->nr_missing_trays == 1 ? "" : "s", trays, nvl_domain_label(domain));
+	if (domain->nr_vacant)
+		nvl_text_setf(finding->message, "%s; [rack] trays = %lld leaves %lld of them empty",
+			      finding->message, domain->declared_trays, domain->nr_vacant);
+	nvl_text_setf(finding->message, "%s.", finding->message);
 	if (at->ctx->health->saved.any)
 		nvl_text_set(finding->action,
 			     "give the output of every tray, or judge one with --node NAME");
+	else if (domain->declared_trays <= 0)
+		nvl_text_setf(finding->action, "%s; if fewer are installed, set [rack] trays",
+			      finding->action);
+}
+
+static bool same_declaration(const struct nvl_node *a, const struct nvl_node *b)
+{
+	return a->state == NVL_NODE_LIVE && b->state == NVL_NODE_LIVE &&
+	       a->rack_trays == b->rack_trays && !strcmp(a->rack_name, b->rack_name);
+}
+
+/* "tray00 and 14 more: name = r7, trays = 16; tray15: trays = 18." */
+static void list_declarations(struct nvl_finding *finding, const struct nvl_domain *domain)
+{
+	for_each_domain_node(node, domain) {
+		char settings[2 * NVL_TEXT_SIZE] = "";
+		size_t others = 0;
+
+		if ((*node)->rack_name[0])
+			nvl_text_setf(settings, "name = %s", (*node)->rack_name);
+		if ((*node)->rack_trays > 0)
+			nvl_text_join(settings, ", ", "trays = %lld", (*node)->rack_trays);
+		if (!settings[0] || array_find(other, domain->nodes, domain->nr_nodes,
+					       same_declaration(*other, *node)) != node)
+			continue;
+		for_each_domain_node(other, domain)
+			others += other != node && same_declaration(*other, *node);
+		nvl_text_join(finding->message, "; ", "%s%s: %s", (*node)->name,
+			      others ? nvl_textf(" and %zu more", others).text : "", settings);
+	}
+	nvl_text_setf(finding->message, "%s.",
+		      finding->message[0] ? finding->message : "only silent trays declare it");
+}
+
+/* A size that is too small would let a tray go missing unseen. */
+void nvl_check_declarations(const struct subject *at)
+{
+	const struct nvl_domain *domain = at->ctx->domain;
+	struct nvl_declared declared;
+	struct nvl_long_text mismatch;
+	struct nvl_finding *finding;
+	s64 present = 0;
+
+	if (!domain->name[0] && domain->declared_trays <= 0)
+		return;
+	for_each_domain_node(node, domain)
+		present += (*node)->state == NVL_NODE_LIVE && nvl_node_count_gpus(*node);
+	nvl_domain_declared(domain, &declared);
+	mismatch = nvl_declared_mismatch(&declared, domain->system, present);
+	nvl_declared_clear(&declared);
+	if (!mismatch.text[0])
+		return;
+	finding = nvl_finding_add(at->ctx, RULE_RACK_MISMATCH, NVL_VERDICT_WARN, "", "");
+	nvl_finding_blame_domain(finding);
+	nvl_text_set(finding->summary, mismatch.text);
+	list_declarations(finding, domain);
 }

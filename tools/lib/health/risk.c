@@ -188,3 +188,19 @@ double nvl_link_risk(const struct nvl_device *dev, const struct nvl_port *port, 
 		nvl_text_copy(reason, size, nvl_name(&nvl_port_states, port->state));
 	return score;
 }
+
+struct nvl_risk *nvl_risk_insert(struct nvl_health *health, double score)
+{
+	size_t place = health->nr_risks;
+	struct nvl_risk *risk;
+
+	while (place && health->risks[place - 1].score < score)
+		place--;
+	if (place == NVL_MAX_RISKS)
+		return NULL;
+	health->nr_risks += health->nr_risks < NVL_MAX_RISKS;
+	risk = &health->risks[place];
+	memmove(risk + 1, risk, (health->nr_risks - place - 1) * sizeof(*risk));
+	*risk = (struct nvl_risk){ .score = score };
+	return risk;
+}

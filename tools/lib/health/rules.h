@@ -125,6 +125,8 @@ RULE(GPUS_MISSING, "gpus-missing", LOST, 80, TRAY, DOMAIN, trays, (GPUS, SYSTEM)
 	"compare lspci with nvidia-smi on the host; restart it if one is gone") \
 RULE(TRAYS_MISSING, "trays-missing", NONE, 0, DOMAIN, DOMAIN, missing_trays, (RACK), \
 	"list every tray as a peer, or judge one with --node NAME") \
+RULE(RACK_MISMATCH, "rack-mismatch", NONE, -5, DOMAIN, DOMAIN, declarations, (RACK), \
+	"give every tray the same name and trays under [rack] in nvlfabric.conf") \
 RULE(LEAK, "leak", NONE, 100, SENSOR, HOST, sensors, (LEAKS), \
 	"follow the site's leak procedure now") \
 RULE(SENSOR, "sensor", NONE, 0, SENSOR, HOST, sensors, (SENSORS), \

@@ -103,6 +103,8 @@ bool nvl_symptom_outranks(const struct symptom *a, const struct symptom *b);
 double nvl_link_downs(const struct nvl_port *port);
 double nvl_link_errors(const struct nvl_counters *set);
 void nvl_symptom_list_errors(struct symptom *symptom, const struct nvl_counters *set);
+/* A new row among the links to watch, in its order; or NULL if @score is too low for them. */
+struct nvl_risk *nvl_risk_insert(struct nvl_health *health, double score);
 
 static inline double counter_or_zero(const struct nvl_counters *set, unsigned int id)
 {
@@ -156,6 +158,7 @@ void nvl_place_set(struct nvl_place *place, const struct nvl_node *node,
 /* For a rule of no group. @host and @part, which may be "", go into the key. */
 struct nvl_finding *nvl_finding_add(const struct context *ctx, enum rule_id rule,
 				    enum nvl_verdict severity, const char *host, const char *part);
+void nvl_finding_blame_domain(struct nvl_finding *finding);
 void nvl_write_findings(const struct context *ctx, const struct cause *cause);
 
 /* verdict.c: put the findings in order and set the verdict. */

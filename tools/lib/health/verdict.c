@@ -40,6 +40,25 @@ enum nvl_verdict nvl_health_domain_verdict(const struct nvl_health *health, cons
 	return NVL_VERDICT_UNKNOWN;
 }
 
+static const struct nvl_domain_verdict *find_domain(const struct nvl_health *health, const char *id)
+{
+	return array_find(domain, health->domains, health->nr_domains, !strcmp(domain->id, id));
+}
+
+const char *nvl_health_domain_label(const struct nvl_health *health, const char *id)
+{
+	const struct nvl_domain_verdict *domain = find_domain(health, id);
+
+	return domain ? domain->label : id;
+}
+
+const char *nvl_health_domain_name(const struct nvl_health *health, const char *id)
+{
+	const struct nvl_domain_verdict *domain = find_domain(health, id);
+
+	return domain ? domain->name : "";
+}
+
 static bool is_on(const struct nvl_finding *finding, const char *node)
 {
 	return finding->at.node[0] && !strcmp(finding->at.node, node);
