@@ -91,18 +91,29 @@ static const char *headline_rack(const struct nvl_health *health)
 	return health->nr_domains == 1 ? health->domains->name : "";
 }
 
+static size_t count_open(const struct nvl_health *health)
+{
+	size_t count = 0;
+
+	nvl_for_each_finding(finding, health)
+		count += nvl_finding_counts(health, finding);
+	return count;
+}
+
 void nvl_findings_headline(char line[NVL_HEADLINE_SIZE], const struct nvl_health *health)
 {
 	const char *label = health->saved.any ? "[saved] " : health->replayed ? "[replay] " : "";
 	char what[2 * NVL_TEXT_SIZE], more[32] = "";
-	size_t used;
+	size_t used, open = count_open(health);
 
-	if (health->nr_findings)
+	if (open)
 		write_lead(what, sizeof(what), health);
 	else
 		write_coverage(what, sizeof(what), health);
-	if (health->nr_findings > 1)
-		snprintf(more, sizeof(more), " (+%zu more)", health->nr_findings - 1);
+	if (open > 1)
+		snprintf(more, sizeof(more), " (+%zu more)", open - 1);
+	else if (!open && health->nr_findings)
+		nvl_text_setf(more, " (%zu acknowledged)", health->nr_findings);
 
 	if (*headline_rack(health))
 		nvl_text_setf(what, "%s: %s", headline_rack(health), what);
@@ -137,12 +148,37 @@ static void print_position(FILE *out, const struct nvl_place *at)
 		fputc('\n', out);
 }
 
+static void print_acknowledged(FILE *out, const struct nvl_acknowledged *mark)
+{
+	fprintf(out, "  reason   %s\n", mark->reason);
+	fprintf(out, "  until    %s (%s left); acknowledged%s%s for %s\n",
+		nvl_time_text(mark->until_ms).text, nvl_duration_text(mark->left_ms).text,
+		mark->user[0] ? " by " : "", mark->user, mark->part);
+}
+
+static void print_past(FILE *out, const struct nvl_finding *finding)
+{
+	fprintf(out, "  past     this rests only on the past: its last evidence is %s old\n",
+		nvl_duration_text(finding->quiet_ms).text);
+	if (finding->repair_part[0])
+		fprintf(out, "           after a repair, run: nvlctl ack %s --repaired\n",
+			finding->repair_part);
+	else if (!finding->at.node[0])
+		fputs("           after a repair, run nvlctl ack TRAY --repaired for the tray that was\n"
+		      "           swapped, or else for each tray that is listed here\n",
+		      out);
+}
+
 void nvl_finding_print(FILE *out, const struct nvl_finding *finding, bool name_domain, bool all)
 {
 	size_t shown = all ? finding->nr_victims : min(finding->nr_victims, FEW_VICTIMS);
+	bool acknowledged = nvl_finding_acknowledged(finding);
 
-	fprintf(out, "\n%s %s: %s %s\n", nvl_name(&nvl_verdicts, finding->severity), finding->rule,
-		finding->suspect, finding->summary);
+	fprintf(out, "\n%s %s: %s %s%s\n", nvl_name(&nvl_verdicts, finding->severity),
+		finding->rule, finding->suspect, finding->summary,
+		acknowledged ? " [acknowledged]" : "");
+	if (acknowledged)
+		print_acknowledged(out, &finding->acknowledged);
 	if (name_domain && finding->domain[0] && strcmp(finding->domain, finding->at.node))
 		fprintf(out, "  domain   %s\n",
 			finding->rack_label[0] ? finding->rack_label : finding->domain);
@@ -155,6 +191,8 @@ void nvl_finding_print(FILE *out, const struct nvl_finding *finding, bool name_d
 		fprintf(out, "  evidence %s\n",
 			all ? nvl_finding_message(finding) : finding->message);
 	fprintf(out, "  action   %s\n", finding->action);
+	if (finding->past)
+		print_past(out, finding);
 
 	if (shown)
 		fprintf(out, "  %-8s %zu\n",
@@ -220,7 +258,7 @@ void nvl_findings_print(FILE *out, const struct nvl_health *health, bool all)
 
 	nvl_findings_headline(text, health);
 	fprintf(out, "%s\n", text);
-	if (findings && (health->totals.nodes || health->log_lines > 0)) {
+	if (count_open(health) && (health->totals.nodes || health->log_lines > 0)) {
 		write_coverage(text, sizeof(text), health);
 		fprintf(out, "%s\n", text);
 	}
@@ -261,6 +299,30 @@ static struct json_object *json_from_xid(const struct nvl_xid *xid)
 	return object;
 }
 
+static struct json_object *json_from_acknowledged(const struct nvl_acknowledged *mark)
+{
+	struct json_object *object = json_object_new_object();
+
+	nvl_json_add_text(object, "reason", mark->reason);
+	nvl_json_add_s64(object, "until_ms", mark->until_ms);
+	nvl_json_add_s64(object, "left_ms", mark->left_ms);
+	nvl_json_add_text(object, "part", mark->part);
+	nvl_json_add_text(object, "user", mark->user);
+	return object;
+}
+
+static struct json_object *json_from_past(const struct nvl_finding *finding)
+{
+	struct json_object *object = json_object_new_object();
+	char command[sizeof(finding->repair_part) + 32];
+
+	nvl_text_setf(command, "nvlctl ack %s --repaired", finding->repair_part);
+	nvl_json_add_s64(object, "quiet_ms", finding->quiet_ms);
+	nvl_json_add_text(object, "part", finding->repair_part);
+	nvl_json_add_text(object, "command", finding->repair_part[0] ? command : "");
+	return object;
+}
+
 struct json_object *nvl_json_from_finding(const struct nvl_finding *finding)
 {
 	struct json_object *object = json_object_new_object(), *victims;
@@ -272,6 +334,11 @@ struct json_object *nvl_json_from_finding(const struct nvl_finding *finding)
 	nvl_json_add(object, "inferred", json_object_new_boolean(finding->inferred));
 	if (finding->cleared)
 		nvl_json_add(object, "cleared", json_object_new_boolean(true));
+	if (nvl_finding_acknowledged(finding))
+		nvl_json_add(object, "acknowledged",
+			     json_from_acknowledged(&finding->acknowledged));
+	if (finding->past)
+		nvl_json_add(object, "past", json_from_past(finding));
 	nvl_json_add_text(object, "domain", finding->domain);
 	nvl_json_add_text(object, "rack_name", finding->rack_name);
 	add_place(object, &finding->at);

@@ -37,7 +37,8 @@ static bool was_found(struct nvl_check *check, const struct nvl_health *health, 
 	const struct host_coverage *first = NULL;
 
 	if (finding) {
-		nvl_text_setf(check->reason, "%s %s", finding->suspect, finding->summary);
+		nvl_text_setf(check->reason, "%s %s%s", finding->suspect, finding->summary,
+			      nvl_finding_counts(health, finding) ? "" : " (acknowledged)");
 		return true;
 	}
 	for_each_host(host, health)
@@ -49,13 +50,17 @@ static bool was_found(struct nvl_check *check, const struct nvl_health *health, 
 	return first;
 }
 
-static bool was_stopped(struct nvl_check *check, const struct nvl_health *health, u64 needs)
+/* On the hosts that are @acknowledged, or else on the others. */
+static bool was_stopped(struct nvl_check *check, const struct nvl_health *health, u64 needs,
+			bool acknowledged)
 {
 	const struct host_coverage *first = NULL;
 	const struct miss *miss;
 	size_t hosts = 0;
 
 	for_each_host(host, health) {
+		if ((host->acknowledged && !health->only[0]) != acknowledged)
+			continue;
 		/* An earlier sample is missed only by the rules that have something to compare. */
 		if (!(host->missed & needs) || ((host->missed & needs) == INPUTS(EARLIER) &&
 						needs & ~(host->seen | host->missed)))
@@ -128,6 +133,15 @@ static bool has_passed(struct nvl_check *check, const struct nvl_health *health,
 	return false;
 }
 
+static void name_exceptions(struct nvl_check *check, const struct nvl_health *health, u64 needs)
+{
+	struct nvl_check stopped;
+
+	if (was_stopped(&stopped, health, needs, true))
+		nvl_text_setf(check->reason, "%s; left out as acknowledged: %s", check->reason,
+			      stopped.reason);
+}
+
 struct nvl_check *nvl_health_checks(const struct nvl_health *health, size_t *count)
 {
 	struct nvl_check *checks = xzalloc(NR_RULES * sizeof(*checks));
@@ -138,12 +152,14 @@ struct nvl_check *nvl_health_checks(const struct nvl_health *health, size_t *cou
 		check->rule = nvl_rules[rule].name;
 		if (was_found(check, health, rule))
 			check->result = NVL_CHECK_FOUND;
-		else if (was_stopped(check, health, nvl_rules[rule].needs))
+		else if (was_stopped(check, health, nvl_rules[rule].needs, false))
 			check->result = NVL_CHECK_NOT_RUN;
 		else if (has_passed(check, health, nvl_rules[rule].needs))
 			check->result = NVL_CHECK_PASSED;
 		else
 			check->result = NVL_CHECK_NOT_APPLICABLE;
+		if (check->result == NVL_CHECK_PASSED || check->result == NVL_CHECK_NOT_APPLICABLE)
+			name_exceptions(check, health, nvl_rules[rule].needs);
 	}
 	*count = NR_RULES;
 	return checks;

@@ -269,7 +269,8 @@ void nvl_coverage_finish(const struct context *ctx)
 	else if (!ctx->domains->count && health->verdict != NVL_VERDICT_PASS)
 		add_miss(whole, ALL_INPUTS, "no source gave data");
 	nvl_for_each_finding(finding, health)
-		if (finding->rule == nvl_rules[RULE_TRAYS_MISSING].name)
+		if (finding->rule == nvl_rules[RULE_TRAYS_MISSING].name &&
+		    !nvl_finding_acknowledged(finding))
 			add_miss(whole, INPUTS(GPUS, STATES), "some trays are in no source");
 	note_unchecked(ctx);
 }

@@ -14,6 +14,7 @@ struct miss {
 struct host_coverage {
 	char name[NVL_TEXT_SIZE];
 	bool saved;
+	bool acknowledged; /* so is whatever it misses */
 	u64 seen; /* inputs of which it gave a present value */
 	u64 missed; /* those of all its misses; some device may still have given them */
 	u64 left_out; /* of the saved text, for some GPU */

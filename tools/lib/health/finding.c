@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "health/symptom.h"
+#include "health/policy.h"
 
 #define MAX_EVIDENCE 5 /* on a screen */
 #define BRIEF_VICTIM_LEN 128
@@ -36,22 +36,11 @@ void nvl_place_name(char *name, size_t size, const struct nvl_place *place)
 			place->port);
 }
 
-static struct nvl_short_text link_name(const struct symptom *symptom)
-{
-	struct nvl_short_text name = {};
-
-	if (symptom->port)
-		return nvl_port_name(symptom->port);
-	if (symptom->link >= 0)
-		nvl_text_setf(name.text, "nvlink%d", symptom->link);
-	return name;
-}
-
 static void place_symptom(struct nvl_place *place, const struct symptom *symptom)
 {
 	nvl_place_set(place, symptom->node, symptom->dev, NULL);
 	nvl_text_set(place->pci, symptom->pci);
-	nvl_text_set(place->port, link_name(symptom).text);
+	nvl_text_set(place->port, nvl_symptom_port(symptom).text);
 }
 
 /* Whether the suspect is the lead's device, or a link of it. */
@@ -183,11 +172,11 @@ struct item {
 
 static struct item describe(const struct symptom *symptom, bool with_link, bool with_detail)
 {
-	bool linked = with_link && link_name(symptom).text[0];
+	bool linked = with_link && nvl_symptom_port(symptom).text[0];
 	bool detailed = with_detail && symptom->detail[0];
 	struct item item;
 
-	nvl_text_setf(item.text, "%s%s%s%s%s%s", linked ? link_name(symptom).text : "",
+	nvl_text_setf(item.text, "%s%s%s%s%s%s", linked ? nvl_symptom_port(symptom).text : "",
 		      linked ? " " : "", symptom->summary, detailed ? " (" : "",
 		      detailed ? symptom->detail : "", detailed ? ")" : "");
 	return item;
@@ -319,6 +308,7 @@ static void init_finding(struct nvl_finding *finding, const struct context *ctx,
 					 .rule = nvl_rules[rule].name,
 					 .scope = nvl_rules[rule].scope,
 					 .age_ms = NVL_UNKNOWN,
+					 .quiet_ms = NVL_UNKNOWN,
 					 .weight = PRIORITY_WEIGHT * nvl_rules[rule].priority };
 	nvl_place_set(&finding->at, NULL, NULL, NULL);
 	nvl_text_set(finding->action, nvl_rules[rule].action ?: "");
@@ -397,4 +387,7 @@ void nvl_write_findings(const struct context *ctx, const struct cause *cause)
 	write_finding(finding, ctx, cause, false);
 	if (finding->cleared && finding->severity == NVL_VERDICT_FAIL)
 		nvl_text_set(finding->action, "reset the victims' GPUs");
+	nvl_mark_past(ctx, cause, finding);
+	nvl_acknowledge_cause(ctx, cause, finding);
+	nvl_note_cause(ctx, cause, finding);
 }

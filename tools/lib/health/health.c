@@ -4,8 +4,9 @@
 #include <string.h>
 
 #include "base/map.h"
+#include "health/acks.h"
 #include "health/incidents.h"
-#include "health/symptom.h"
+#include "health/policy.h"
 
 #define CHECK_ROW(id, name, group, priority, scope, target, function, ...) \
 	{ EACH_##target, nvl_check_##function },
@@ -93,6 +94,7 @@ static void judge_domain(struct context *ctx, const struct nvl_domain *domain)
 		check_node(ctx, *node);
 	run_rules(EACH_DOMAIN, &(struct subject){ ctx });
 
+	nvl_apply_repairs(ctx);
 	nvl_explain_domain(ctx, first);
 	nvl_coverage_add_domain(ctx);
 	free(ctx->symptoms);
@@ -124,26 +126,31 @@ static void number_keys(struct nvl_health *health, struct nvl_map *counts, bool 
 	}
 }
 
-static void judge(struct nvl_health *health, const struct nvl_snapshot *snap,
-		  const struct nvl_domains *domains, const struct nvl_thresholds *limits)
+static void judge(struct context ctx)
 {
+	const struct nvl_domains *domains = ctx.domains;
+	struct nvl_health *health = ctx.health;
 	struct nvl_thresholds defaults;
-	struct context ctx = { health, snap, limits ?: &defaults, domains };
 	struct nvl_map keys = {};
 
 	nvl_thresholds_init(&defaults);
+	ctx.limits = ctx.limits ?: &defaults;
+	ctx.acks = nvl_acks_match(domains);
 	health->totals = domains->totals;
 	health->window_ms = NVL_UNKNOWN;
 	nvl_coverage_begin(&ctx);
 	nvl_for_each_domain(domain, domains)
 		judge_domain(&ctx, domain);
 	run_rules(EACH_SNAPSHOT, &(struct subject){ &ctx });
+	nvl_acknowledge_rest(&ctx);
+	nvl_note_findings(&ctx);
 
 	nvl_health_finish(health);
 	nvl_coverage_finish(&ctx);
 	number_keys(health, &keys, false);
 	number_keys(health, &keys, true);
 	nvl_map_clear(&keys, free);
+	free(ctx.acks.list);
 }
 
 void nvl_health_judge_domains(struct nvl_health *health, const struct nvl_snapshot *snap,
@@ -157,7 +164,7 @@ void nvl_health_judge_domains(struct nvl_health *health, const struct nvl_snapsh
 		.replayed = snap->replayed,
 		.saved = nvl_saved_info_of(snap),
 	};
-	judge(health, snap, domains, limits);
+	judge((struct context){ health, snap, limits, domains });
 }
 
 void nvl_health_judge(struct nvl_health *health, const struct nvl_snapshot *snap,
@@ -177,6 +184,19 @@ void nvl_health_judge_logs(struct nvl_health *health, const struct nvl_snapshot 
 
 	*health = (struct nvl_health){ .log_lines = lines, .log_events = messages };
 	nvl_domains_build(&domains, snap);
-	judge(health, snap, &domains, limits);
+	judge((struct context){ health, snap, limits, &domains });
 	nvl_domains_free(&domains);
+}
+
+void nvl_ack_note_symptoms(struct nvl_ack *ack, const struct nvl_node *node,
+			   const struct nvl_snapshot *snap, const struct nvl_thresholds *limits)
+{
+	struct nvl_health health = { .log_lines = NVL_UNKNOWN, .log_events = NVL_UNKNOWN };
+	struct nvl_domains domains;
+
+	nvl_domains_build(&domains, snap);
+	judge((struct context){ &health, snap, limits, &domains, .new_ack = ack,
+				.new_ack_node = node });
+	nvl_domains_free(&domains);
+	nvl_health_free(&health);
 }

@@ -49,7 +49,7 @@ struct nvl_acknowledged {
 	s64 until_ms; /* on the wall clock of the host that stores it */
 	s64 left_ms;
 	char part[NVL_TEXT_SIZE]; /* "tray14/gpu3/nvlink11" */
-	char reason[2 * NVL_SENTENCE_SIZE];
+	char reason[NVL_TEXT_SIZE];
 	char user[NVL_TEXT_SIZE];
 };
 
@@ -76,8 +76,8 @@ struct nvl_finding {
 	double weight; /* orders findings of one severity */
 	struct nvl_acknowledged acknowledged;
 	bool past; /* it rests only on the past: nothing shows the fault now, or did lately */
-	s64 quiet_ms; /* if so, the age of its latest evidence */
-	char repair_part[NVL_TEXT_SIZE]; /* and the PART for "nvlctl ack --repaired", or "" */
+	s64 quiet_ms; /* the age of its latest evidence; unknown if a symptom is present now */
+	char repair_part[NVL_TEXT_SIZE]; /* if past, the PART for "nvlctl ack --repaired", or "" */
 	struct nvl_victim *victims; /* earliest first */
 	size_t nr_victims;
 };

@@ -7,6 +7,7 @@
 #define NVL_HEALTH_SYMPTOM_H
 
 #include "base/map.h"
+#include "health/ack_match.h"
 #include "health/rules.h"
 
 #define CHECK_REPORTER "check the BMC or NMX-T that reports this "
@@ -76,6 +77,9 @@ struct context {
 	bool logs_only; /* nothing but saved logs is known of that domain */
 	struct symptom *symptoms;
 	size_t nr_symptoms;
+	struct nvl_ack_matches acks;
+	struct nvl_ack *new_ack; /* one that is being made, and its tray; or NULL */
+	const struct nvl_node *new_ack_node;
 };
 
 #define for_each_member(member, cause) \

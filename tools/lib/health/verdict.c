@@ -25,11 +25,19 @@ static int compare_findings(const void *left, const void *right)
 	return order ?: strcmp(a->rule, b->rule) ?: compare(b->age_ms, a->age_ms);
 }
 
+static int compare_acknowledged(const void *a, const void *b)
+{
+	return nvl_finding_acknowledged(a) - nvl_finding_acknowledged(b) ?: compare_findings(a, b);
+}
+
 void nvl_health_finish(struct nvl_health *health)
 {
 	array_sort(health->cleared, health->nr_cleared, compare_findings);
-	array_sort(health->findings, health->nr_findings, compare_findings);
-	health->verdict = health->nr_findings ? health->findings[0].severity : NVL_VERDICT_PASS;
+	array_sort(health->findings, health->nr_findings,
+		   health->only[0] ? compare_findings : compare_acknowledged);
+	health->verdict = NVL_VERDICT_PASS;
+	if (health->nr_findings && nvl_finding_counts(health, health->findings))
+		health->verdict = health->findings->severity;
 }
 
 enum nvl_verdict nvl_health_domain_verdict(const struct nvl_health *health, const char *id)

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "model/ack.h"
 #include "uapi/nvlfabric_names.h"
 
 /* A node or a sensor takes some hundred times the room of the "{}" that asks for it. */
@@ -201,6 +202,37 @@ static const struct nvl_field history_fields[] = {
 	{},
 };
 
+static const struct nvl_field ack_cover_fields[] = {
+	FIELD(ack_cover, rule, TEXT),	 FIELD(ack_cover, severity, STATE, &nvl_verdicts),
+	FIELD(ack_cover, victims, BOOL), FIELD(ack_cover, device, TEXT),
+	FIELD(ack_cover, uuid, TEXT),	 FIELD(ack_cover, port, TEXT),
+	FIELD(ack_cover, summary, TEXT), {},
+};
+
+const struct nvl_field nvl_ack_fields[] = {
+	FIELD(ack, kind, STATE, &nvl_ack_kinds),
+	FIELD(ack, node, TEXT),
+	FIELD(ack, device, TEXT),
+	FIELD(ack, port, TEXT),
+	FIELD(ack, reason, TEXT),
+	FIELD(ack, user, TEXT),
+	FIELD(ack, sequence, S64),
+	FIELD(ack, time_ms, S64),
+	FIELD(ack, until_ms, S64),
+	FIELD(ack, keep_until_ms, S64),
+	AGE(ack, age_ms),
+	FIELD(ack, address, TEXT),
+	FIELD(ack, boot_id, TEXT),
+	FIELD(ack, chassis_serial, TEXT),
+	FIELD(ack, tray, S64),
+	FIELD(ack, slot, S64),
+	FIELD(ack, module_id, S64),
+	FIELD(ack, uuid, TEXT),
+	FIELD(ack, serial, TEXT),
+	LIST(ack, covers, ack_cover_fields, NVL_MAX_ACK_COVERS),
+	{},
+};
+
 const struct nvl_field nvl_node_fields[] = {
 	FIELD(node, name, TEXT),
 	FIELD(node, state, STATE, &nvl_node_states),
@@ -226,6 +258,7 @@ const struct nvl_field nvl_node_fields[] = {
 	LIST(node, sensors, nvl_sensor_fields, MAX_ITEMS),
 	LIST(node, events, nvl_event_fields, MAX_ITEMS),
 	LIST(node, gaps, gap_fields, MAX_GAPS),
+	LIST(node, acks, nvl_ack_fields, NVL_MAX_ACKS),
 	{},
 };
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/map.h"
+#include "model/ack.h"
 #include "model/fields.h"
 #include "model/node.h"
 #include "model/rates.h"
@@ -339,6 +340,15 @@ static void merge_coverage(struct nvl_node *mine, const struct nvl_node *theirs)
 	mine->logs.imex |= theirs->logs.imex;
 }
 
+/* A record that a daemon has since replaced is ended by its successor, so old ones do no harm. */
+static void merge_acks(struct nvl_node *mine, const struct nvl_node *theirs)
+{
+	nvl_for_each_ack(ack, theirs) if (mine->nr_acks < NVL_MAX_ACKS &&
+					  !array_find(known, mine->acks, mine->nr_acks,
+						      known->sequence == ack->sequence))
+		nvl_ack_copy(nvl_ack_add(mine), ack);
+}
+
 static void merge_node(struct nvl_node *mine, const struct nvl_node *theirs)
 {
 	bool out_of_band = nvl_node_out_of_band(theirs);
@@ -357,6 +367,7 @@ static void merge_node(struct nvl_node *mine, const struct nvl_node *theirs)
 	mine->simulated |= theirs->simulated;
 	merge_devices(mine, theirs);
 	merge_sensors(mine, theirs);
+	merge_acks(mine, theirs);
 	/* Two views of one host saw the same events, so keep the longer list. */
 	if (theirs->nr_events > mine->nr_events && !out_of_band) {
 		free(mine->events);

@@ -21,6 +21,7 @@ NVL_NAMES(nvl_gap_causes, "failed", "refused");
 NVL_NAMES(nvl_blames, "unknown", "local", "peer");
 NVL_NAMES(nvl_service_states, "unknown", "running", "starting", "stopped", "failed");
 NVL_NAMES(nvl_verdicts, "pass", "warn", "fail", "unknown");
+NVL_NAMES(nvl_ack_kinds, "unknown", "ack", "clear", "repair");
 /* clang-format on */
 
 #define COUNTER_ROW(id, name, class, help) { id, #name, NVL_COUNTER_##class, help },

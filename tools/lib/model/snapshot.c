@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "model/ack.h"
 #include "model/fields.h"
 
 struct nvl_snapshot *nvl_snapshot_new(void)
@@ -226,6 +227,7 @@ void nvl_node_edit(struct nvl_node *node)
 		return;
 	nvl_for_each_event(event, node)
 		event->age_ms = nvl_age_ms(node, event->age_ms);
+	nvl_for_each_ack(ack, node) ack->age_ms = nvl_age_ms(node, ack->age_ms);
 	nvl_for_each_sensor(sensor, node)
 		sensor->age_ms = nvl_age_ms(node, sensor->age_ms);
 	nvl_for_each_device(dev, node) {
@@ -303,10 +305,12 @@ void nvl_node_clear(struct nvl_node *node)
 	node->sensors = NULL;
 	node->events = NULL;
 	node->gaps = NULL;
+	node->acks = NULL;
 	node->nr_devices = 0;
 	node->nr_sensors = 0;
 	node->nr_events = 0;
 	node->nr_gaps = 0;
+	node->nr_acks = 0;
 }
 
 void nvl_snapshot_free(struct nvl_snapshot *snap)

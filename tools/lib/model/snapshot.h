@@ -339,6 +339,8 @@ struct nvl_node {
 	size_t nr_events;
 	struct nvl_gap *gaps; /* those that are about no one device */
 	size_t nr_gaps;
+	struct nvl_ack *acks; /* that its daemon stores, about any tray; see model/ack.h */
+	size_t nr_acks;
 };
 
 /* Sums over NVLinks, seen from the GPUs. Rates cover links_rated links and no others. */
