@@ -28,6 +28,22 @@ s64 prom_count(double value)
 	return value >= 0 && value < 0x1p62 ? llround(value) : NVL_UNKNOWN;
 }
 
+s64 prom_label_count(const struct prom_series *series, const char *name)
+{
+	double value;
+
+	return nvl_parse_double(prom_label(series, name), &value) ? prom_count(value) : NVL_UNKNOWN;
+}
+
+void prom_add_part(char **text, const char *name, const char *query)
+{
+	char *longer = xasprintf("%s%slabel_replace(%s, \"part\", \"%s\", \"\", \"\")", *text ?: "",
+				 *text ? " or " : "", query, name);
+
+	free(*text);
+	*text = longer;
+}
+
 char *prom_quote(const char *text)
 {
 	char *quoted = xzalloc(4 * strlen(text) + 3), *end = quoted;

@@ -4,9 +4,9 @@
 #define NVL_SOURCE_PROMETHEUS_API_H
 
 #include "base/json_path.h"
+#include "config/settings.h"
 #include "net/http.h"
 
-/* source.c sets this up. */
 struct prom_api {
 	struct nvl_http *http;
 	struct nvl_address address;
@@ -18,6 +18,12 @@ struct prom_api {
 	double time; /* of its latest answer, on its own clock */
 	s64 time_seen_ms; /* when an answer first had that time */
 };
+
+/* Set up a zeroed @api from the options; -EINVAL for a wrong one. Close it whatever the result. */
+int prom_api_open(struct prom_api *api, const struct nvl_settings *settings, struct nvl_error *err);
+void prom_api_close(struct prom_api *api);
+/* Put "Prometheus at URL: " before the error. */
+void prom_api_name_server(const struct prom_api *api, struct nvl_error *err);
 
 /* One element of a vector. It is valid only during the callback. */
 struct prom_series {
@@ -42,9 +48,14 @@ int prom_api_run(struct prom_api *api, struct prom_query *queries, size_t count,
 
 /* "" if the series has no such label, as in PromQL. Not sanitised. */
 const char *prom_label(const struct prom_series *series, const char *name);
+/* A label that is a number from 0 up, or NVL_UNKNOWN. */
+s64 prom_label_count(const struct prom_series *series, const char *name);
 /* The value as a count, or NVL_UNKNOWN. */
 s64 prom_count(double value);
 /* @text as a PromQL string. Free it. */
 char *prom_quote(const char *text);
+
+/* Append to the union in *@text, which may be NULL, a query whose series get the label part=@name. */
+void prom_add_part(char **text, const char *name, const char *query);
 
 #endif

@@ -5,25 +5,15 @@
 #include <string.h>
 
 #include "base/map.h"
-#include "health/health.h"
+#include "health/risk.h"
 #include "model/domain.h"
 #include "source/prometheus/series.h"
+#include "source/prometheus/tally.h"
 
 #define MAX_COUNT 32767LL /* of hosts or findings; keeps sums of absurd values in range */
 #define KNOWN_HOSTS "last_over_time(" PROM_HOST_INFO PROM_LOOKBACK ")"
-
-/* A domain, as the parts of the answer come in. */
-struct tally {
-	struct nvl_summary summary;
-	s64 answering; /* hosts whose last scrape worked */
-	s64 with_verdict;
-	s64 silent;
-	s64 findings;
-	s64 in_cliques; /* hosts, once for each clique that they are in */
-	s64 in_largest_clique;
-	char silent_name[NVL_TEXT_SIZE];
-	enum nvl_verdict reason_verdict;
-};
+#define RISK_LABELS "(domain, host, device, port, tray, slot, sign)"
+#define MAX_RISKS 4096 /* that a snapshot can carry */
 
 struct fleet {
 	struct nvl_map by_id;
@@ -52,9 +42,17 @@ static void add_sum(struct tally *tally, const struct prom_series *series)
 		prom_series_store(series, metric, &tally->summary.totals);
 }
 
+static void add_declaration(struct nvl_declared *declared, const struct prom_series *series,
+			    s64 hosts)
+{
+	nvl_declared_add(declared, prom_label(series, "rack_name"),
+			 min(prom_label_count(series, "rack_trays"), MAX_COUNT), hosts);
+}
+
 static void add_hosts(struct tally *tally, const struct prom_series *series)
 {
 	tally->answering += small_count(series);
+	add_declaration(&tally->declared, series, small_count(series));
 	add_identity(tally, series);
 }
 
@@ -99,6 +97,32 @@ static void add_silent(struct tally *tally, const struct prom_series *series)
 	if (!tally->silent++ || strcmp(name, tally->silent_name) < 0)
 		nvl_text_set(tally->silent_name, *name ? name : prom_label(series, "instance"));
 	add_identity(tally, series);
+	add_declaration(&tally->declared_by_silent, series, 1);
+}
+
+static void add_ranked(struct tally *tally, const struct prom_series *series)
+{
+	tally->ranked = small_count(series);
+}
+
+static void add_risk(struct tally *tally, const struct prom_series *series)
+{
+	struct nvl_sign sign = { prom_label(series, "sign") };
+	struct nvl_reported_risk *risk;
+
+	if (!(series->value > 0) || tally->nr_risks == NVL_MAX_RISKS)
+		return;
+	if (!nvl_parse_double(prom_label(series, "amount"), &sign.amount))
+		sign.amount = NAN;
+	risk = array_add(tally->risks, tally->nr_risks);
+	nvl_text_set(risk->domain, tally->summary.id);
+	nvl_text_set(risk->node, prom_label(series, "host"));
+	nvl_text_set(risk->device, prom_label(series, "device"));
+	nvl_text_set(risk->port, prom_label(series, "port"));
+	risk->tray = prom_label_count(series, "tray");
+	risk->slot = prom_label_count(series, "slot");
+	risk->score = fmin(series->value, 100);
+	nvl_text_set(risk->reason, nvl_sign_text(sign).text);
 }
 
 /* Grouping by instance first counts a daemon once, however many jobs scrape it. */
@@ -112,8 +136,9 @@ static const struct part {
 	  "({__name__=~\"nvlfabric_node_(live|gpus.*|links.*|.*_bytes_per_second)\"}))",
 	  add_sum },
 	{ "hosts",
-	  "count by (domain, system, simulated, replayed) "
-	  "(max by (domain, system, simulated, replayed, instance) (" PROM_HOST_INFO "))",
+	  "count by (domain, system, simulated, replayed, rack_name, rack_trays) "
+	  "(max by (domain, system, simulated, replayed, rack_name, rack_trays, instance) (" PROM_HOST_INFO
+	  "))",
 	  add_hosts },
 	{ "verdict",
 	  "count_values by (domain) (\"code\", max by (domain, instance) (" NVL_METRIC_VERDICT "))",
@@ -126,6 +151,13 @@ static const struct part {
 	  "(\"clique\", nvlfabric_device_fabric_clique_id{other_node=\"\"}) "
 	  "* on (instance) group_left (domain) topk by (instance) (1, " PROM_HOST_INFO "))",
 	  add_clique },
+	{ "ranked", PROM_RANKED_HOSTS, add_ranked },
+	{ "risk",
+	  "topk by (domain) (10, max by " RISK_LABELS " (" NVL_METRIC_RISK_SCORE
+	  "{sign!=\"" NVL_SIGN_DOWN "\"})) "
+	  "* on " RISK_LABELS " group_left (amount) count_values by " RISK_LABELS
+	  " (\"amount\", max by " RISK_LABELS " (" NVL_METRIC_RISK_AMOUNT "))",
+	  add_risk },
 	{ "silent", "topk by (instance) (1, " PROM_SILENT_HOSTS ")", add_silent },
 	/* A target with no past series has no known rack, so it is a domain of its own. */
 	{ "unknown",
@@ -138,15 +170,10 @@ static const struct part {
 /* All the parts in one query, so that they describe one instant. */
 static char *fleet_query(void)
 {
-	char *text = xstrdup("");
+	char *text = NULL;
 
-	array_for_each(part, parts, ARRAY_SIZE(parts)) {
-		char *longer = xasprintf("%s%slabel_replace(%s, \"part\", \"%s\", \"\", \"\")",
-					 text, *text ? " or " : "", part->query, part->name);
-
-		free(text);
-		text = longer;
-	}
+	array_for_each(part, parts, ARRAY_SIZE(parts))
+		prom_add_part(&text, part->name, part->query);
 	return text;
 }
 
@@ -189,19 +216,51 @@ static s64 add_absent_hosts(struct tally *tally)
 	totals->nodes = known;
 	if (!system)
 		return 0;
-	totals->nodes = max(known, system->hosts);
+	totals->nodes = max(known, nvl_expected_hosts(system, tally->summary.rack_trays));
 	gpus = min(totals->nodes - tally->answering, MAX_COUNT) * system->gpus_per_host;
 	totals->gpus += gpus;
 	totals->links += gpus * system->links_per_gpu;
 	return totals->nodes - known;
 }
 
+/* A tray outside any cluster is a domain of its own, and gives no system. */
+static bool is_rack(const struct tally *tally)
+{
+	const struct nvl_system *system = nvl_system_find(tally->summary.system);
+
+	return system ? system->hosts > 1 : tally->answering + tally->silent > 1;
+}
+
+/* As nvl_domain_declared() and nvl_own_rack_declare() do for hosts. */
+static void take_declaration(struct tally *tally, const struct nvl_own_rack *own, size_t nr_racks)
+{
+	struct nvl_declared *declared = &tally->declared;
+	struct nvl_summary *summary = &tally->summary;
+
+	summary->rack_trays = NVL_UNKNOWN;
+	if (!is_rack(tally)) {
+		nvl_declared_clear(declared);
+		return;
+	}
+	if (!declared->nr_names && !declared->max_trays) {
+		*declared = tally->declared_by_silent;
+		tally->declared_by_silent = (struct nvl_declared){};
+	}
+	if (nvl_own_rack_has_id(own, summary->id, nr_racks))
+		nvl_own_rack_complete(own, declared);
+	nvl_text_set(summary->rack_name, nvl_declared_name(declared));
+	summary->rack_trays = declared->max_trays ?: NVL_UNKNOWN;
+}
+
 static void finish_summary(struct tally *tally)
 {
 	struct nvl_summary *summary = &tally->summary;
 	s64 missing = add_absent_hosts(tally);
+	struct nvl_long_text mismatch = nvl_declared_mismatch(
+		&tally->declared, nvl_system_find(summary->system), tally->answering);
 	char gap[NVL_TEXT_SIZE];
 
+	summary->hosts_unranked = max(summary->totals.nodes - tally->ranked, 0LL);
 	if (tally->findings > 1)
 		nvl_text_setf(summary->reason, "%s, +%lld", summary->reason, tally->findings - 1);
 
@@ -210,6 +269,10 @@ static void finish_summary(struct tally *tally)
 	    tally->in_cliques == tally->in_largest_clique + 1) {
 		summary->verdict = NVL_VERDICT_WARN;
 		nvl_text_set(summary->reason, "one tray: wrong-clique");
+	}
+	if (summary->verdict == NVL_VERDICT_PASS && mismatch.text[0]) {
+		summary->verdict = NVL_VERDICT_WARN;
+		nvl_text_setf(summary->reason, "rack-mismatch: it %s", mismatch.text);
 	}
 
 	if (tally->silent)
@@ -228,7 +291,45 @@ static void finish_summary(struct tally *tally)
 	nvl_text_set(summary->reason, gap);
 }
 
-int prom_fleet_read(struct prom_api *api, struct nvl_snapshot *snap, struct nvl_error *err)
+static int compare_risks(const void *left, const void *right)
+{
+	const struct nvl_reported_risk *a = left, *b = right;
+	int order = compare(b->score, a->score) ?: strcmp(a->domain, b->domain);
+
+	order = order ?: strverscmp(a->node, b->node);
+	return order ?: strverscmp(a->device, b->device) ?: strverscmp(a->port, b->port);
+}
+
+static void add_domains(struct fleet *fleet, const struct nvl_own_rack *own,
+			struct nvl_snapshot *snap)
+{
+	size_t nr_racks = 0;
+
+	array_for_each(tally, fleet->tallies, fleet->count)
+		nr_racks += is_rack(*tally);
+	array_for_each(tally, fleet->tallies, fleet->count) {
+		take_declaration(*tally, own, nr_racks);
+		finish_summary(*tally);
+		*nvl_summary_add(snap, (*tally)->summary.id) = (*tally)->summary;
+		array_for_each(risk, (*tally)->risks, (*tally)->nr_risks)
+			*array_add(snap->risks, snap->nr_risks) = *risk;
+	}
+	array_sort(snap->risks, snap->nr_risks, compare_risks);
+	snap->nr_risks = min(snap->nr_risks, (size_t)MAX_RISKS);
+}
+
+static void free_tally(void *value)
+{
+	struct tally *tally = value;
+
+	nvl_declared_clear(&tally->declared);
+	nvl_declared_clear(&tally->declared_by_silent);
+	free(tally->risks);
+	free(tally);
+}
+
+int prom_fleet_read(struct prom_api *api, const struct nvl_own_rack *own, struct nvl_snapshot *snap,
+		    struct nvl_error *err)
 {
 	struct fleet fleet = {};
 	struct prom_query query = { fleet_query(), add_series, &fleet };
@@ -237,12 +338,10 @@ int prom_fleet_read(struct prom_api *api, struct nvl_snapshot *snap, struct nvl_
 	if (!ret && !fleet.count)
 		ret = nvl_fail(err, ENODATA,
 			       "it has no nvlfabric series; add the trays' nvld as scrape targets");
-	array_for_each(tally, fleet.tallies, ret ? 0 : fleet.count) {
-		finish_summary(*tally);
-		*nvl_summary_add(snap, (*tally)->summary.id) = (*tally)->summary;
-	}
+	if (!ret)
+		add_domains(&fleet, own, snap);
 	snap->replayed |= fleet.replayed;
-	nvl_map_clear(&fleet.by_id, free);
+	nvl_map_clear(&fleet.by_id, free_tally);
 	free(fleet.tallies);
 	return ret;
 }

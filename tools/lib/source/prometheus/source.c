@@ -3,15 +3,17 @@
 #include <errno.h>
 #include <string.h>
 
-#include "config/file.h"
 #include "source/prometheus/fleet.h"
 #include "source/prometheus/rack.h"
 #include "source/source.h"
+
+#define MAX_CHOICES 5
 
 struct prom_source {
 	struct nvl_source source;
 	struct prom_api api;
 	struct prom_rack rack;
+	struct nvl_own_rack own;
 	const char *only; /* --domain, or NULL */
 	char focus[NVL_TEXT_SIZE];
 };
@@ -20,72 +22,18 @@ static const struct nvl_option prom_options[] = {
 	{ "prometheus", "URL", "many racks, from the Prometheus that scrapes their daemons" },
 	{ "prometheus-login", "FILE", "log in with the USER:PASSWORD or the token in FILE" },
 	{ "prometheus-ca", "FILE", "trust the authorities in FILE, not the system's" },
-	{ "domain", "ID", "only this rack of Prometheus's, link by link; the id's start will do" },
+	{ "domain", "RACK",
+	  "only this rack of Prometheus's, link by link: its name, or its id's start" },
 	{},
 };
-
-static int load_login(struct prom_api *api, const char *path, struct nvl_error *err)
-{
-	char *text, *line, *colon;
-	int ret = nvl_file_read(path, &text, err);
-
-	if (ret)
-		return ret;
-	line = nvl_text_trim(text);
-	colon = strchr(line, ':');
-	if (!*line || strchr(line, '\n')) {
-		ret = nvl_fail(err, EBADMSG, "%s must hold one line: USER:PASSWORD, or a token",
-			       path);
-	} else if (colon) {
-		api->user = xstrdup(line);
-		api->user[colon - line] = '\0';
-		api->password = api->user + (colon - line) + 1;
-	} else {
-		api->authorization = xasprintf("Authorization: Bearer %s", line);
-	}
-	free(text);
-	return ret;
-}
-
-static int configure(struct prom_source *self, const struct nvl_settings *settings,
-		     struct nvl_error *err)
-{
-	const char *url = nvl_arg(settings->args, "prometheus");
-	const char *login = nvl_arg(settings->args, "prometheus-login");
-	struct prom_api *api = &self->api;
-	int ret;
-
-	if (!url)
-		return nvl_fail(
-			err, EINVAL,
-			"--domain, --prometheus-login and --prometheus-ca need --prometheus URL");
-	if (nvl_address_parse(&api->address, url, err))
-		return nvl_fail(err, EINVAL, "--prometheus: %s", err->text);
-	if (api->address.scheme == NVL_SCHEME_NONE)
-		return nvl_fail(err, EINVAL,
-				"--prometheus takes a URL, such as http://localhost:9090");
-	ret = nvl_settings_need(settings, NVL_SETTINGS_NETWORK, err);
-	if (ret)
-		return ret;
-	if (nvl_address_permit(&api->address, settings->network.insecure, err))
-		return nvl_fail(
-			err, EINVAL,
-			"--prometheus: refusing plain HTTP to %s, which is beyond loopback: use https://, or pass --insecure",
-			api->address.host);
-
-	self->only = nvl_arg(settings->args, "domain");
-	api->ca_path = nvl_arg(settings->args, "prometheus-ca");
-	return login ? load_login(api, login, err) : 0;
-}
 
 static void prom_close(struct nvl_source *source)
 {
 	struct prom_source *self = container_of(source, struct prom_source, source);
 
 	prom_rack_clear(&self->rack);
-	nvl_http_free(self->api.http);
-	free(self->api.authorization);
-	free(self->api.user);
+	prom_api_close(&self->api);
+	nvl_own_rack_free(&self->own);
 	free(self);
 }
 
@@ -93,39 +41,76 @@ static int prom_open(const struct nvl_source_config *config, struct nvl_source *
 		     struct nvl_error *err)
 {
 	struct prom_source *self = xzalloc(sizeof(*self));
-	int ret = configure(self, config->settings, err);
+	int ret = prom_api_open(&self->api, config->settings, err);
 
+	ret = ret ?: nvl_own_rack_load(&self->own, config->settings, err);
 	if (ret) {
 		prom_close(&self->source);
 		return ret;
 	}
-	self->api.http = nvl_http_new();
+	self->only = nvl_arg(config->settings->args, "domain");
+	self->own.place = config->place;
 	*source = &self->source;
 	return 0;
 }
 
-static int keep_only(struct nvl_snapshot *snap, const char *start, struct nvl_error *err)
+static bool has_id(const struct nvl_summary *summary, const char *text)
 {
-	const struct nvl_summary *found = NULL;
-	size_t matches = 0;
+	return !strcasecmp(summary->id, text);
+}
 
-	array_for_each(summary, snap->summaries, snap->nr_summaries) {
-		if (strncasecmp(summary->id, start, strlen(start)))
-			continue;
-		found = summary;
-		matches++;
-		if (!summary->id[strlen(start)]) {
-			matches = 1;
-			break;
+static bool has_name(const struct nvl_summary *summary, const char *text)
+{
+	return *text && !strcasecmp(summary->rack_name, text);
+}
+
+static bool has_id_prefix(const struct nvl_summary *summary, const char *text)
+{
+	return !strncasecmp(summary->id, text, strlen(text));
+}
+
+/* With no match, the racks; else the ids of those that match, since their names do not help. */
+static int explain_no_match(const struct nvl_snapshot *snap, const char *text, size_t matches,
+			    bool (*fits)(const struct nvl_summary *summary, const char *text),
+			    struct nvl_error *err)
+{
+	char choices[NVL_TEXT_SIZE] = "";
+	size_t count = 0;
+
+	array_for_each(summary, snap->summaries, snap->nr_summaries)
+		if ((!matches || fits(summary, text)) && count++ < MAX_CHOICES)
+			nvl_text_join(choices, ", ", "%s",
+				      !matches && summary->rack_name[0] ? summary->rack_name :
+									  summary->id);
+	return nvl_fail(err, ENOENT, "%zu of its domains match --domain %s; choose from %s%s",
+			matches, text, choices,
+			count > MAX_CHOICES ? " and the others in \"nvlctl show\"" : "");
+}
+
+/* A name must be whole: rack1 is not short for rack10. */
+static int keep_only(struct nvl_snapshot *snap, const char *text, struct nvl_error *err)
+{
+	static bool (*const ways[])(const struct nvl_summary *summary,
+				    const char *text) = { has_id, has_name, has_id_prefix };
+	const struct nvl_summary *found = NULL;
+	size_t matches = 0, way = 0, kept = 0;
+
+	for (; !matches && way < ARRAY_SIZE(ways); way++) {
+		array_for_each(summary, snap->summaries, snap->nr_summaries) {
+			if (ways[way](summary, text)) {
+				found = summary;
+				matches++;
+			}
 		}
 	}
 	if (matches != 1)
-		return nvl_fail(
-			err, ENOENT,
-			"%zu of its domains match --domain %s; list them with \"nvlctl show\"",
-			matches, start);
+		return explain_no_match(snap, text, matches, ways[way - 1], err);
 	snap->summaries[0] = *found;
 	snap->nr_summaries = 1;
+	array_for_each(risk, snap->risks, snap->nr_risks)
+		if (!strcmp(risk->domain, snap->summaries->id))
+			snap->risks[kept++] = *risk;
+	snap->nr_risks = kept;
 	return 0;
 }
 
@@ -136,10 +121,18 @@ static struct nvl_summary *focused_rack(const struct prom_source *self, struct n
 			  snap->nr_summaries == 1 || !strcmp(summary->id, self->focus));
 }
 
-static void prefix_server(const struct prom_source *self, struct nvl_error *err)
+/* What the reader's own settings added to the summary holds for the rack's hosts too. */
+static void pass_on_declaration(const struct nvl_summary *rack, struct nvl_snapshot *snap)
 {
-	nvl_error_set(err, "Prometheus at %s: %s", nvl_address_text(&self->api.address).text,
-		      err->text);
+	bool named = array_find(node, snap->nodes, snap->nr_nodes, node->rack_name[0]);
+	bool sized = array_find(node, snap->nodes, snap->nr_nodes, node->rack_trays > 0);
+
+	nvl_for_each_node(node, snap) {
+		if (!named)
+			nvl_text_set(node->rack_name, rack->rack_name);
+		if (!sized)
+			node->rack_trays = rack->rack_trays;
+	}
 }
 
 /* If this fails, the summaries of all racks are still shown. */
@@ -151,10 +144,11 @@ static void read_focused_rack(struct prom_source *self, struct nvl_snapshot *sna
 	if (!rack) {
 		prom_rack_clear(&self->rack);
 	} else if (prom_rack_read(&self->rack, &self->api, rack->id, snap, &err)) {
-		prefix_server(self, &err);
+		prom_api_name_server(&self->api, &err);
 		nvl_problem_add(snap, self->source.type->name, err.text);
 	} else if (snap->nr_nodes) {
 		/* Its hosts replace its summary. */
+		pass_on_declaration(rack, snap);
 		*rack = snap->summaries[--snap->nr_summaries];
 	}
 }
@@ -165,11 +159,12 @@ static int prom_read(struct nvl_source *source, struct nvl_snapshot *snap, struc
 	int ret;
 
 	self->api.warning.text[0] = '\0';
-	ret = prom_fleet_read(&self->api, snap, err);
+	nvl_own_rack_follow(&self->own);
+	ret = prom_fleet_read(&self->api, &self->own, snap, err);
 	if (!ret && self->only)
 		ret = keep_only(snap, self->only, err);
 	if (ret) {
-		prefix_server(self, err);
+		prom_api_name_server(&self->api, err);
 		return ret;
 	}
 
