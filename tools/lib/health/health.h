@@ -65,8 +65,7 @@ struct nvl_finding {
 	char rack_label[NVL_TEXT_SIZE]; /* and its nvl_domain_label(), if it has a name */
 	struct nvl_place at; /* has no node if a remote switch or a domain is at fault */
 	char suspect[NVL_SENTENCE_SIZE]; /* "tray03 gpu1 nvlink5", "switch5" */
-	char summary
-		[NVL_SENTENCE_SIZE]; /* follows the suspect: "down for 42 s (Xid 149, signal)" */
+	char summary[NVL_SENTENCE_SIZE]; /* follows the suspect: "down for 42 s (Xid 149)" */
 	char message[768]; /* the evidence, for a screen; see nvl_finding_message() */
 	const char *full_message; /* NULL if the message is whole; else the verdict owns it */
 	char action[NVL_SENTENCE_SIZE];
@@ -120,7 +119,7 @@ extern const struct nvl_names nvl_check_results;
 struct nvl_check {
 	const char *rule;
 	enum nvl_check_result result;
-	char reason[NVL_TEXT_SIZE];
+	char reason[2 * NVL_SENTENCE_SIZE];
 };
 
 #define NVL_MAX_RISKS 10

@@ -149,8 +149,7 @@ static void add_sample(struct nvl_snapshot *all, const struct sample *sample, s6
 			nvl_node_add_shared(all, node);
 	if (!snap->nr_nodes || all->nr_nodes > before) {
 		all->whole_domains |= snap->whole_domains;
-		array_for_each(summary, snap->summaries, snap->nr_summaries)
-			*array_add(all->summaries, all->nr_summaries) = *summary;
+		nvl_summaries_add_copies(all, snap);
 		nvl_problems_add_copies(all, snap);
 	}
 	nvl_snapshot_free(snap);
