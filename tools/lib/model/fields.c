@@ -319,6 +319,7 @@ const struct nvl_field nvl_snapshot_fields[] = {
 	FIELD(snapshot, replayed, BOOL),
 	FIELD(snapshot, replay_start_ms, S64),
 	FIELD(snapshot, replay_end_ms, S64),
+	FIELD(snapshot, part, TEXT),
 	LIST(snapshot, problems, nvl_problem_fields, MAX_ITEMS),
 	LIST(snapshot, summaries, nvl_summary_fields, MAX_ITEMS),
 	LIST(snapshot, risks, reported_risk_fields, MAX_ITEMS),

@@ -415,6 +415,7 @@ struct nvl_snapshot {
 	bool replayed;
 	s64 replay_start_ms;
 	s64 replay_end_ms;
+	char part[NVL_TEXT_SIZE]; /* "tray14/gpu3" if it was cut down to that; else "" */
 
 	struct nvl_node *nodes;
 	size_t nr_nodes;
