@@ -9,6 +9,7 @@
 #include "base/signals.h"
 #include "follow.h"
 #include "format/json.h"
+#include "model/narrow.h"
 #include "record/dedup.h"
 #include "record/queue.h"
 #include "sampling/guard.h"
@@ -19,6 +20,8 @@
 
 struct follower {
 	int end_fd; /* an eventfd: there is nothing more to print, or nowhere to print it */
+
+	struct nvl_part part; /* zeroed for everything */
 
 	/* For the sampler's thread. */
 	struct nvl_dedup dedup;
@@ -88,6 +91,12 @@ static void take_read(struct nvl_snapshot *snap, void *context)
 		return;
 	}
 	follower->replay_ended = is_last(snap);
+	if (follower->part.node[0]) {
+		struct nvl_snapshot *whole = snap;
+
+		snap = nvl_snapshot_excerpt(whole, &follower->part);
+		nvl_snapshot_free(whole);
+	}
 	nvl_dedup_add(&follower->dedup, snap);
 	if (follower->replay_ended)
 		eventfd_write(follower->end_fd, 1);
@@ -132,7 +141,8 @@ static int finish(struct follower *follower, int signal_fd, struct nvl_error *er
 	return 0;
 }
 
-static int follow(struct nvl_sampler *sampler, s64 window_ms, struct nvl_error *err)
+static int follow(struct nvl_sampler *sampler, s64 window_ms, struct nvl_part *part,
+		  struct nvl_error *err)
 {
 	struct follower *follower;
 	struct nvl_snapshot *first;
@@ -145,13 +155,16 @@ static int follow(struct nvl_sampler *sampler, s64 window_ms, struct nvl_error *
 	nvl_guard_lift(&guard);
 	if (ret)
 		return ret;
+	if (part->node[0])
+		ret = nvl_part_resolve(part, first, err);
 	nvl_snapshot_free(first);
-	ret = nvl_signals_catch(&signal_fd, err);
+	ret = ret ?: nvl_signals_catch(&signal_fd, err);
 	if (ret)
 		return ret;
 
 	follower = xzalloc(sizeof(*follower));
 	follower->end_fd = eventfd(0, EFD_CLOEXEC);
+	follower->part = *part;
 	follower->dedup.emit = queue_snapshot;
 	nvl_queue_start(&follower->queue, print_snapshot);
 	nvl_sampler_tap(sampler, window_ms, take_read, follower);
@@ -162,7 +175,7 @@ static int follow(struct nvl_sampler *sampler, s64 window_ms, struct nvl_error *
 	return ret;
 }
 
-int follow_run(const struct nvl_settings *settings, struct nvl_error *err)
+int follow_run(const struct nvl_settings *settings, struct nvl_part *part, struct nvl_error *err)
 {
 	struct nvl_source_config config;
 	struct nvl_sampler *sampler;
@@ -173,7 +186,7 @@ int follow_run(const struct nvl_settings *settings, struct nvl_error *err)
 		ret = nvl_sampler_open(&config, &sampler, err);
 	if (ret)
 		return ret;
-	ret = follow(sampler, config.window_ms, err);
+	ret = follow(sampler, config.window_ms, part, err);
 	nvl_sampler_stop(sampler);
 	return ret;
 }

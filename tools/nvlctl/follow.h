@@ -4,8 +4,10 @@
 #define NVLCTL_FOLLOW_H
 
 #include "config/settings.h"
+#include "model/part.h"
 
 /* Print a snapshot a line until a signal comes, the output is closed or a recording ends. */
-int follow_run(const struct nvl_settings *settings, struct nvl_error *err);
+/* @part is zeroed for everything. */
+int follow_run(const struct nvl_settings *settings, struct nvl_part *part, struct nvl_error *err);
 
 #endif

@@ -10,10 +10,11 @@
 #include "format/changes.h"
 #include "format/findings.h"
 #include "format/json.h"
+#include "format/period.h"
 #include "format/report.h"
 #include "model/domain.h"
 #include "record/archive.h"
-#include "source/replay/timeline.h"
+#include "recordings.h"
 #include "sampling/select.h"
 #include "verb.h"
 
@@ -68,32 +69,11 @@ static void print_identities(FILE *out, const struct nvl_snapshot *snap)
 			print_fact(out, "pci", dev->pci);
 			print_fact(out, "serial", dev->serial);
 			print_fact(out, "uuid", dev->uuid);
+			print_fact(out, "vbios", dev->vbios_version);
+			print_fact(out, "nvlink-firmware", dev->nvlink_firmware_version);
 			fputc('\n', out);
 		}
 	}
-}
-
-static void print_event(FILE *out, const struct nvl_node *node, const struct nvl_event *event)
-{
-	struct nvl_short_text when = nvl_time_text(event->time_ms);
-	char times[32] = "";
-
-	if (event->uptime_ms != NVL_UNKNOWN)
-		nvl_text_setf(when.text, "[%.3f]", (double)event->uptime_ms / MSEC_PER_SEC);
-	if (event->count > 1)
-		nvl_text_setf(times, " (%lld times)", event->count);
-	fprintf(out, "%s %s %s", when.text, node->name, event->device[0] ? event->device : "-");
-	if (event->kind == NVL_EVENT_XID || event->kind == NVL_EVENT_SXID)
-		fprintf(out, " %s (PCI:%s): %lld, %s%s\n",
-			event->kind == NVL_EVENT_XID ? "Xid" : "SXid", event->pci, event->code,
-			event->text[0] ? event->text : "(NVML gives no text)", times);
-	else if (event->kind >= NVL_EVENT_DRIVER_MESSAGE && event->kind <= NVL_EVENT_IMEX_MESSAGE)
-		fprintf(out, " %s: %s%s\n", nvl_name(&nvl_event_kinds, event->kind), event->text,
-			times);
-	else
-		fprintf(out, "%s%s %s %s%s%s\n", event->port[0] ? " " : "", event->port,
-			nvl_name(&nvl_event_kinds, event->kind), event->from,
-			event->to[0] ? " -> " : "", event->to);
 }
 
 static void print_events(FILE *out, const struct nvl_snapshot *snap)
@@ -103,7 +83,7 @@ static void print_events(FILE *out, const struct nvl_snapshot *snap)
 	heading(out, "Log lines and events, by each host's own clock");
 	nvl_for_each_node(node, snap) {
 		nvl_for_each_event(event, node)
-			print_event(out, node, event);
+			nvl_event_print(out, node->name, event);
 		count += node->nr_events;
 	}
 	if (!count)
@@ -148,31 +128,6 @@ static void print_timeline(FILE *out, struct nvl_timeline *timeline, s64 end_ms,
 	nvl_timeline_report_damage(timeline, NULL);
 }
 
-static int open_history(struct nvl_timeline *timeline, const struct nvl_settings *given,
-			struct nvl_error *err)
-{
-	const struct nvl_args *args = given->args;
-	struct nvl_archive_settings settings = {};
-	const char *path;
-	int ret = 0;
-
-	for (size_t i = 0; !ret && (path = nvl_arg_nth(args, "replay", i)); i++)
-		ret = nvl_timeline_add(timeline, path, err);
-	if (ret || timeline->nr_tracks)
-		return ret;
-
-	ret = nvl_settings_need(given, NVL_SETTINGS_FILE, err);
-	if (ret)
-		return ret;
-	ret = nvl_archive_configure(&settings, args, &given->file, err);
-	if (!ret && settings.turned_off)
-		ret = nvl_fail(err, ENOENT, "the history is turned off");
-	if (!ret)
-		ret = nvl_timeline_add(timeline, settings.dir ?: NVL_HISTORY_DIR, err);
-	free(settings.dir);
-	return ret;
-}
-
 static void print_history(FILE *out, const struct nvl_source_config *config,
 			  const struct nvl_snapshot *snap)
 {
@@ -182,7 +137,7 @@ static void print_history(FILE *out, const struct nvl_source_config *config,
 	heading(out, "Recent history");
 	if (nvl_saved_info_of(snap).any)
 		fputs("saved output has none\n", out);
-	else if (open_history(&timeline, config->settings, &why))
+	else if (recordings_open(&timeline, config->settings, &why))
 		fprintf(out, "none on disk: %s\n", why.text);
 	else
 		print_timeline(out, &timeline, min(snap->time_ms, timeline.end_ms),

@@ -7,10 +7,12 @@
 #include "format/json.h"
 #include "model/fields.h"
 
-static const char *const node_keys[] = { "name",	  "state", "driver_version",
-					 "gpus_attached", "imex",  NULL };
+static const char *const node_keys[] = { "name", "state",     "driver_version", "gpus_attached",
+					 "imex", "rack_name", "rack_trays",	NULL };
 static const char *const identity_keys[] = {
-	"pci", "uuid", "model", "serial", "chassis_serial", "module_id", "slot", "tray", NULL,
+	"pci",	     "uuid", "model", "serial",	       "chassis_serial",
+	"module_id", "slot", "tray",  "vbios_version", "nvlink_firmware_version",
+	NULL,
 };
 
 static const char *const device_keys[] = { "fabric", "recovery_action", "saved", NULL };

@@ -3,8 +3,9 @@
 
 #include <string.h>
 
+#include "health/ack_match.h"
 #include "health/health.h"
-#include "model/domain.h"
+#include "model/narrow.h"
 
 /* Text that came from outside is cut at this width; the JSON has it whole. */
 #define WIDEST_NAME 40
@@ -179,7 +180,7 @@ static void print_device(FILE *out, const struct nvl_node *node, const struct nv
 			print_port(out, port);
 }
 
-static void print_node(FILE *out, const struct nvl_node *node, bool all_links)
+void nvl_report_node(FILE *out, const struct nvl_node *node, bool all_links)
 {
 	const struct nvl_device *position = nvl_node_position(node);
 
@@ -224,9 +225,31 @@ static void print_node(FILE *out, const struct nvl_node *node, bool all_links)
 	}
 }
 
-static void print_domain(FILE *out, const struct nvl_domain *domain, bool all_links)
+void nvl_report_acks(FILE *out, const struct nvl_domains *domains, const struct nvl_domain *domain,
+		     const struct nvl_part *part)
 {
-	fprintf(out, "%s %s", domain->system ? domain->system->title : "Domain", domain->id);
+	struct nvl_ack_matches all = nvl_acks_match(domains);
+
+	nvl_for_each_match(match, &all)
+	{
+		const struct nvl_ack *ack = match->ack;
+		const char *node = match->node ? match->node->name : ack->node;
+
+		if (match->left_ms <= 0 || (domain && match->domain != domain) ||
+		    (part && !nvl_part_overlaps(part, node, ack->device, ack->port)))
+			continue;
+		fprintf(out, "  %s is %s until %s: %s\n", nvl_ack_part(ack).text,
+			ack->device[0] ? "acknowledged" : "under maintenance",
+			nvl_time_text(ack->until_ms).text, ack->reason);
+	}
+	free(all.list);
+}
+
+static void print_domain(FILE *out, const struct nvl_domains *domains,
+			 const struct nvl_domain *domain, bool all_links)
+{
+	fprintf(out, "%s %s", domain->system ? domain->system->title : "Domain",
+		nvl_domain_label(domain));
 	if (domain->summary)
 		fprintf(out, "  %s", nvl_name(&nvl_verdicts, domain->summary->verdict));
 	fputc('\n', out);
@@ -240,10 +263,22 @@ static void print_domain(FILE *out, const struct nvl_domain *domain, bool all_li
 				missing->chassis_serial[0] ? missing->chassis_serial : "(unseen)");
 		fprintf(out, " %lld", missing->tray);
 	}
+	if (domain->nr_missing_trays && domain->nr_vacant > 0)
+		fprintf(out, " (%lld of these are declared empty)", domain->nr_vacant);
 	if (domain->nr_missing_trays)
 		fputc('\n', out);
+	nvl_report_acks(out, domains, domain, NULL);
 	array_for_each(node, domain->nodes, domain->nr_nodes)
-		print_node(out, *node, all_links);
+		nvl_report_node(out, *node, all_links);
+}
+
+void nvl_report_problems(FILE *out, const struct nvl_snapshot *snap)
+{
+	array_for_each(problem, snap->problems, snap->nr_problems)
+		fprintf(out, "%s %s: %s\n",
+			nvl_problem_is_history_loss(problem) ? "Losing history in the" :
+							       "No data from",
+			nvl_problem_subject(problem).text, problem->message);
 }
 
 void nvl_report(FILE *out, const struct nvl_snapshot *snap, bool all_links)
@@ -251,12 +286,7 @@ void nvl_report(FILE *out, const struct nvl_snapshot *snap, bool all_links)
 	struct nvl_domains domains;
 
 	nvl_report_labels(out, snap);
-	array_for_each(problem, snap->problems, snap->nr_problems)
-		fprintf(out, "%s %s: %s\n",
-			nvl_problem_is_history_loss(problem) ? "Losing history in the" :
-							       "No data from",
-			nvl_problem_subject(problem).text, problem->message);
-
+	nvl_report_problems(out, snap);
 	nvl_domains_build(&domains, snap);
 	if (domains.count > 1) {
 		fprintf(out, "%zu domains\n", domains.count);
@@ -265,7 +295,7 @@ void nvl_report(FILE *out, const struct nvl_snapshot *snap, bool all_links)
 	nvl_for_each_domain(domain, &domains) {
 		if (domains.count > 1)
 			fputc('\n', out);
-		print_domain(out, domain, all_links);
+		print_domain(out, &domains, domain, all_links);
 	}
 	nvl_domains_free(&domains);
 }

@@ -5,12 +5,22 @@
 
 #include <stdio.h>
 
+#include "model/domain.h"
+#include "model/part.h"
 #include "model/saved_info.h"
 
 /* The lines that say that data is simulated, replayed or saved; nothing for live data. */
 void nvl_report_labels(FILE *out, const struct nvl_snapshot *snap);
 /* The last of those alone. */
 void nvl_report_saved(FILE *out, const struct nvl_saved_info *saved);
+
+/* A line for each source that failed. */
+void nvl_report_problems(FILE *out, const struct nvl_snapshot *snap);
+/* A line for each acknowledgement in force. @domain and @part, which may be NULL, choose some. */
+void nvl_report_acks(FILE *out, const struct nvl_domains *domains, const struct nvl_domain *domain,
+		     const struct nvl_part *part);
+/* One host of nvl_report(), after an empty line. */
+void nvl_report_node(FILE *out, const struct nvl_node *node, bool all_links);
 
 /* One indented line. */
 void nvl_report_totals(FILE *out, const struct nvl_totals *totals);

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "source/replay/input.h"
+#include "source/replay/look_ahead.h"
 #include "source/replay/window.h"
 #include "source/source.h"
 
@@ -137,6 +138,8 @@ static int replay_open(const struct nvl_source_config *config, struct nvl_source
 		replay_close(&replay->source);
 		return ret;
 	}
+	if (!plays && nvl_arg(config->args, "at"))
+		nvl_replay_look_ahead(&replay->input.timeline, replay->position_ms, config);
 	replay->interactive = config->interactive;
 	replay->window_ms = config->window_ms;
 	replay->speed_percent = plays ? 100 : 0;

@@ -150,6 +150,7 @@ static void add_sample(struct nvl_snapshot *all, const struct sample *sample, s6
 	if (!snap->nr_nodes || all->nr_nodes > before) {
 		all->whole_domains |= snap->whole_domains;
 		nvl_summaries_add_copies(all, snap);
+		nvl_text_set(all->part, before ? "" : snap->part);
 		nvl_problems_add_copies(all, snap);
 	}
 	nvl_snapshot_free(snap);
@@ -199,6 +200,7 @@ void nvl_timeline_read(struct nvl_timeline *timeline, s64 time_ms, struct nvl_sn
 
 	gather_samples(timeline, time_ms, all);
 	nvl_snapshot_merge(snap, all);
+	nvl_text_set(snap->part, all->part);
 	nvl_snapshot_free(all);
 	if (snap->nr_nodes > 1 && timeline->nr_recorders > 1) {
 		qsort(snap->nodes, snap->nr_nodes, sizeof(*snap->nodes), compare_nodes);

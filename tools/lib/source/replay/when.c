@@ -9,6 +9,16 @@
 
 #define DAY_MS (86400 * MSEC_PER_SEC)
 
+/* "03:12" names a whole minute, and "03:12:40" a second. A recording may start within either. */
+static s64 precision_of(const char *text)
+{
+	const char *minutes = strchr(text, ':');
+
+	return minutes && minutes[1 + strspn(minutes + 1, "0123456789")] != ':' ?
+		       60 * MSEC_PER_SEC :
+		       MSEC_PER_SEC;
+}
+
 /* What follows the minutes: ":SS", ".fff" and a zone, each if present. */
 static bool finish_time(const char *rest, struct tm *fields, s64 *time_ms)
 {
@@ -69,7 +79,7 @@ static int parse_time_of_day(const struct nvl_timeline *timeline, const char *te
 		rest = strptime(text, "%H:%M", &fields);
 		if (!rest || !finish_time(rest, &fields, &candidate_ms))
 			return 0;
-		if (candidate_ms > timeline->start_ms - MSEC_PER_SEC &&
+		if (candidate_ms > timeline->start_ms - precision_of(text) &&
 		    candidate_ms <= timeline->end_ms && (!found || candidate_ms != *time_ms)) {
 			*time_ms = candidate_ms;
 			found++;
@@ -116,8 +126,7 @@ int nvl_timeline_arg(const struct nvl_timeline *timeline, const struct nvl_args 
 			err, EINVAL,
 			"--%s takes a time from %s to %s, or start, end, +90s or -5m, not '%s'; a time with no zone is local",
 			name, start.text, end.text, text);
-	/* The start is shown in whole seconds, and typing it back must work. */
-	if (parsed_ms <= timeline->start_ms - MSEC_PER_SEC || parsed_ms > timeline->end_ms)
+	if (parsed_ms <= timeline->start_ms - precision_of(text) || parsed_ms > timeline->end_ms)
 		return nvl_fail(err, EINVAL, "--%s %s is %s, outside the recording: %s to %s", name,
 				text, nvl_time_text(parsed_ms).text, start.text, end.text);
 	*time_ms = max(parsed_ms, timeline->start_ms);

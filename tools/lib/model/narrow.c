@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "model/narrow.h"
+
+#include <string.h>
+
+#include "model/fields.h"
+
+static bool may_be_same(const char *a, const char *b)
+{
+	return !*a || !*b || !strcmp(a, b);
+}
+
+bool nvl_part_overlaps(const struct nvl_part *part, const char *node, const char *device,
+		       const char *port)
+{
+	return (!part->node[0] || !strcmp(part->node, node)) && may_be_same(part->device, device) &&
+	       may_be_same(part->port, port);
+}
+
+static void narrow_ports(struct nvl_device *dev, const char *name)
+{
+	size_t kept = 0;
+
+	nvl_for_each_port(port, dev) {
+		if (may_be_same(name, nvl_port_name(port).text))
+			dev->ports[kept++] = *port;
+		else
+			nvl_port_clear(port);
+	}
+	dev->nr_ports = kept;
+}
+
+static void narrow_node(struct nvl_node *node, const struct nvl_part *part)
+{
+	size_t devices = 0, events = 0;
+
+	nvl_for_each_device(dev, node) {
+		if (strcmp(dev->name, part->device)) {
+			nvl_device_clear(dev);
+			continue;
+		}
+		narrow_ports(dev, part->port);
+		node->devices[devices++] = *dev;
+	}
+	node->nr_devices = devices;
+	node->nr_sensors = 0;
+	nvl_for_each_event(event, node)
+		if (nvl_part_overlaps(part, node->name, event->device, event->port))
+			node->events[events++] = *event;
+	node->nr_events = events;
+}
+
+struct nvl_snapshot *nvl_snapshot_narrow(const struct nvl_snapshot *snap,
+					 const struct nvl_part *part)
+{
+	const struct nvl_node *node = nvl_node_find(snap, part->node);
+	struct nvl_snapshot *narrow = nvl_snapshot_new();
+
+	narrow->time_ms = snap->time_ms;
+	narrow->clock_ms = snap->clock_ms;
+	narrow->interval_ms = snap->interval_ms;
+	narrow->replayed = snap->replayed;
+	narrow->replay_start_ms = snap->replay_start_ms;
+	narrow->replay_end_ms = snap->replay_end_ms;
+	nvl_text_set(narrow->part, nvl_part_text(part).text);
+	array_for_each(problem, snap->problems, snap->nr_problems)
+		if (may_be_same(problem->node, part->node))
+			*array_add(narrow->problems, narrow->nr_problems) = *problem;
+	if (!node)
+		return narrow;
+
+	nvl_node_add_copy(narrow, node)->simulated |= nvl_snapshot_simulated(snap);
+	if (part->device[0])
+		narrow_node(narrow->nodes, part);
+	return narrow;
+}
+
+struct nvl_snapshot *nvl_snapshot_excerpt(const struct nvl_snapshot *snap,
+					  const struct nvl_part *part)
+{
+	struct nvl_snapshot *excerpt = nvl_snapshot_narrow(snap, part);
+
+	nvl_problem_add(excerpt, "part",
+			nvl_textf("this snapshot was saved with only %s, and not the rest",
+				  excerpt->part)
+				.text);
+	return excerpt;
+}
