@@ -13,6 +13,7 @@
 #include "base/clock.h"
 #include "base/signals.h"
 #include "host.h"
+#include "journal/acks.h"
 #include "local_socket.h"
 #include "mirror.h"
 #include "privileges.h"
@@ -79,6 +80,7 @@ static int open_kernel_log(struct daemon *daemon, struct nvl_error *err)
 	if (ret > 0)
 		nvl_log("%s", err->text);
 	daemon->view.history = nvl_history_new_local(NULL, log);
+	nvl_history_keep_acks(daemon->view.history);
 	return min(ret, 0);
 }
 

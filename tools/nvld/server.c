@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "acks.h"
 #include "clients.h"
 #include "control.h"
 #include "journal_pages.h"
@@ -12,6 +13,7 @@
 #include "server.h"
 #include "stream.h"
 
+#define ACK_PATH "/v1/ack"
 #define MAX_WAITING_QUERIES 32
 #define IDLE_SECONDS 120
 #define REQUEST_BYTES (16 << 10) /* the library's memory for one connection's headers */
@@ -36,6 +38,7 @@ static const struct route {
 	{ "/v1/snapshot", .page = page_snapshot },     { "/v1/stream" },
 	{ "/metrics", .page = page_metrics },	       { "/healthz", .page = page_health },
 	{ "/v1/release", .control = control_release }, { "/v1/resume", .control = control_resume },
+	{ ACK_PATH, .control = acks_store },
 };
 
 static bool has_token(struct MHD_Connection *connection, const char *token)
@@ -72,7 +75,8 @@ static bool may_control(struct MHD_Connection *connection)
 }
 
 static enum MHD_Result dispatch(struct server *server, const struct route *route,
-				struct MHD_Connection *connection, const char *method)
+				struct MHD_Connection *connection, const char *method,
+				const struct nvl_buffer *body)
 {
 	if (!route->control) {
 		if (!is_read(method))
@@ -82,13 +86,24 @@ static enum MHD_Result dispatch(struct server *server, const struct route *route
 	}
 	if (!server->local)
 		return reply_line(connection, MHD_HTTP_FORBIDDEN,
-				  "release and resume work on nvld's local socket alone");
+				  "ack, release and resume work on nvld's local socket alone");
 	if (strcmp(method, MHD_HTTP_METHOD_POST))
 		return wrong_method(connection, "POST");
 	if (!may_control(connection))
 		return reply_line(connection, MHD_HTTP_FORBIDDEN,
 				  "only root or nvld's own user may do this; try sudo");
-	return deferred_serve(server->controls, connection, route->control, NULL);
+	if (!body)
+		return deferred_serve(server->controls, connection, route->control, NULL);
+	if (body->len > MAX_ACK_BYTES)
+		return reply_line(connection, MHD_HTTP_CONTENT_TOO_LARGE,
+				  "the request is past the limit of 256 KiB");
+	return deferred_serve(server->queries, connection, route->control, body);
+}
+
+static bool takes_body(const struct server *server, struct MHD_Connection *connection,
+		       const char *path)
+{
+	return server->local && !strcmp(path, ACK_PATH) && may_control(connection);
 }
 
 static enum MHD_Result on_request(void *arg, struct MHD_Connection *connection, const char *path,
@@ -97,6 +112,7 @@ static enum MHD_Result on_request(void *arg, struct MHD_Connection *connection, 
 {
 	const struct nvl_journal_query *query;
 	struct server *server = arg;
+	struct nvl_buffer *kept = *state == server ? NULL : *state;
 
 	/* The first call has the headers alone, and a reply to it ends the connection. */
 	if (!*state) {
@@ -105,11 +121,12 @@ static enum MHD_Result on_request(void *arg, struct MHD_Connection *connection, 
 				connection, MHD_HTTP_UNAUTHORIZED,
 				"the token is missing or wrong; send Authorization: Bearer TOKEN",
 				MHD_HTTP_HEADER_WWW_AUTHENTICATE, "Bearer");
-		*state = server;
+		*state = takes_body(server, connection, path) ? xzalloc(sizeof(*kept)) : server;
 		return MHD_YES;
 	}
-	/* No route takes a body. */
 	if (*body_len) {
+		if (kept && kept->len <= MAX_ACK_BYTES)
+			nvl_buffer_add_bytes(kept, body, *body_len);
 		*body_len = 0;
 		return MHD_YES;
 	}
@@ -117,7 +134,7 @@ static enum MHD_Result on_request(void *arg, struct MHD_Connection *connection, 
 	clients_served(&server->clients, connection_client(connection));
 	array_for_each(route, routes, ARRAY_SIZE(routes)) {
 		if (!strcmp(path, route->path))
-			return dispatch(server, route, connection, method);
+			return dispatch(server, route, connection, method, kept);
 	}
 	query = strncmp(path, "/v1/", 4) ? NULL : nvl_journal_query_find(path + 4);
 	if (!query)
@@ -136,6 +153,10 @@ static void on_request_end(void *arg, struct MHD_Connection *connection, void **
 
 	deferred_forget(server->controls, connection);
 	deferred_forget(server->queries, connection);
+	if (*state && *state != server) {
+		free(((struct nvl_buffer *)*state)->text);
+		free(*state);
+	}
 }
 
 static void on_connection(void *arg, struct MHD_Connection *connection, void **client,

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "journal/acks.h"
 #include "view.h"
 
 void view_init(struct view *view, const struct nvl_source_config *config,
@@ -28,6 +29,7 @@ void view_label(const struct view *view, struct nvl_snapshot *snap)
 	own->interval_ms = view->interval_ms;
 	array_for_each(problem, snap->problems, snap->nr_problems)
 		nvl_text_set(problem->node, own->name);
+	nvl_history_list_acks(view->history, own);
 	if (view->archive)
 		nvl_archive_report(view->archive, snap);
 	if (view->journal)

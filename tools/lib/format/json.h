@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "format/buffer.h"
+#include "model/ack.h"
 #include "model/fields.h"
 #include "model/saved_info.h"
 
@@ -48,6 +49,10 @@ int nvl_json_parse(const char *text, size_t len, struct json_object **root, stru
 /* Both of the above. */
 int nvl_json_parse_snapshot(const char *text, size_t len, struct nvl_snapshot **snap,
 			    struct nvl_error *err);
+
+/* One record of model/ack.h. After a failure @ack holds nothing. */
+int nvl_json_parse_ack(const char *text, size_t len, struct nvl_ack *ack, struct nvl_error *err);
+struct json_object *nvl_json_from_ack(const struct nvl_ack *ack);
 
 /* One line; the text belongs to @object. */
 const char *nvl_json_text(struct json_object *object);

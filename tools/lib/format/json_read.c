@@ -350,3 +350,22 @@ int nvl_json_parse_snapshot(const char *text, size_t len, struct nvl_snapshot **
 	json_object_put(root);
 	return ret;
 }
+
+int nvl_json_parse_ack(const char *text, size_t len, struct nvl_ack *ack, struct nvl_error *err)
+{
+	struct reader reader = { err };
+	struct json_object *root;
+	int ret = nvl_json_parse(text, len, &root, err);
+
+	nvl_ack_init(ack);
+	if (ret)
+		return ret;
+	if (!json_object_is_type(root, json_type_object))
+		ret = nvl_fail(err, EBADMSG, "not a JSON object");
+	ret = ret ?: read_fields(&reader, root, nvl_ack_fields, ack);
+	ret = ret ?: read_lists(&reader, root, nvl_ack_fields, ack);
+	if (ret)
+		nvl_ack_clear(ack);
+	json_object_put(root);
+	return ret;
+}

@@ -71,6 +71,14 @@ struct json_object *nvl_json_from_field(const struct nvl_field *field, const voi
 	return value;
 }
 
+struct json_object *nvl_json_from_ack(const struct nvl_ack *ack)
+{
+	static const struct nvl_field whole = { .type = NVL_FIELD_STRUCT,
+						.fields = nvl_ack_fields };
+
+	return nvl_json_from_field(&whole, ack);
+}
+
 const char *nvl_json_text(struct json_object *object)
 {
 	return json_object_to_json_string_ext(object, JSON_C_TO_STRING_NOSLASHESCAPE);

@@ -78,7 +78,7 @@ struct nvl_ack_match nvl_ack_match_one(const struct nvl_domains *domains,
 		array_for_each(node, domain->nodes, domain->nr_nodes) {
 			int score = 2 * score_host(*node, ack);
 
-			if (!score || !nvl_node_is_host(*node))
+			if (!score)
 				continue;
 			if (domain == match.domain)
 				score++;

@@ -34,6 +34,25 @@ static void annotate_port(const struct nvl_journal *journal, const struct nvl_li
 	}
 }
 
+void nvl_journal_narrow_port(const struct nvl_journal *journal, const struct nvl_device *dev,
+			     struct nvl_port *port, s64 window_ms)
+{
+	const struct nvl_device_record *record = nvl_journal_find_device(journal, dev);
+	const struct nvl_link_record *link =
+		record ? nvl_record_find_link(record, port->kind, port->index) : NULL;
+	struct nvl_recent *recent = &port->recent;
+
+	if (!link)
+		return;
+	nvl_counters_clear(&recent->growth);
+	recent->downs = recent->error_age_ms = recent->peak_age_ms = NVL_UNKNOWN;
+	recent->peak_errors_per_sec = NAN;
+	annotate_port(journal, link, port, window_ms);
+	/* Errors that went on may have no peak of their own yet: it would follow a higher one. */
+	if (recent->growth->present && isnan(recent->peak_errors_per_sec))
+		nvl_link_find_peak(journal, link, window_ms + NVL_PEAK_SPACING_MS, recent);
+}
+
 static void annotate_device(const struct nvl_journal *journal, struct nvl_device *dev,
 			    s64 window_ms)
 {

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "journal/acks.h"
 #include "journal/local.h"
 #include "model/node.h"
 #include "model/tracked.h"
@@ -250,6 +251,8 @@ void nvl_history_annotate(struct nvl_history *history, struct nvl_snapshot *snap
 		if (reports_xids(snap, node))
 			drop_entered_messages(journal, node);
 		nvl_journal_annotate(journal, node, min(window_ms, NVL_HISTORY_MS));
+		if (node == local && history->acks)
+			nvl_history_apply_repairs(history, node, min(window_ms, NVL_HISTORY_MS));
 
 		/* Only for a GPU of a daemon's own host is it known that no message means none. */
 		nvl_for_each_device(dev, node)

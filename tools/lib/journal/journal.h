@@ -190,6 +190,8 @@ void nvl_journal_add_growth(struct nvl_journal *journal, struct nvl_link_record 
 struct nvl_journal *nvl_journal_copy(const struct nvl_journal *journal, u64 since);
 
 /* peaks.c */
+/* A lower rate that comes this soon after a peak is dropped, which bounds the list. */
+#define NVL_PEAK_SPACING_MS 10000
 /* The link's own errors grew by @count, which may be 0, between two readings. */
 void nvl_link_count_errors(struct nvl_link_record *link, s64 from_ms, s64 to_ms, u64 count);
 /* In order of time. */
@@ -246,6 +248,9 @@ struct nvl_device_record *nvl_journal_remember(struct nvl_journal *journal,
 
 /* annotate.c: fill in @node's events, windows and "recent". It must be ready to edit. */
 void nvl_journal_annotate(const struct nvl_journal *journal, struct nvl_node *node, s64 window_ms);
+/* Then shorten the window of one port's growth, downs and peak. Below 0 it holds nothing. */
+void nvl_journal_narrow_port(const struct nvl_journal *journal, const struct nvl_device *dev,
+			     struct nvl_port *port, s64 window_ms);
 
 /* import.c: rebuild the last hour from a history folder's recordings, of any release. */
 struct nvl_journal *nvl_journal_import(const char *dir, const char *host_name, bool simulated,

@@ -27,6 +27,7 @@ struct nvl_history {
 	s64 log_position; /* up to which restored holds the log; unknown if it has yet to be seen */
 
 	struct nvl_journal_table *tables; /* constant once the writer has started */
+	struct nvl_ack_store *acks; /* one of them, in a daemon; else NULL */
 	pthread_mutex_t database_lock; /* held while SQLite is in use; taken before the next */
 
 	pthread_mutex_t lock; /* covers the rest; never held during I/O */

@@ -10,8 +10,6 @@
 
 /* A rate is taken over this long at least, so that a few errors in a short sample are no burst. */
 #define MIN_SPAN_MS MSEC_PER_SEC
-/* A lower rate that comes this soon after a peak is dropped, which bounds the list. */
-#define SPACING_MS (10 * MSEC_PER_SEC)
 
 static double rate_of(const struct nvl_peak *peak)
 {
@@ -32,7 +30,7 @@ void nvl_link_add_peak(struct nvl_link_record *link, struct nvl_peak peak)
 		memmove(link->peaks, link->peaks + expired, link->nr_peaks * sizeof(peak));
 	}
 	if (!link->nr_peaks ||
-	    peak.clock_ms - link->peaks[link->nr_peaks - 1].clock_ms >= SPACING_MS)
+	    peak.clock_ms - link->peaks[link->nr_peaks - 1].clock_ms >= NVL_PEAK_SPACING_MS)
 		*array_add(link->peaks, link->nr_peaks) = peak;
 }
 

@@ -443,7 +443,6 @@ void nvl_snapshot_merge(struct nvl_snapshot *into, const struct nvl_snapshot *fr
 	into->whole_domains |= from->whole_domains;
 	into->replayed |= from->replayed;
 	into->pending |= from->pending;
-	array_for_each(summary, from->summaries, from->nr_summaries)
-		*array_add(into->summaries, into->nr_summaries) = *summary;
+	nvl_summaries_add_copies(into, from);
 	nvl_problems_add_copies(into, from);
 }
