@@ -48,7 +48,7 @@ def test_identity_position_and_fabric(tmp_path, name):
                 "model": tag("product_name"), "uuid": tag("uuid"), "serial": tag("serial"),
                 "module_id": tag("module_id", int), "slot": tag("slot_number", int),
                 "tray": tag("tray_index", int), "chassis_serial": tag("chassis_serial_number"),
-                "fabric_guid": tag("gpu_fabric_guid"),
+                "fabric_guid": tag("gpu_fabric_guid"), "vbios_version": tag("vbios_version"),
                 "recovery_action": tag("gpu_recovery_action", str.lower)}.items():
             assert gpu.get(key) == expected, key
         assert f"{gpu['temperature_celsius']:g} C" == tag("gpu_temp")

@@ -29,7 +29,8 @@ LINK_STATE = "nvmlDeviceGetNvLinkState"
 EVENT_SET = ["nvmlEventSetCreate", "nvmlEventSetWait_v2"]
 PROCESSES = "nvmlDeviceGetComputeRunningProcesses_v3"
 # At the start, and then not for a minute or more.
-ASKED_ONCE = {"nvmlDeviceGetHandleByIndex_v2", "nvmlDeviceRegisterEvents", EVENT_SET[0], PROCESSES}
+ASKED_ONCE = {"nvmlDeviceGetHandleByIndex_v2", "nvmlDeviceRegisterEvents", EVENT_SET[0], PROCESSES,
+              "nvmlDeviceGetVbiosVersion", "nvmlDeviceGetNvLinkInfo"}
 CODES = {"fails": nvml.UNKNOWN_ERROR, "refused": nvml.NO_PERMISSION, "empty": nvml.EMPTY,
          "frozen": nvml.HANG, "unsupported": nvml.NOT_SUPPORTED}
 

@@ -22,7 +22,7 @@ ENERGY_MJ_PER_SEC = 70_000  # invented
 
 # The first driver branch that has each.
 SYMBOLS_SINCE = {"nvmlDeviceGetGpuFabricInfoV": 550, "nvmlDeviceGetPlatformInfo": 570,
-                 "nvmlDeviceGetTemperatureV": 570}
+                 "nvmlDeviceGetTemperatureV": 570, "nvmlDeviceGetNvLinkInfo": 580}
 FIELDS_SINCE = [(range(289, 296), 595), (range(231, 235), 575), (range(197, 251), 570)]
 
 NVLINK5_COUNTERS = {
@@ -213,6 +213,10 @@ def gpu_calls(machine: Machine, gpu: Gpu, branch: int) -> Iterator[Answer]:
     yield call("nvmlDeviceGetName", value=gpu.model)
     yield call("nvmlDeviceGetUUID", value=gpu.uuid)
     yield call("nvmlDeviceGetSerial", value=gpu.serial)
+    yield call("nvmlDeviceGetVbiosVersion", value=gpu.vbios)
+    if gpu.arch >= BLACKWELL:
+        yield call("nvmlDeviceGetNvLinkInfo", 0x0200064c, firmware=[
+            dict(zip(("ucode_type", "major", "minor", "sub_minor"), part)) for part in gpu.firmware])
     yield call("nvmlDeviceGetPciInfo_v3", **pci_info(gpu.pci, gpu.device_id))
     yield call("nvmlDeviceGetArchitecture", value=gpu.arch)
     yield call("nvmlDeviceRegisterEvents")

@@ -59,7 +59,7 @@ def parse_gpu(xml: ET.Element) -> Gpu:
         model=text("product_name"), arch=ARCHITECTURES[text("product_architecture")],
         pci=linux_pci(text("pci/pci_bus_id")), device_id=int(text("pci/pci_device_id")[:4], 16),
         uuid=text("uuid"), serial=text("serial"), module_id=whole("platformInfo/module_id") or 0,
-        chassis_serial=text("platformInfo/chassis_serial_number"),
+        chassis_serial=text("platformInfo/chassis_serial_number"), vbios=text("vbios_version"),
         slot=whole("platformInfo/slot_number"), tray=whole("platformInfo/tray_index"),
         fabric_guid=int(text("platformInfo/gpu_fabric_guid") or "0", 16),
         fabric=parse_fabric(xml.findall("fabric")[0]),

@@ -61,6 +61,10 @@ class Gpu:
     device_id: int
     uuid: str
     serial: str = "1650000000001"
+    vbios: str = "97.00.00.00.02"
+    # Each part's type, major, minor and sub-minor number. Only Blackwell and later list them.
+    firmware: list[tuple[int, int, int, int]] = field(default_factory=lambda: [
+        (1, 2, 4, 0), (2, 3, 2000, 1500), (3, 5, 0, 0), (4, 0, 6, 0), (5, 0, 7, 0)])
     module_id: int = 0
     chassis_serial: str = ""
     slot: Optional[int] = None

@@ -166,6 +166,7 @@ def gpu_rows(machine: Machine, index: int, gpu: Gpu) -> list[Row]:
         Row("GPU UUID", "uuid", gpu.uuid),
         Row("GPU PDI", "pdi", f"0x9d1{gpu.uuid[7:12]}{gpu.uuid[-8:]}", 580),
         Row("Minor Number", "minor_number", index),
+        Row("VBIOS Version", "vbios_version", gpu.vbios),
         Row("Module ID", "gpu_module_id", gpu.module_id, until=570),
         Row("Platform Info", "platformInfo", platform_rows(gpu), 570),
         Row("GPU C2C Mode", "c2c_mode", c2c, 550),
@@ -347,6 +348,15 @@ def nvlink_errors(machine: Machine, uptime: Uptime = 0) -> str:
         return [*(f"{label}: {errors(link, uptime, name)}" for label, name in OLDER_ERRORS.items()),
                 ""]
     return per_link(machine, describe)
+
+
+def nvlink_info(machine: Machine) -> str:
+    """nvlink --info, in the layout of a GB200's."""
+    names = {1: "MSE", 2: "NETIR", 3: "NETIR UPHY", 4: "NETIR CLN", 5: "NETIR DLN"}
+    return page(machine, [line for index, gpu in reachable(machine) for line in [
+        title(index, gpu), "\t NVLE: disabled", "\t Firmware Version:",
+        *(f"\t     {names[kind]}: {major}:{minor}:{sub}"
+          for kind, major, minor, sub in gpu.firmware)]])
 
 
 def nvlink_remote(machine: Machine) -> str:

@@ -86,6 +86,29 @@ unsigned int fake_serial(struct nvml_device *device, char *text, unsigned int si
 	return query_text(__func__, device, text, size);
 }
 
+unsigned int fake_vbios(struct nvml_device *device, char *text, unsigned int size)
+{
+	return query_text(__func__, device, text, size);
+}
+
+unsigned int fake_link_info(struct nvml_device *device, struct nvml_link_info *out)
+{
+	struct nvml_firmware_info *firmware = &out->firmware_info;
+	struct call call;
+
+	if (call_begin(&call, __func__, device) && call_find(&call, out->version, NO_ARG)) {
+		struct json_object *list = json_object_object_get(call.answer, "firmware");
+		size_t count = script_length(list);
+
+		call_fill(call.answer, nvml_layout_link_info, out);
+		for (size_t i = 0; i < count && i < NV_NVLINK_FIRMWARE_VERSION_LENGTH; i++)
+			call_fill(json_object_array_get_idx(list, i), nvml_layout_firmware_version,
+				  &firmware->firmware_version[i]);
+		firmware->num_valid_entries = count;
+	}
+	return call_end(&call);
+}
+
 unsigned int fake_pci(struct nvml_device *device, struct nvml_pci_info *out)
 {
 	return query(__func__, device, NO_ARG, NO_ARG, nvml_layout_pci, out);

@@ -129,3 +129,11 @@ u64 nvl_bridged_links(u64 working, unsigned int nr_links, unsigned int links_per
 	}
 	return wired;
 }
+
+void nvl_firmware_add(struct nvl_device *gpu, const char *part, const char *version)
+{
+	const char *before = gpu->nvlink_firmware_version;
+
+	nvl_text_set(gpu->nvlink_firmware_version,
+		     nvl_textf("%s%s%s %s", before, *before ? ", " : "", part, version).text);
+}

@@ -66,6 +66,9 @@ struct nvl_long_text nvl_guid_text(u64 guid);
 /* @text, or "" if it is one of the words that NVIDIA's BMCs and switches use for "unknown". */
 const char *nvl_known_text(const char *text);
 
+/* Add one part to a GPU's NVLink firmware version: "MSE 14:4:0, NETIR 36:2014:1862". */
+void nvl_firmware_add(struct nvl_device *gpu, const char *part, const char *version);
+
 /* Error counters are costly to read from NVML, so only one sample in this many has new ones. */
 s64 nvl_samples_per_status(s64 interval_ms);
 

@@ -185,3 +185,11 @@ void probe_processes(struct probe *probe, const struct nvml_process *list, size_
 	array_for_each(process, list, probe->ret ? 0 : count)
 		put_members(add_item(probe, "processes"), nvml_layout_process, process);
 }
+
+void probe_firmware(struct probe *probe, const struct nvml_firmware_info *list)
+{
+	size_t count = min((size_t)list->num_valid_entries, ARRAY_SIZE(list->firmware_version));
+
+	array_for_each(ucode, list->firmware_version, probe->ret ? 0 : count)
+		put_members(add_item(probe, "firmware"), nvml_layout_firmware_version, ucode);
+}

@@ -50,6 +50,7 @@ void probe_members(struct probe *probe, const struct nvml_member *layout, const 
 void probe_fields(struct probe *probe, const struct nvml_field_value *fields, size_t count);
 void probe_metrics(struct probe *probe, const struct nvml_gpm_request *request);
 void probe_processes(struct probe *probe, const struct nvml_process *list, size_t count);
+void probe_firmware(struct probe *probe, const struct nvml_firmware_info *list);
 void capture_put(struct json_object *object, const char *key, u64 value);
 
 #define probe_call(probe, name, ...) \

@@ -92,4 +92,17 @@ const struct nvml_member nvml_layout_gpm_support[] = {
 	MEMBER(nvml_gpm_support, is_supported_device, NUMBER),
 	{}
 };
+
+const struct nvml_member nvml_layout_link_info[] = {
+	MEMBER(nvml_link_info, is_nvle_enabled, NUMBER),
+	{}
+};
+
+const struct nvml_member nvml_layout_firmware_version[] = {
+	MEMBER(nvml_firmware_version, ucode_type, NUMBER),
+	MEMBER(nvml_firmware_version, major, NUMBER),
+	MEMBER(nvml_firmware_version, minor, NUMBER),
+	MEMBER(nvml_firmware_version, sub_minor, NUMBER),
+	{}
+};
 /* clang-format on */

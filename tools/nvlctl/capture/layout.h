@@ -31,5 +31,7 @@ extern const struct nvml_member nvml_layout_temperature[];
 extern const struct nvml_member nvml_layout_memory[];
 extern const struct nvml_member nvml_layout_process[];
 extern const struct nvml_member nvml_layout_gpm_support[];
+extern const struct nvml_member nvml_layout_link_info[];
+extern const struct nvml_member nvml_layout_firmware_version[];
 
 #endif

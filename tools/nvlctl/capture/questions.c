@@ -130,6 +130,17 @@ static void ask_identity(struct probe *probe)
 		    nvml_layout_gpm_support);
 }
 
+static void ask_firmware(struct probe *probe)
+{
+	struct nvml_link_info info = { .version = NV_LINK_INFO_V2 };
+
+	ask_text(probe, vbios);
+	ask(probe, link_info, &info);
+	probe_arg(probe, NV_LINK_INFO_V2);
+	probe_members(probe, nvml_layout_link_info, &info);
+	probe_firmware(probe, &info.firmware_info);
+}
+
 static void ask_far_ends(struct probe *probe, unsigned int nr_links)
 {
 	for (unsigned int link = 0; link < nr_links; link++) {
@@ -254,6 +265,7 @@ s64 probe_gpu(struct nvl_worker *worker)
 
 	if (probe_call(probe, handle, probe->index, &probe->handle)) {
 		ask_identity(probe);
+		ask_firmware(probe);
 		nr_scopes[EACH_LINK] = max(
 			ask_count(probe, NV_FI_DEV_NVLINK_LINK_COUNT, NVML_MAX_LINKS), MIN_LINKS);
 		nr_scopes[EACH_C2C_LINK] =

@@ -19,6 +19,8 @@ static const struct rule rules[] = {
 	{ "serial", .identifier = ID_SERIAL },
 	{ "chassis_serial", .identifier = ID_CHASSIS },
 	{ "fabric_guid", .identifier = ID_GUID },
+	{ "vbios_version" },
+	{ "nvlink_firmware_version" },
 	{ "module_id" },
 	{ "slot" },
 	{ "tray" },

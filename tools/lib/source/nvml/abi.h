@@ -45,6 +45,7 @@ enum {
 
 	NV_DEVICE_MIG_ENABLE = 1,
 	NV_DEVICE_UUID_V2_BUFFER_SIZE = 96,
+	NV_DEVICE_VBIOS_VERSION_BUFFER_SIZE = 32,
 	NV_TEMPERATURE_GPU = 0,
 	NV_EVENT_XID = 8, /* nvmlEventTypeXidCriticalError */
 };
@@ -65,6 +66,13 @@ enum {
 	NV_NVLINK_ERROR_DL_CRC_FLIT = 2,
 	NV_NVLINK_ERROR_DL_CRC_DATA = 3,
 	NV_NVLINK_ERROR_DL_ECC_DATA = 4,
+
+	NV_NVLINK_FIRMWARE_UCODE_TYPE_MSE = 1,
+	NV_NVLINK_FIRMWARE_UCODE_TYPE_NETIR = 2,
+	NV_NVLINK_FIRMWARE_UCODE_TYPE_NETIR_UPHY = 3,
+	NV_NVLINK_FIRMWARE_UCODE_TYPE_NETIR_CLN = 4,
+	NV_NVLINK_FIRMWARE_UCODE_TYPE_NETIR_DLN = 5,
+	NV_NVLINK_FIRMWARE_VERSION_LENGTH = 100,
 };
 
 enum {
@@ -250,6 +258,27 @@ struct nvml_memory {
 	unsigned long long used;
 };
 
+/* nvmlNvlinkFirmwareVersion_t */
+struct nvml_firmware_version {
+	unsigned char ucode_type;
+	unsigned int major;
+	unsigned int minor;
+	unsigned int sub_minor;
+};
+
+/* nvmlNvlinkFirmwareInfo_t */
+struct nvml_firmware_info {
+	struct nvml_firmware_version firmware_version[NV_NVLINK_FIRMWARE_VERSION_LENGTH];
+	unsigned int num_valid_entries;
+};
+
+/* nvmlNvLinkInfo_v2_t */
+struct nvml_link_info {
+	unsigned int version;
+	unsigned int is_nvle_enabled;
+	struct nvml_firmware_info firmware_info;
+};
+
 /* Fabric version 2 is version 3 without its last member. Platform version 1 has the same layout. */
 enum {
 	NV_FABRIC_V2 = 0x02000024, /* nvmlGpuFabricInfo_v2 */
@@ -258,6 +287,7 @@ enum {
 	NV_PLATFORM_V2 = 0x0200002c, /* nvmlPlatformInfo_v2 */
 	NV_TEMPERATURE_V1 = 0x0100000c, /* nvmlTemperature_v1 */
 	NV_MEMORY_V2 = 0x02000028, /* nvmlMemory_v2 */
+	NV_LINK_INFO_V2 = 0x0200064c, /* nvmlNvLinkInfo_v2 */
 };
 
 /* nvmlProcessInfo_t */
@@ -315,6 +345,8 @@ struct nvml_gpm_request {
 	X(name, nvmlDeviceGetName, struct nvml_device *, char *, unsigned int)			\
 	X(uuid, nvmlDeviceGetUUID, struct nvml_device *, char *, unsigned int)			\
 	X(serial, nvmlDeviceGetSerial, struct nvml_device *, char *, unsigned int)		\
+	X(vbios, nvmlDeviceGetVbiosVersion, struct nvml_device *, char *, unsigned int)		\
+	X(link_info, nvmlDeviceGetNvLinkInfo, struct nvml_device *, struct nvml_link_info *)	\
 	X(pci, nvmlDeviceGetPciInfo_v3, struct nvml_device *, struct nvml_pci_info *)		\
 	X(architecture, nvmlDeviceGetArchitecture, struct nvml_device *, unsigned int *)	\
 	X(module_id, nvmlDeviceGetModuleId, struct nvml_device *, unsigned int *)		\

@@ -61,6 +61,7 @@ static void read_parts(struct nvml_gpu *gpu)
 	if (identity) {
 		nvml_gaps_begin(&gpu->gaps, NVML_PART_IDENTITY);
 		nvml_read_identity(gpu);
+		nvml_read_firmware(gpu);
 		nvml_count_links(gpu);
 		nvml_count_c2c_links(gpu);
 	}

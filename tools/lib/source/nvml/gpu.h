@@ -45,6 +45,7 @@ struct nvml_gpu {
 	unsigned int architecture;
 	unsigned int pci_id;
 	const struct nvl_gpu_model *model; /* by its name; or NULL */
+	unsigned int vbios_ret, link_info_ret; /* of the latest calls for its firmware versions */
 	bool mig;
 	bool mig_unknown; /* the mode could not be read */
 	unsigned int nr_links; /* the highest count so far */
@@ -130,6 +131,9 @@ void nvml_read_identity(struct nvml_gpu *gpu);
 void nvml_read_fabric(struct nvml_gpu *gpu);
 /* False if NVML hides the address. */
 bool nvml_pci_address(const struct nvml_pci_info *pci, char *text, size_t size);
+
+/* firmware.c */
+void nvml_read_firmware(struct nvml_gpu *gpu);
 
 /* vitals.c */
 void nvml_read_vitals(struct nvml_gpu *gpu);

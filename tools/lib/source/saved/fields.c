@@ -190,6 +190,16 @@ static void store_uuid(const struct value *value)
 	saved_gpu_set_uuid(value->gpu, value->text, strlen(value->text));
 }
 
+/* "97.00.B9.00.69". A GPU that has failed shows question marks, or an error. */
+static void store_vbios(const struct value *value)
+{
+	const char *text = value->text;
+
+	if (!text[strspn(text, "0123456789ABCDEFabcdef.")] &&
+	    (!value->unfinished || strlen(text) == strlen("97.00.B9.00.69")))
+		nvl_text_set(value->gpu->dev.vbios_version, text);
+}
+
 static void store_cluster(const struct value *value)
 {
 	if (strlen(value->text) == strlen("00000000-0000-0000-0000-000000000000"))
@@ -397,6 +407,11 @@ static const struct field identity_fields[] = {
 	{ NULL, "GPU Fabric GUID", "platformInfo", "gpu_fabric_guid", store_guid },
 };
 
+/* No rule needs this, so an error in its place is no gap. */
+static const struct field firmware_fields[] = {
+	{ NULL, "VBIOS Version", "gpu", "vbios_version", store_vbios },
+};
+
 static const struct field recovery_fields[] = {
 	{ NULL, "GPU Recovery Action", "gpu", "gpu_recovery_action", store_recovery, 0, recoveries },
 	{ NULL, "Reset Required", "gpu_reset_status", "reset_required", store_reset_flag,
@@ -464,6 +479,7 @@ static const struct group {
 } groups[] = {
 	GROUP(IDENTITY, identity_fields), GROUP(RECOVERY_ACTION, recovery_fields),
 	GROUP(SENSORS, vital_fields), GROUP(FABRIC, fabric_fields), GROUP(UNKNOWN, process_fields),
+	GROUP(UNKNOWN, firmware_fields),
 };
 /* clang-format on */
 

@@ -18,6 +18,7 @@ struct block {
 	bool started;
 	bool surely_smi; /* other programs print "GPU 0: ..." too */
 	bool has_speed;
+	bool in_firmware; /* below the heading "Firmware Version:" */
 	s64 link; /* of the last line; some layouts give it once, above its counters */
 };
 
@@ -276,6 +277,26 @@ static bool read_notice(struct saved_output *output, const char *line)
 	return true;
 }
 
+/* The lines of --info: "NVLE: disabled", "Firmware Version:", and then "NETIR UPHY: 7:0:0". */
+static bool read_info(struct saved_output *output, char *line)
+{
+	struct saved_gpu *gpu = saved_output_gpu(output);
+	struct block *block = output->state;
+	size_t name_len = strspn(line, "ABCDEFGHIJKLMNOPQRSTUVWXYZ ");
+	const char *version = skip_prefix(line + name_len, ": ");
+
+	if (skip_prefix(line, "NVLE: ") || skip_prefix(line, "Firmware Version:")) {
+		block->in_firmware = !strcmp(line, "Firmware Version:");
+		gpu->parts |= PART_INFO;
+		return true;
+	}
+	if (!block->in_firmware || !name_len || !version || version[strspn(version, "0123456789:")])
+		return false;
+	line[name_len] = '\0';
+	nvl_firmware_add(&gpu->dev, line, version);
+	return true;
+}
+
 /* "...", "[...]" or the one character, where someone has cut lines out. */
 static bool is_ellipsis(const char *line)
 {
@@ -315,7 +336,7 @@ static bool links_read(struct saved_output *output, char *line)
 		return true;
 	}
 	if (block->link == NVL_UNKNOWN || !names_counter(line))
-		return read_notice(output, line);
+		return read_notice(output, line) || read_info(output, line);
 	read_link(output, NVL_PORT_KIND_NVLINK, line);
 	return true;
 }

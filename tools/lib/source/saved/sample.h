@@ -15,6 +15,7 @@ enum saved_part {
 	PART_WIRE = 1 << 5, /* nvlink -gt r */
 	PART_C2C = 1 << 6, /* c2c -s */
 	PART_TOPOLOGY = 1 << 7, /* topo -m */
+	PART_INFO = 1 << 8, /* nvlink --info */
 };
 
 /* The generation of an architecture that has no NVLink in any product. */

@@ -2,6 +2,11 @@
 /* Where each simulated part sits, what it is called, and what it is wired to. */
 #include "source/sim/world.h"
 
+/* Invented, in the driver's formats. */
+#define VBIOS_VERSION "97.00.00.00.01"
+#define NVLINK_FIRMWARE_VERSION \
+	"MSE 1:0:0, NETIR 1:2000:1000, NETIR UPHY 1:0:0, NETIR CLN 0:1:0, NETIR DLN 0:1:0"
+
 struct nvl_short_text sim_host_name(const struct nvl_sim *sim, unsigned int host)
 {
 	unsigned int trays = sim->system->hosts / sim->system->racks;
@@ -130,8 +135,11 @@ void sim_identify_gpu(const struct nvl_sim *sim, unsigned int gpu, struct nvl_de
 	if (system->cpus_per_host)
 		nvl_text_setf(dev->numa_nodes, "%u-%u", sockets + index * 8,
 			      sockets + index * 8 + 7);
-	if (system->generation >= 5)
+	nvl_text_set(dev->vbios_version, VBIOS_VERSION);
+	if (system->generation >= 5) {
+		nvl_text_set(dev->nvlink_firmware_version, NVLINK_FIRMWARE_VERSION);
 		nvl_text_setf(dev->fabric_guid, "0x%016llx", sim_mix(key, 1));
+	}
 	if (system->wiring == NVL_WIRING_RACK)
 		place_in_rack(sim, gpu, dev);
 }
