@@ -231,8 +231,11 @@ void nvl_journal_track(struct nvl_journal *journal, const struct nvl_device *dev
 				   state_change(journal, NVL_EVENT_DEVICE_STATE, dev,
 						&nvl_device_states, record->state, dev->state));
 	if (nvl_device_reporting(dev)) {
+		u64 version = journal->version;
+
 		forget_if_outdated(journal, record);
 		track_sample(journal, record, dev);
+		nvl_journal_watch(journal, record, dev, journal->version != version);
 	}
 	remember(journal, record, dev);
 }

@@ -34,6 +34,9 @@ void nvl_journal_file_extend(struct nvl_db *db);
 /* Read all of the file, to find damage in the parts that loading leaves out. */
 int nvl_journal_file_verify(const struct nvl_journal_file *file, struct nvl_error *err);
 
+/* compact.c: sum and drop what is old. @now_ms is on the file's own clock. */
+void nvl_journal_file_compact(struct nvl_db *db, s64 now_ms);
+
 /* load.c: what snapshots need, into the empty @journal. -ENOENT if there is none. */
 int nvl_journal_load(struct nvl_journal_file *file, const char *boot_id,
 		     struct nvl_journal *journal, struct nvl_error *err);

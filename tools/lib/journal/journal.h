@@ -76,6 +76,28 @@ struct nvl_peak {
 	u64 count;
 };
 
+/* The part of one day, UTC, in which this run has sampled a device. */
+struct nvl_device_watch {
+	bool begun;
+	bool loaded; /* its links carried traffic when they were last read */
+	s64 first_ms;
+	s64 last_ms;
+	s64 read_ms;
+	s64 watched_ms;
+	s64 loaded_ms; /* unknown if the source gives no traffic */
+};
+
+/* What a link gave during a watch. Each BER is the highest. */
+struct nvl_link_readings {
+	bool taken;
+	bool has_state;
+	bool has_retrains;
+	bool has_errors;
+	double effective_ber;
+	double symbol_ber;
+	double raw_ber;
+};
+
 struct nvl_link_record {
 	enum nvl_port_kind kind;
 	s64 index;
@@ -91,6 +113,7 @@ struct nvl_link_record {
 	struct nvl_peak burst; /* the errors of the last second in which there were any */
 	struct nvl_peak *peaks; /* oldest and highest first */
 	size_t nr_peaks;
+	struct nvl_link_readings readings[2]; /* for its device's watches */
 	bool moved; /* a traffic counter has changed since the last checkpoint */
 	u64 version;
 };
@@ -117,6 +140,8 @@ struct nvl_device_record {
 	bool interrupted; /* no handle of ours kept it from being reset since the last sample */
 	bool was_lost;
 	bool restored; /* read from disk, and not sampled since */
+	struct nvl_device_watch
+		watches[2]; /* today's, and the one before, which may not be saved yet */
 	struct nvl_link_record *links;
 	size_t nr_links;
 };
@@ -198,6 +223,10 @@ void nvl_link_count_errors(struct nvl_link_record *link, s64 from_ms, s64 to_ms,
 void nvl_link_add_peak(struct nvl_link_record *link, struct nvl_peak peak);
 void nvl_link_find_peak(const struct nvl_journal *journal, const struct nvl_link_record *link,
 			s64 window_ms, struct nvl_recent *recent);
+
+/* watch.c: count a sample of @dev. @changed if it gave growth or an event. */
+void nvl_journal_watch(struct nvl_journal *journal, struct nvl_device_record *record,
+		       const struct nvl_device *dev, bool changed);
 
 /* entries.c */
 static inline bool nvl_entry_is_xid(const struct nvl_entry *entry)

@@ -1,15 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Writes a journal's changes into its file, and keeps the file small. */
+/* Writes a journal's changes into its file. */
 #include <errno.h>
 #include <fcntl.h>
 #include <json.h>
 #include <unistd.h>
 
+#include "journal/days.h"
 #include "journal/file.h"
-
-#define HOUR_MS NVL_HISTORY_MS
-/* By the file's own clock, so that a wrong date deletes nothing. */
-#define RETENTION_MS (90 * 24 * HOUR_MS)
 
 static void save_host(struct nvl_db *db, const struct nvl_journal_file *file,
 		      const struct nvl_journal *journal)
@@ -164,7 +161,9 @@ static void save_devices(struct nvl_db *db, const struct nvl_journal *journal, u
 		db, "UPDATE device SET (installed, state, fabric_state, recovery_action, "
 		    "energy_millijoules, first_ms, watched_ms, last_ms) = (1, ?, ?, ?, ?, ?, ?, ?) "
 		    "WHERE id = ?");
+	struct nvl_calendar calendar;
 
+	nvl_calendar_load(&calendar, db);
 	nvl_db_exec(db, "UPDATE device SET installed = 0 WHERE installed");
 	array_for_each(record, journal->devices, journal->nr_devices) {
 		bool has_links;
@@ -176,38 +175,12 @@ static void save_devices(struct nvl_db *db, const struct nvl_journal *journal, u
 			   record->first_ms, record->watched_ms, record->last_ms, id);
 		save_links(db, journal, record, id, has_links ? since : 0);
 		save_peaks(db, record, id);
+		nvl_days_save_watches(db, &calendar, record, id);
 	}
+	free(calendar.boots);
 	nvl_db_exec(
 		db,
 		"DELETE FROM link WHERE device_id IN (SELECT id FROM device WHERE NOT installed)");
-}
-
-/* Once an hour: sum growth that is over two hours old by the hour, and drop what is too old. */
-static void compact(struct nvl_db *db, s64 now_ms)
-{
-	static const char sum[] =
-		"INSERT OR REPLACE INTO growth (clock_ms, device_id, kind, number, counter, count, "
-		"last_ms, time_ms) SELECT clock_ms - clock_ms % 3600000 AS hour, device_id, kind, "
-		"number, counter, CAST(total(count) AS INTEGER), max(last_ms), max(time_ms) "
-		"FROM growth WHERE clock_ms >= max(?1, ?3) AND clock_ms < ?2 "
-		"GROUP BY hour, device_id, kind, number, counter";
-	static const char drop_summed[] = "DELETE FROM growth WHERE clock_ms >= max(?1, ?3) "
-					  "AND clock_ms < ?2 AND clock_ms % 3600000";
-	/* Each takes all three values, so each must name the third. */
-	static const char *const steps[] = {
-		sum,
-		drop_summed,
-		"DELETE FROM growth WHERE clock_ms < ?3",
-		"DELETE FROM peak WHERE clock_ms < max(?2, ?3)",
-		"DELETE FROM event WHERE clock_ms < ?3 AND NOT listed",
-		"UPDATE host SET compacted_ms = max(?2, ?3)",
-	};
-	s64 from_ms = nvl_db_integer(db, "SELECT compacted_ms FROM host");
-	s64 to_ms = (now_ms / HOUR_MS - 2) * HOUR_MS;
-
-	array_for_each(sql, &steps[0], to_ms > from_ms ? ARRAY_SIZE(steps) : 0)
-		nvl_db_run(db, nvl_db_prepare(db, *sql), "iii", from_ms, to_ms,
-			   to_ms - RETENTION_MS);
 }
 
 void nvl_journal_write(struct nvl_db *db, const struct nvl_journal_file *file,
@@ -242,7 +215,7 @@ int nvl_journal_save(struct nvl_journal_file *file, const struct nvl_journal *ch
 		nvl_journal_file_create(&db);
 	}
 	nvl_journal_write(&db, file, changes, since);
-	compact(&db, changes->clock_ms + file->clock_offset_ms);
+	nvl_journal_file_compact(&db, changes->clock_ms + file->clock_offset_ms);
 	nvl_db_exec(&db, "COMMIT");
 	if (!db.error)
 		file->written_ms = changes->clock_ms + file->clock_offset_ms;

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "journal/days.h"
 #include "journal/file.h"
 
 #define APPLICATION_ID 0x4e564c4a /* "NVLJ" */
@@ -76,6 +77,7 @@ void nvl_journal_file_create(struct nvl_db *db)
 void nvl_journal_file_extend(struct nvl_db *db)
 {
 	nvl_db_exec(db, additions);
+	nvl_days_create(db);
 }
 
 int nvl_journal_file_verify(const struct nvl_journal_file *file, struct nvl_error *err)

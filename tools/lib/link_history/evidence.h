@@ -4,9 +4,7 @@
 #define NVL_LINK_HISTORY_EVIDENCE_H
 
 #include "base/json_path.h"
-#include "model/snapshot.h"
-
-#define NVL_DAY_MS (24 * NVL_HISTORY_MS)
+#include "journal/calendar.h"
 
 /* NVL_UNKNOWN and NaN where nobody watched, or the hardware gives no such value. */
 struct nvl_evidence {
