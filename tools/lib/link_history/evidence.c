@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "link_history/evidence.h"
 
+#include <string.h>
+
 #include "format/json.h"
 
 /* The year 9999, which leaves room to add and subtract times. */
@@ -102,4 +104,12 @@ struct nvl_evidence nvl_evidence_from_json(struct json_object *object)
 		.symbol_ber = ratio_at(object, "symbol_ber"),
 		.raw_ber = ratio_at(object, "raw_ber"),
 	};
+}
+
+struct nvl_short_text nvl_date_text(s64 wall_ms)
+{
+	struct nvl_short_text date = nvl_time_text(wall_ms);
+
+	date.text[strcspn(date.text, "T")] = '\0';
+	return date;
 }

@@ -6,6 +6,10 @@
 #include "base/json_path.h"
 #include "journal/calendar.h"
 
+#define NVL_MONTH_MS (30 * NVL_DAY_MS)
+/* Two clocks that seem this close are taken to agree, since a reply may take as long. */
+#define NVL_CLOCK_SLACK_MS 5000
+
 /* NVL_UNKNOWN and NaN where nobody watched, or the hardware gives no such value. */
 struct nvl_evidence {
 	s64 watched_ms;
@@ -30,6 +34,7 @@ void nvl_evidence_add(struct nvl_evidence *sum, const struct nvl_evidence *more)
 s64 nvl_evidence_events(const struct nvl_evidence *evidence);
 /* "2 downs, 1 retrain, 4210 errors", without those that are 0; or "". */
 struct nvl_long_text nvl_evidence_text(const struct nvl_evidence *evidence);
+struct nvl_short_text nvl_date_text(s64 wall_ms); /* "2026-03-01", UTC */
 
 /* As members of @object, named as in the struct. */
 void nvl_evidence_to_json(const struct nvl_evidence *evidence, struct json_object *object);

@@ -92,7 +92,7 @@ static void note_counts(struct nvl_service_link *link, bool rose)
 
 	if (!counts.text[0])
 		return;
-	nvl_text_join(link->reason, "; ", "%s in the last day", counts.text);
+	nvl_text_join(link->reason, "; ", "%s since yesterday", counts.text);
 	if (earlier > 0 && watched_ms >= NVL_DAY_MS)
 		nvl_text_join(link->reason, ", ", "%s %.*f a day", rose ? "up from" : "usually",
 			      earlier / 10 < watched_ms / NVL_DAY_MS,
