@@ -96,9 +96,9 @@ static void write_faults(const struct verdict_writer *writer)
 		write_fault(writer, finding);
 
 	nvl_metric_begin(writer->page, NVL_METRIC_FAULT_QUIET,
-			 "Age of the latest evidence of a finding that rests only on the past.");
+			 "Age of the latest evidence of a finding that nothing shows now.");
 	nvl_for_each_finding(finding, writer->health) {
-		if (!finding->past || finding->quiet_ms < 0)
+		if (finding->quiet_ms < 0)
 			continue;
 		begin_series(writer);
 		nvl_label_add(writer->out, "key", finding->key);

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "format/metric_table.h"
 
+#include "model/ack.h"
+
 /* clang-format off */
 #define LABEL(label, parent, member, kind, ...) \
 	{ label, NVL_FIELD_##kind, offsetof(struct nvl_##parent, member), __VA_ARGS__ }
@@ -82,6 +84,39 @@ static const struct nvl_field event_labels[] = {
 static const struct nvl_field problem_labels[] = {
 	LABEL("source", problem, source, TEXT),
 	LABEL("has_gap", problem, has_gap, BOOL),
+	{},
+};
+
+static const struct nvl_field ack_labels[] = {
+	LABEL("sequence", ack, sequence, S64),
+	LABEL("kind", ack, kind, STATE, &nvl_ack_kinds),
+	LABEL("host", ack, node, TEXT),
+	LABEL("device", ack, device, TEXT),
+	LABEL("port", ack, port, TEXT),
+	LABEL("reason", ack, reason, TEXT),
+	LABEL("user", ack, user, TEXT),
+	LABEL("time_ms", ack, time_ms, S64),
+	LABEL("until_ms", ack, until_ms, S64),
+	LABEL("keep_until_ms", ack, keep_until_ms, S64),
+	LABEL("address", ack, address, TEXT),
+	LABEL("boot_id", ack, boot_id, TEXT),
+	LABEL("chassis_serial", ack, chassis_serial, TEXT),
+	LABEL("tray", ack, tray, S64),
+	LABEL("slot", ack, slot, S64),
+	LABEL("module_id", ack, module_id, S64),
+	LABEL("uuid", ack, uuid, TEXT),
+	LABEL("serial", ack, serial, TEXT),
+	{},
+};
+
+static const struct nvl_field cover_labels[] = {
+	LABEL("rule", ack_cover, rule, TEXT),
+	LABEL("verdict", ack_cover, severity, STATE, &nvl_verdicts),
+	LABEL("victims", ack_cover, victims, BOOL),
+	LABEL("cover_device", ack_cover, device, TEXT),
+	LABEL("cover_uuid", ack_cover, uuid, TEXT),
+	LABEL("cover_port", ack_cover, port, TEXT),
+	LABEL("summary", ack_cover, summary, TEXT),
 	{},
 };
 
@@ -217,6 +252,12 @@ const struct nvl_metric nvl_metric_table[] = {
 	  .labels = event_labels },
 	{ "nvlfabric_problem_info", NVL_METRIC_PROBLEM, "A source of the daemon that is failing.",
 	  .labels = problem_labels },
+	{ "nvlfabric_ack_age_seconds", NVL_METRIC_ACK,
+	  "Age of an acknowledgement, withdrawal or repair that this daemon stores.",
+	  AGE(ack, age_ms), .labels = ack_labels },
+	{ "nvlfabric_ack_cover_info", NVL_METRIC_ACK_COVER,
+	  "A symptom that the part of that record showed when it was made.",
+	  .labels = cover_labels },
 };
 /* clang-format on */
 

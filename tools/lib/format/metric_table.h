@@ -15,6 +15,8 @@ enum nvl_metric_scope {
 	NVL_METRIC_GAP, /* device, unless it is the host's */
 	NVL_METRIC_EVENT,
 	NVL_METRIC_PROBLEM,
+	NVL_METRIC_ACK, /* domain */
+	NVL_METRIC_ACK_COVER, /* domain, the sequence of its ack, and its number there */
 	NVL_NR_METRIC_SCOPES
 };
 

@@ -4,8 +4,10 @@
 #include <stdlib.h>
 
 #include "catalog/xid.h"
+#include "format/metric_acks.h"
 #include "format/metric_health.h"
 #include "format/metric_table.h"
+#include "model/ack.h"
 #include "model/domain.h"
 
 #define USUAL_PAGE_BYTES (192 << 10)
@@ -44,7 +46,8 @@ static void add_subject(struct writer *writer, enum nvl_metric_scope scope,
 
 	nvl_label_add(labels, "other_node", node == writer->snap->nodes ? "" : node->name);
 	nvl_label_add(labels, "device", dev ? dev->name : "");
-	if (scope == NVL_METRIC_NODE || scope == NVL_METRIC_TOTALS) {
+	if (scope == NVL_METRIC_NODE || scope == NVL_METRIC_TOTALS || scope == NVL_METRIC_ACK ||
+	    scope == NVL_METRIC_ACK_COVER) {
 		nvl_label_add(labels, "domain", writer->domain);
 	} else if (scope == NVL_METRIC_PORT) {
 		nvl_label_add(labels, "port", nvl_port_name(data).text);
@@ -116,6 +119,19 @@ static bool repeated(const struct nvl_snapshot *snap, const struct nvl_problem *
 									problem->has_gap));
 }
 
+static void add_cover(struct writer *writer, const struct nvl_node *node, const struct nvl_ack *ack,
+		      const struct nvl_ack_cover *cover)
+{
+	struct subjects *covers = &writer->scopes[NVL_METRIC_ACK_COVER];
+	struct subject *subject;
+
+	add_subject(writer, NVL_METRIC_ACK_COVER, node, NULL, cover);
+	subject = &covers->list[covers->count - 1];
+	nvl_label_add_count(&writer->labels, "sequence", ack->sequence);
+	nvl_label_add_count(&writer->labels, "cover", cover - ack->covers);
+	subject->labels_len = writer->labels.len - subject->labels_start;
+}
+
 static void add_subjects(struct writer *writer, const struct nvl_snapshot *snap)
 {
 	nvl_for_each_node(node, snap) {
@@ -132,6 +148,11 @@ static void add_subjects(struct writer *writer, const struct nvl_snapshot *snap)
 		array_for_each(gap, node->gaps, node->nr_gaps)
 			add_subject(writer, NVL_METRIC_GAP, node, NULL, gap);
 		add_events(writer, node);
+		nvl_for_each_ack(ack, node)
+		{
+			add_subject(writer, NVL_METRIC_ACK, node, NULL, ack);
+			nvl_for_each_cover(cover, ack) add_cover(writer, node, ack, cover);
+		}
 		array_for_each(problem, snap->problems, snap->nr_problems)
 			if (node == snap->nodes && !repeated(snap, problem))
 				add_subject(writer, NVL_METRIC_PROBLEM, node, NULL, problem);
@@ -277,6 +298,7 @@ char *nvl_metrics_text(const struct nvl_snapshot *snap, const struct nvl_health 
 		for_each_item(subject, &writer, metric->scope)
 			write_series(&writer, metric, subject);
 	}
+	nvl_write_ack_metrics(&writer.page, own, writer.domain);
 	write_up(&writer);
 	write_counters(&writer, fec_bins);
 

@@ -187,6 +187,8 @@ static bool add_member(const struct prom_series *series, const struct nvl_metric
 {
 	void *object;
 
+	if (metric->scope == NVL_METRIC_ACK || metric->scope == NVL_METRIC_ACK_COVER)
+		return true;
 	/* The other totals follow from the devices. */
 	if (metric->scope == NVL_METRIC_TOTALS) {
 		if (metric->value.offset == offsetof(struct nvl_totals, nodes_live) &&
