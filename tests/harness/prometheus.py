@@ -26,20 +26,29 @@ def program(name):
     return path
 
 
-class Prometheus:
-    """Scrapes 127.0.0.1 on each port, with TLS and the token, every so many seconds."""
+def configure(folder, credentials, interval):
+    """The shipped files, to scrape with TLS and the token every so many seconds."""
+    for name in ("prometheus.yml", "nvlfabric.rules.yml"):
+        text = (SHIPPED / name).read_text().replace("/etc/nvlfabric", str(credentials))
+        (folder / name).write_text(text.replace("interval: 15s", f"interval: {interval}s"))
 
-    def __init__(self, folder, credentials, ports, interval, *args):
-        for name in ("prometheus.yml", "nvlfabric.rules.yml"):
-            text = (SHIPPED / name).read_text().replace("/etc/nvlfabric", str(credentials))
-            (folder / name).write_text(text.replace("interval: 15s", f"interval: {interval}s"))
+
+class Prometheus:
+    """Scrapes 127.0.0.1 on each port, as the configuration in the folder says."""
+
+    def __init__(self, folder, ports):
         self.folder = folder
         self.set_targets(ports)
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self.process = Process(program("prometheus"), "--config.file", folder / "prometheus.yml",
                                "--storage.tsdb.path", folder / "data",
-                               "--web.listen-address", f"127.0.0.1:{self.port}", *args)
+                               "--web.listen-address", f"127.0.0.1:{self.port}")
+
+    def kill(self):
+        """Its data is about to be deleted, so it need not be written out first."""
+        self.process.kill()
+        self.process.wait()
 
     def set_targets(self, ports):
         new = self.folder / "targets.new"
@@ -76,10 +85,9 @@ def scraped(count, args, interval, env=None):
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="nvlfabric-fleet")))
         credentials = keygen(folder / "credentials")
         started = stack.enter_context(daemons(count, args, env, credentials=credentials))
-        server = Prometheus(folder, credentials, [daemon.port for daemon in started], interval)
-        # Its data is about to be deleted, so it need not be written out first.
-        stack.callback(server.process.wait)
-        stack.callback(server.process.kill)
+        configure(folder, credentials, interval)
+        server = Prometheus(folder, [daemon.port for daemon in started])
+        stack.callback(server.kill)
         server.daemons = started
         server.wait_ready()
         wait_for(lambda: server.value("count(nvlfabric_node_verdict)") == count,

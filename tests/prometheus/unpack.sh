@@ -18,7 +18,12 @@ for program; do
 	work=$(mktemp -d "$folder/unpack.XXXXXX")
 	echo "Unpacking the package $program into $folder"
 	if (cd "$work" && apt-get -qq download "$program" 2>log); then
-		dpkg-deb --fsys-tarfile "$work"/*.deb | tar -x -C "$work" ./usr/bin
+		dpkg-deb -x "$work"/*.deb "$work"
+		# Debian's Alertmanager does not start without its templates.
+		if [ -d "$work/usr/share/prometheus/alertmanager" ]; then
+			mkdir -p "$folder/share/prometheus"
+			cp -r "$work/usr/share/prometheus/alertmanager" "$folder/share/prometheus"
+		fi
 		mv "$work"/usr/bin/* "$folder"
 	else
 		cat "$work/log" >&2

@@ -1,8 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0
-# Use this as it is, or copy its two sections into your own configuration.
+# Use this as it is, or copy its three sections into your own configuration.
 
 rule_files:
   - nvlfabric.rules.yml
+
+alerting:
+  alertmanagers:
+    # For example ["alertmanager:9093"]. Give it alertmanager.yml, or that file's inhibit rules.
+    - static_configs:
+        - targets: []
 
 scrape_configs:
   # The rules know the job by this name.

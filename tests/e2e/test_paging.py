@@ -1,0 +1,201 @@
+# SPDX-License-Identifier: GPL-2.0
+"""One fault, one page: real daemons, Prometheus and Alertmanager, with time scaled down.
+
+Each story has a rack of its own, and mostly waits. So they all run at once, in threads that share
+one Prometheus, and each test only collects the result of one. Long spans and exact times are in
+test_alert_rules.py.
+"""
+import concurrent.futures
+import contextlib
+
+import pytest
+
+from harness import run
+from harness.alertmanager import paging
+from harness.paged_rack import EXPECTED, Rack
+
+STORIES = {}
+REBOOT = 180
+
+
+def story(faults, trays=4, name=None, healthy=False, settings=""):
+    def register(function):
+        STORIES[name or function.__name__] = function, faults, trays, healthy, settings
+        return function
+    return register
+
+
+def summaries(pages):
+    return [(page.labels["alertname"], page.annotations["summary"]) for page in pages]
+
+
+def only_page(pager, rack, **labels):
+    page = pager.wait_for_page(rack=rack.name, **labels)
+    pager.settle()
+    assert pager.pages(rack=rack.name) == [page], summaries(pager.pages(rack=rack.name))
+    return page
+
+
+def check_place(rack, page):
+    (cause,) = rack.causes
+    labels = page.labels
+    assert labels["simulated"] == "true" and labels["domain"] == cause["domain"]
+    assert page.annotations["action"] and "--prometheus" not in page.annotations["action"]
+    gpus = {dev["name"]: dev
+            for dev in rack.daemons[rack.numbers[0]].snapshot()["nodes"][0]["devices"]}
+    if cause["scope"] == "switch":
+        chip = int(cause["key"].rpartition("switch")[2])
+        assert page.annotations["summary"] == f"{cause['suspect']}: switch-down"
+        assert (labels["slot"], labels["serial"]) == (str(9 + chip // 2),
+                                                      gpus["gpu0"]["chassis_serial"])
+        return
+    assert [labels.get(name) for name in ("host", "slot", "device", "port")] == \
+        [cause["node"], str(cause["slot"]), cause.get("device"), cause.get("port")]
+    assert labels["serial"] == gpus[cause.get("device", "gpu0")]["serial"]
+
+
+def one_fault(pager, rack):
+    """It pages once, stays through a restart and a reboot of its tray, and then resolves."""
+    if not EXPECTED[rack.faults]:
+        pager.settle(2 * REBOOT)
+        assert not pager.pages(rack=rack.name)
+        return
+    page = pager.wait_for_page(rack=rack.name, alertname=EXPECTED[rack.faults])
+    check_place(rack, page)
+    tray = rack.numbers[0]
+    rack.restart(rack.faults, [tray])
+    pager.settle(45)
+    rack.daemons[tray].stop()
+    pager.settle(REBOOT)
+    rack.daemons[tray].start()
+    pager.settle()
+    assert not pager.resolved(**page.labels)
+
+    rack.restart("")
+    pager.wait_resolved(page)
+    pager.settle(60)
+    *earlier, last = pager.pages(rack=rack.name)
+    assert last == page, summaries([*earlier, last])
+    # A warning that becomes a failure pages once more, for the same part.
+    assert [(each.labels["alertname"], each.labels["suspect"]) for each in earlier] in (
+        [], [("NVLinkWarning", page.labels.get("suspect"))] * (rack.faults == "link-degrading"))
+
+
+for each in EXPECTED:
+    story(each, 18 if each in ("link-down", "switch-failed") else 4, each)(one_fault)
+
+
+@story("link-down+switch-failed+leak", trays=5)
+def independent_faults_page_once_each(pager, rack):
+    pager.wait_for_page(3, rack=rack.name)
+    pager.settle()
+    assert sorted(page.annotations["summary"].split(":")[0] for page in pager.pages(rack=rack.name)) \
+        == sorted(cause["node"] if cause["rule"] == "leak" else cause["suspect"]
+                  for cause in rack.causes)
+
+
+@story("link-down", healthy=True)
+def victims_with_no_cause_page_once(pager, rack):
+    rack.restart(rack.faults, rack.numbers[1:])
+    page = only_page(pager, rack)
+    assert (page.labels["suspect"], page.annotations["rule"]) == ("an unseen cause", "cause-unseen")
+    assert page.labels["serial"] and "switches' logs" in page.annotations["action"]
+
+
+@story("link-down")
+def victims_that_outlast_their_cause_do_not_page(pager, rack):
+    page = only_page(pager, rack)
+    rack.restart("", rack.faulty)
+    pager.wait_resolved(page)
+    pager.settle()
+    assert pager.prometheus.query(f'nvlfabric_finding_info{{rule="cause-unseen",'
+                                  f'domain="{page.labels["domain"]}"}}')
+    assert pager.pages(rack=rack.name) == [page]
+
+
+@story("", trays=3, settings="trays = 2")
+def a_tray_beyond_the_declared_ones_may_go(pager, rack):
+    rack.daemons[2].stop()
+    pager.settle()
+    assert not pager.pages(rack=rack.name)
+    rack.daemons[1].stop()
+    assert only_page(pager, rack).labels["host"] == "tray01"
+
+
+def ack(rack, holder, part, *args):
+    peers = ",".join(daemon.address for daemon in rack.daemons.values())
+    run("nvlctl", "ack", part, "--config", rack.config, "--socket", rack.daemons[holder].socket,
+        "--peers", peers, *args)
+
+
+def part_of(cause):
+    return cause["key"].partition(":")[2]
+
+
+@story("link-down")
+def an_acknowledgement_on_another_tray_lasts_until_it_is_cleared(pager, rack):
+    page = only_page(pager, rack)
+    part, (_, holder, other, _) = part_of(rack.causes[0]), rack.numbers
+    ack(rack, holder, part, "--for", "1d", "--reason", 'RMA "1" {{ x }}')
+    pager.wait_resolved(page)
+    pager.settle()
+    assert pager.pages(rack=rack.name) == [page]
+
+    ack(rack, other, f"tray{holder:02}", "--for", "1d", "--reason", "maintenance")
+    rack.daemons[holder].stop()
+    pager.settle(REBOOT)
+    assert pager.pages(rack=rack.name) == [page]
+
+    ack(rack, other, part, "--clear")
+    assert pager.wait_for_page(2, rack=rack.name).labels == page.labels
+
+
+@story("link-slow", trays=2)
+def an_acknowledged_fault_pages_again_at_expiry(pager, rack):
+    page = pager.wait_for_page(rack=rack.name)
+    ack(rack, rack.faulty[0], part_of(rack.causes[0]), "--for", "20s", "--reason", "soon")
+    pager.wait_resolved(page)
+    assert pager.wait_for_page(2, rack=rack.name).labels == page.labels
+
+
+@story("link-degrading", trays=2)
+def a_worse_fault_pages_in_spite_of_an_acknowledgement(pager, rack):
+    page = pager.wait_for_page(rack=rack.name)
+    ack(rack, rack.numbers[1], rack.causes[0]["node"], "--for", "1d", "--reason", "noisy")
+    pager.wait_resolved(page)
+    count = len(pager.pages(rack=rack.name))
+    rack.restart("link-down", rack.faulty)
+    assert pager.wait_for_page(count + 1, rack=rack.name, port=page.labels["port"])
+    pager.wait_for_page(rack=rack.name, alertname="NVLinkFault")
+    assert pager.pages(rack=rack.name)[-1].annotations["rule"] == "link-down"
+
+
+@pytest.fixture(scope="module")
+def results(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("paging")
+    chosen = [item.callspec.params["name"] for item in request.session.items
+              if getattr(item, "function", None) is test_paging]
+    with concurrent.futures.ThreadPoolExecutor(len(chosen)) as pool, \
+            contextlib.ExitStack() as stack:
+        racks = {}
+        for name in chosen:
+            _, faults, trays, healthy, settings = STORIES[name]
+            seed = list(STORIES).index(name)
+            racks[name] = Rack(folder, f"A{seed:02}", seed, faults, trays, settings)
+            racks[name].start(stack, "" if healthy else faults)
+        pager = stack.enter_context(paging([daemon for rack in racks.values()
+                                            for daemon in rack.daemons.values()]))
+        running = {name: pool.submit(STORIES[name][0], pager, racks[name]) for name in chosen}
+        concurrent.futures.wait(running.values())
+        assert not summaries(pager.pages(rack=""))
+    return running
+
+
+@pytest.mark.parametrize("name", STORIES)
+def test_paging(results, name):
+    results[name].result()
+
+
+def test_every_fault_of_the_simulator_has_a_story():
+    listed = run("nvlctl", "show", "--sim", "list").stdout.partition("\nFaults")[2]
+    assert {line.split()[0] for line in listed.splitlines() if line.startswith("  ")} == set(EXPECTED)
