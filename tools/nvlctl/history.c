@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "fleet_history.h"
 #include "gather.h"
 #include "link_history/past.h"
 #include "link_history/query.h"
@@ -201,6 +202,9 @@ static int history(const struct nvl_settings *settings, struct nvl_error *err)
 	ret = ret ?: nvl_settings_need(settings, NVL_SETTINGS_LIMITS, err);
 	if (ret)
 		return ret;
+	if (nvl_arg(args, "prometheus"))
+		return fleet_history_run(settings, args->nr_operands ? args->operands[0] : NULL,
+					 span_ms, err);
 	ret = gather_open(&gather, settings, err) ?: ask_and_show(&gather, &part, span_ms, err);
 	gather_close(&gather);
 	return ret;

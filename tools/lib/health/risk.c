@@ -31,13 +31,16 @@ enum {
 static const struct {
 	const char *name;
 	const char *text;
+	const char *peak_before; /* the amount */
+	const char *peak_after;
 } sign_table[NR_SIGNS] = {
-	[SIGN_DOWNS] = { "downs", "times down in the window" },
-	[SIGN_RECOVERIES] = { "recoveries", "recoveries in the window" },
-	[SIGN_ERRORS] = { "errors", "errors in the window" },
-	[SIGN_EFFECTIVE_BER] = { "effective-ber", "effective BER now" },
-	[SIGN_RAW_BER] = { "raw-ber", "raw BER now" },
-	[SIGN_FEC_BIN] = { "fec-bin", "highest FEC bin with a count" },
+	[SIGN_DOWNS] = { "downs", "times down in the window", "up to ", " downs in an hour" },
+	[SIGN_RECOVERIES] = { "recoveries", "recoveries in the window", "up to ",
+			      " retrains in an hour" },
+	[SIGN_ERRORS] = { "errors", "errors in the window", "up to ", " errors in an hour" },
+	[SIGN_EFFECTIVE_BER] = { "effective-ber", "effective BER now", "effective BER up to ", "" },
+	[SIGN_RAW_BER] = { "raw-ber", "raw BER now", "raw BER up to ", "" },
+	[SIGN_FEC_BIN] = { "fec-bin", "highest FEC bin with a count", "counts in FEC bin ", "" },
 	[SIGN_OLD_RECOVERIES] = { NVL_SIGN_OLD "recoveries", "recoveries from before the window" },
 	[SIGN_OLD_ERRORS] = { NVL_SIGN_OLD "errors", "errors from before the window" },
 	[SIGN_UNDATED_RECOVERIES] = { NVL_SIGN_OLD "undated-recoveries",
@@ -170,6 +173,16 @@ struct nvl_long_text nvl_sign_text(struct nvl_sign sign)
 	if (isnan(sign.amount) || !strcmp(sign.name, NVL_SIGN_DOWN))
 		return nvl_textf("%s", text);
 	return nvl_textf("%s: %.10g", text, sign.amount);
+}
+
+struct nvl_long_text nvl_sign_peak_text(struct nvl_sign sign)
+{
+	__auto_type row = array_find(each, sign_table, NR_SIGNS, !strcmp(each->name, sign.name));
+
+	if (!row || !row->peak_before || isnan(sign.amount))
+		return nvl_sign_text(sign);
+	return nvl_textf("%s%.*g%s", row->peak_before, sign.amount < 1 ? 2 : 10, sign.amount,
+			 row->peak_after);
 }
 
 double nvl_link_risk(const struct nvl_device *dev, const struct nvl_port *port, char *reason,

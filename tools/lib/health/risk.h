@@ -21,6 +21,8 @@ double nvl_link_risk_sign(const struct nvl_device *dev, const struct nvl_port *p
 			  struct nvl_sign *sign);
 /* "errors in the window: 12". A name from a later release is shown as it is. */
 struct nvl_long_text nvl_sign_text(struct nvl_sign sign);
+/* The same for the highest amount in some period: "up to 12 errors in an hour". */
+struct nvl_long_text nvl_sign_peak_text(struct nvl_sign sign);
 
 #define NVL_MAX_RANKED_LINKS (2 * NVL_MAX_RISKS)
 

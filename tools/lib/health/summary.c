@@ -75,6 +75,12 @@ void nvl_check_summary(const struct subject *at)
 						   summary->hosts_unranked :
 						   max(summary->totals.nodes, 0LL),
 					   (s64)INT32_MAX);
+	if (summary->acknowledged > 0)
+		nvl_note_add(ctx, RULE_DOMAIN_VERDICT,
+			     "%s has %lld acknowledged finding%s; --domain shows %s",
+			     nvl_domain_label(ctx->domain), summary->acknowledged,
+			     summary->acknowledged == 1 ? "" : "s",
+			     summary->acknowledged == 1 ? "it" : "them");
 	if (summary->verdict != NVL_VERDICT_PASS)
 		add_verdict(ctx, ctx->domain);
 }

@@ -7,18 +7,17 @@
 #include "base/map.h"
 #include "health/risk.h"
 #include "model/domain.h"
-#include "source/prometheus/series.h"
-#include "source/prometheus/tally.h"
+#include "source/prometheus/acks.h"
 
 #define MAX_COUNT 32767LL /* of hosts or findings; keeps sums of absurd values in range */
 #define KNOWN_HOSTS "last_over_time(" PROM_HOST_INFO PROM_LOOKBACK ")"
-#define RISK_LABELS "(domain, host, device, port, tray, slot, sign)"
 #define MAX_RISKS 4096 /* that a snapshot can carry */
 
 struct fleet {
 	struct nvl_map by_id;
 	struct tally **tallies;
 	size_t count;
+	struct prom_outline outline;
 	bool replayed;
 };
 
@@ -107,13 +106,10 @@ static void add_ranked(struct tally *tally, const struct prom_series *series)
 
 static void add_risk(struct tally *tally, const struct prom_series *series)
 {
-	struct nvl_sign sign = { prom_label(series, "sign") };
 	struct nvl_reported_risk *risk;
 
 	if (!(series->value > 0) || tally->nr_risks == NVL_MAX_RISKS)
 		return;
-	if (!nvl_parse_double(prom_label(series, "amount"), &sign.amount))
-		sign.amount = NAN;
 	risk = array_add(tally->risks, tally->nr_risks);
 	nvl_text_set(risk->domain, tally->summary.id);
 	nvl_text_set(risk->node, prom_label(series, "host"));
@@ -122,7 +118,7 @@ static void add_risk(struct tally *tally, const struct prom_series *series)
 	risk->tray = prom_label_count(series, "tray");
 	risk->slot = prom_label_count(series, "slot");
 	risk->score = fmin(series->value, 100);
-	nvl_text_set(risk->reason, nvl_sign_text(sign).text);
+	nvl_text_set(risk->reason, nvl_sign_text(prom_series_sign(series)).text);
 }
 
 /* Grouping by instance first counts a daemon once, however many jobs scrape it. */
@@ -153,10 +149,8 @@ static const struct part {
 	  add_clique },
 	{ "ranked", PROM_RANKED_HOSTS, add_ranked },
 	{ "risk",
-	  "topk by (domain) (10, max by " RISK_LABELS " (" NVL_METRIC_RISK_SCORE
-	  "{sign!=\"" NVL_SIGN_DOWN "\"})) "
-	  "* on " RISK_LABELS " group_left (amount) count_values by " RISK_LABELS
-	  " (\"amount\", max by " RISK_LABELS " (" NVL_METRIC_RISK_AMOUNT "))",
+	  PROM_TOP_RISKS("by (domain) (10, ", NVL_METRIC_RISK_SCORE "{sign!=\"" NVL_SIGN_DOWN "\"}",
+			 NVL_METRIC_RISK_AMOUNT),
 	  add_risk },
 	{ "silent", "topk by (instance) (1, " PROM_SILENT_HOSTS ")", add_silent },
 	/* A target with no past series has no known rack, so it is a domain of its own. */
@@ -174,6 +168,7 @@ static char *fleet_query(void)
 
 	array_for_each(part, parts, ARRAY_SIZE(parts))
 		prom_add_part(&text, part->name, part->query);
+	prom_outline_ask(&text);
 	return text;
 }
 
@@ -196,6 +191,10 @@ static int add_series(const struct prom_series *series, void *context, struct nv
 	struct fleet *fleet = context;
 
 	fleet->replayed |= *prom_label(series, "replayed") != '\0';
+	if (prom_outline_add(&fleet->outline, series))
+		return 0;
+	if (!strcmp(prom_label(series, "part"), "silent"))
+		prom_outline_add_silent(&fleet->outline, series);
 	array_for_each(part, parts, ARRAY_SIZE(parts)) {
 		if (*domain && !strcmp(part->name, prom_label(series, "part"))) {
 			part->add(tally_of(fleet, domain), series);
@@ -255,12 +254,13 @@ static void take_declaration(struct tally *tally, const struct nvl_own_rack *own
 static void finish_summary(struct tally *tally)
 {
 	struct nvl_summary *summary = &tally->summary;
-	s64 missing = add_absent_hosts(tally);
+	s64 missing = add_absent_hosts(tally), excused = min(tally->absent_excused, missing);
 	struct nvl_long_text mismatch = nvl_declared_mismatch(
 		&tally->declared, nvl_system_find(summary->system), tally->answering);
 	char gap[NVL_TEXT_SIZE];
 
 	summary->hosts_unranked = max(summary->totals.nodes - tally->ranked, 0LL);
+	summary->acknowledged += tally->silent_excused + excused;
 	if (tally->findings > 1)
 		nvl_text_setf(summary->reason, "%s, +%lld", summary->reason, tally->findings - 1);
 
@@ -275,13 +275,13 @@ static void finish_summary(struct tally *tally)
 		nvl_text_setf(summary->reason, "rack-mismatch: it %s", mismatch.text);
 	}
 
-	if (tally->silent)
+	if (tally->silent > tally->silent_excused)
 		nvl_text_setf(gap, "%s: not scraped (%lld of %lld hosts silent)",
 			      tally->silent_name, tally->silent, summary->totals.nodes);
-	else if (missing)
+	else if (missing > excused)
 		nvl_text_setf(gap, "%lld of %lld hosts are not in Prometheus", missing,
 			      summary->totals.nodes);
-	else if (!tally->answering || tally->with_verdict < tally->answering)
+	else if ((!tally->answering && !tally->silent) || tally->with_verdict < tally->answering)
 		nvl_text_set(gap, "Prometheus lacks some of its hosts' verdicts");
 	else
 		return;
@@ -301,14 +301,16 @@ static int compare_risks(const void *left, const void *right)
 }
 
 static void add_domains(struct fleet *fleet, const struct nvl_own_rack *own,
-			struct nvl_snapshot *snap)
+			const struct nvl_thresholds *limits, struct nvl_snapshot *snap)
 {
 	size_t nr_racks = 0;
 
+	prom_outline_finish(&fleet->outline);
 	array_for_each(tally, fleet->tallies, fleet->count)
 		nr_racks += is_rack(*tally);
 	array_for_each(tally, fleet->tallies, fleet->count) {
 		take_declaration(*tally, own, nr_racks);
+		prom_acks_apply(&fleet->outline, limits, *tally);
 		finish_summary(*tally);
 		*nvl_summary_add(snap, (*tally)->summary.id) = (*tally)->summary;
 		array_for_each(risk, (*tally)->risks, (*tally)->nr_risks)
@@ -328,7 +330,8 @@ static void free_tally(void *value)
 	free(tally);
 }
 
-int prom_fleet_read(struct prom_api *api, const struct nvl_own_rack *own, struct nvl_snapshot *snap,
+int prom_fleet_read(struct prom_api *api, const struct nvl_own_rack *own,
+		    const struct nvl_thresholds *limits, struct nvl_snapshot *snap,
 		    struct nvl_error *err)
 {
 	struct fleet fleet = {};
@@ -339,9 +342,10 @@ int prom_fleet_read(struct prom_api *api, const struct nvl_own_rack *own, struct
 		ret = nvl_fail(err, ENODATA,
 			       "it has no nvlfabric series; add the trays' nvld as scrape targets");
 	if (!ret)
-		add_domains(&fleet, own, snap);
+		add_domains(&fleet, own, limits, snap);
 	snap->replayed |= fleet.replayed;
 	nvl_map_clear(&fleet.by_id, free_tally);
+	prom_outline_clear(&fleet.outline);
 	free(fleet.tallies);
 	return ret;
 }

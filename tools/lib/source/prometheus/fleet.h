@@ -3,13 +3,11 @@
 #ifndef NVL_SOURCE_PROMETHEUS_FLEET_H
 #define NVL_SOURCE_PROMETHEUS_FLEET_H
 
-#include "format/metric_table.h"
 #include "source/own_rack.h"
-#include "source/prometheus/api.h"
+#include "source/prometheus/series.h"
 
 /* How long a host whose scrapes fail is still known by its name and place. */
 #define PROM_LOOKBACK "[6h]"
-#define PROM_HOST_INFO NVL_METRIC_NODE_INFO "{other_node=\"\"}"
 
 /* The last info series of each host that is still a target of Prometheus but does not answer. */
 #define PROM_SILENT_HOSTS                                                                         \
@@ -21,8 +19,16 @@
 	"count by (domain) (max by (domain, instance) (" NVL_METRIC_RISKS \
 	") and on (instance) nvlfabric_node_live == 1)"
 
+/* The links of the highest @scores, with their @amounts as a label. @top follows "topk". */
+#define PROM_RISK_LABELS "(domain, host, device, port, tray, slot, sign)"
+#define PROM_TOP_RISKS(top, scores, amounts)                                           \
+	"topk " top "max by " PROM_RISK_LABELS " (" scores ")) * on " PROM_RISK_LABELS \
+	" group_left (amount) count_values by " PROM_RISK_LABELS                       \
+	" (\"amount\", max by " PROM_RISK_LABELS " (" amounts "))"
+
 /* Add each domain's summary and links to watch to @snap. Fails if there is no domain. */
-int prom_fleet_read(struct prom_api *api, const struct nvl_own_rack *own, struct nvl_snapshot *snap,
+int prom_fleet_read(struct prom_api *api, const struct nvl_own_rack *own,
+		    const struct nvl_thresholds *limits, struct nvl_snapshot *snap,
 		    struct nvl_error *err);
 
 #endif

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "model/ack.h"
 #include "model/node.h"
 
 /* Of one daemon. */
@@ -128,6 +129,45 @@ static void add_gap(const struct prom_series *series, const struct nvl_metric *m
 		nvl_gap_add(node, gap.reading, gap.cause, gap.covered, "%s", gap.reason);
 }
 
+/* A record's series come in any order. */
+static struct nvl_ack *ack_of(const struct prom_series *series, struct nvl_node *node)
+{
+	s64 sequence = prom_label_count(series, "sequence");
+	struct nvl_ack *ack =
+		array_find(each, node->acks, node->nr_acks, each->sequence == sequence);
+
+	if (!ack && node->nr_acks < NVL_MAX_ACKS) {
+		ack = nvl_ack_add(node);
+		ack->sequence = sequence;
+	}
+	return ack;
+}
+
+void prom_series_add_ack(const struct prom_series *series, struct nvl_node *node)
+{
+	struct nvl_ack *ack = ack_of(series, node);
+
+	if (ack)
+		prom_series_store(series, prom_metric_find(PROM_ACK), ack);
+}
+
+void prom_series_add_cover(const struct prom_series *series, struct nvl_node *node)
+{
+	struct nvl_ack *ack = ack_of(series, node);
+
+	if (ack && ack->nr_covers < NVL_MAX_ACK_COVERS)
+		prom_series_store(series, prom_metric_find(PROM_ACK_COVER), nvl_ack_add_cover(ack));
+}
+
+struct nvl_sign prom_series_sign(const struct prom_series *series)
+{
+	struct nvl_sign sign = { prom_label(series, "sign") };
+
+	if (!nvl_parse_double(prom_label(series, "amount"), &sign.amount))
+		sign.amount = NAN;
+	return sign;
+}
+
 static void *object_of(const struct prom_series *series, const struct nvl_metric *metric,
 		       struct nvl_snapshot *snap, struct nvl_node *node)
 {
@@ -187,8 +227,14 @@ static bool add_member(const struct prom_series *series, const struct nvl_metric
 {
 	void *object;
 
-	if (metric->scope == NVL_METRIC_ACK || metric->scope == NVL_METRIC_ACK_COVER)
+	if (metric->scope == NVL_METRIC_ACK) {
+		prom_series_add_ack(series, node);
 		return true;
+	}
+	if (metric->scope == NVL_METRIC_ACK_COVER) {
+		prom_series_add_cover(series, node);
+		return true;
+	}
 	/* The other totals follow from the devices. */
 	if (metric->scope == NVL_METRIC_TOTALS) {
 		if (metric->value.offset == offsetof(struct nvl_totals, nodes_live) &&

@@ -14,6 +14,7 @@ struct prom_source {
 	struct prom_api api;
 	struct prom_rack rack;
 	struct nvl_own_rack own;
+	const struct nvl_thresholds *limits;
 	const char *only; /* --domain, or NULL */
 	char focus[NVL_TEXT_SIZE];
 };
@@ -49,6 +50,7 @@ static int prom_open(const struct nvl_source_config *config, struct nvl_source *
 		return ret;
 	}
 	self->only = nvl_arg(config->settings->args, "domain");
+	self->limits = &config->settings->limits;
 	self->own.place = config->place;
 	*source = &self->source;
 	return 0;
@@ -160,7 +162,7 @@ static int prom_read(struct nvl_source *source, struct nvl_snapshot *snap, struc
 
 	self->api.warning.text[0] = '\0';
 	nvl_own_rack_follow(&self->own);
-	ret = prom_fleet_read(&self->api, &self->own, snap, err);
+	ret = prom_fleet_read(&self->api, &self->own, self->limits, snap, err);
 	if (!ret && self->only)
 		ret = keep_only(snap, self->only, err);
 	if (ret) {

@@ -5,14 +5,14 @@
 
 #include "model/declared.h"
 
-struct prom_acks;
-
 struct tally {
 	struct nvl_summary summary;
 	s64 answering; /* hosts whose last scrape worked */
 	s64 with_verdict;
 	s64 ranked;
 	s64 silent;
+	s64 silent_excused; /* under maintenance */
+	s64 absent_excused; /* likewise, and unknown to Prometheus */
 	s64 findings;
 	s64 in_cliques; /* hosts, once for each clique that they are in */
 	s64 in_largest_clique;
@@ -22,7 +22,6 @@ struct tally {
 	struct nvl_declared declared_by_silent;
 	struct nvl_reported_risk *risks;
 	size_t nr_risks;
-	struct prom_acks *acks; /* NULL unless a daemon of it stores a record */
 };
 
 #endif
