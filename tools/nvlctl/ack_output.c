@@ -233,7 +233,7 @@ static void report_as_text(const struct ack_view *view, const struct nvl_ack_mat
 	nvl_findings_headline(headline, health);
 	printf("  verdict  %s\n", headline);
 	if (match->ack->kind == NVL_ACK_REPAIR)
-		puts("Earlier evidence no longer counts. Errors from now on do.");
+		puts("Earlier evidence no longer counts. A fault that is present, or returns, does.");
 }
 
 static void report_as_json(const struct ack_view *view, const struct nvl_ack_match *match,

@@ -151,9 +151,8 @@ static void print_position(FILE *out, const struct nvl_place *at)
 static void print_acknowledged(FILE *out, const struct nvl_acknowledged *mark)
 {
 	fprintf(out, "  reason   %s\n", mark->reason);
-	fprintf(out, "  until    %s (%s left); acknowledged%s%s for %s\n",
-		nvl_time_text(mark->until_ms).text, nvl_duration_text(mark->left_ms).text,
-		mark->user[0] ? " by " : "", mark->user, mark->part);
+	fprintf(out, "  until    %s%s%s, for %s\n", nvl_time_text(mark->until_ms).text,
+		mark->user[0] ? ", by " : "", mark->user, mark->part);
 }
 
 static void print_past(FILE *out, const struct nvl_finding *finding)

@@ -3,6 +3,9 @@
 
 #include <string.h>
 
+/* Each is compared with each, so a reader takes only the newest. The others' faults then count. */
+#define MAX_MATCHES 4096UL
+
 #define find_domain_node(node, domain, condition) \
 	array_find(node, (domain)->nodes, (domain)->nr_nodes, condition)
 
@@ -111,21 +114,26 @@ static int compare_matches(const void *left, const void *right)
 							     strcmp(a->holder->name, b->holder->name);
 }
 
-static void add_holder(struct nvl_ack_matches *all, const struct nvl_domains *domains,
-		       const struct nvl_domain *domain, const struct nvl_node *holder)
+static void add_holder(struct nvl_ack_matches *all, const struct nvl_domain *domain,
+		       const struct nvl_node *holder)
 {
-	nvl_for_each_ack(ack, holder) if (ack->kind && ack->node[0] && belongs_to(ack, domain)) *
-		array_add(all->list, all->count) = nvl_ack_match_one(domains, holder, ack);
+	nvl_for_each_ack(ack, holder) if (ack->kind && ack->node[0]) *
+		array_add(all->list, all->count) = (struct nvl_ack_match){ ack, holder, domain };
 }
 
 struct nvl_ack_matches nvl_acks_match(const struct nvl_domains *domains)
 {
 	struct nvl_ack_matches all = {};
+	size_t kept = 0;
 
 	nvl_for_each_domain(domain, domains)
 		array_for_each(holder, domain->nodes, domain->nr_nodes)
-			add_holder(&all, domains, domain, *holder);
+			add_holder(&all, domain, *holder);
 	array_sort(all.list, all.count, compare_matches);
+	array_for_each(each, all.list, min(all.count, MAX_MATCHES))
+		if (belongs_to(each->ack, each->domain))
+			all.list[kept++] = nvl_ack_match_one(domains, each->holder, each->ack);
+	all.count = kept;
 	nvl_for_each_match(match, &all)
 	{
 		match->ended = array_find(later, all.list, match - all.list,

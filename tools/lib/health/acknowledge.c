@@ -23,11 +23,17 @@ static void mark(struct nvl_finding *finding, const struct nvl_ack_match *match)
 }
 
 /* What a tray shows while it is off, starting, or released for a reset. */
-static bool comes_with_maintenance(const struct symptom *symptom)
+static bool comes_with_maintenance(const struct symptom *symptom, const struct nvl_ack_match *match)
 {
-	return symptom->severity == NVL_VERDICT_UNKNOWN &&
-	       (nvl_rules[symptom->rule].group == GROUP_NO_DATA ||
-		symptom->rule == RULE_FABRIC_STATE);
+	enum symptom_group group = nvl_rules[symptom->rule].group;
+
+	if (symptom->node->state == NVL_NODE_LIVE)
+		return symptom->severity == NVL_VERDICT_UNKNOWN &&
+		       (group == GROUP_NO_DATA || symptom->rule == RULE_FABRIC_STATE);
+	/* An open reader remembers its last messages, and a switch sees its links down. */
+	if (symptom->xid.kind)
+		return nvl_evidence_age(symptom) > match->age_ms;
+	return group & (GROUP_NO_DATA | GROUP_DOWN | GROUP_FABRIC);
 }
 
 /* Whether the tray has GPUs, and none of them is the one that was acknowledged. */
@@ -49,29 +55,45 @@ static bool came_back(const struct symptom *symptom, const struct nvl_ack_match 
 	       (!symptom->cleared_by && *then && *now && strcmp(then, now));
 }
 
+/* A repair of one link leaves its tray acknowledged, but not that link's fault. */
+static bool was_repaired_since(const struct context *ctx, const struct symptom *symptom,
+			       const struct nvl_ack_match *match)
+{
+	return symptom->dev &&
+	       array_find(later, ctx->acks.list, match - ctx->acks.list,
+			  later->node == symptom->node &&
+				  nvl_repair_holds(later->ack, symptom->dev, symptom->port));
+}
+
 static const struct nvl_ack_match *find_for_symptom(const struct context *ctx,
 						    const struct symptom *symptom)
 {
+	const struct nvl_ack_match *maintenance;
+
 	for_each_in_force(match, ctx)
 	{
 		if (match->node == symptom->node && nvl_ack_lists_symptom(match->ack, symptom) &&
-		    !came_back(symptom, match) &&
+		    !came_back(symptom, match) && !was_repaired_since(ctx, symptom, match) &&
 		    (symptom->dev || !was_swapped(symptom->node, match->ack)))
 			return match;
 	}
-	return comes_with_maintenance(symptom) ?
-		       nvl_acks_find_maintenance(&ctx->acks, ctx->domain, symptom->node) :
-		       NULL;
+	maintenance = nvl_acks_find_maintenance(&ctx->acks, ctx->domain, symptom->node);
+	return maintenance && comes_with_maintenance(symptom, maintenance) ? maintenance : NULL;
 }
 
-/* Whether the effect was there when the fault was acknowledged, or came with what was. */
-static bool is_old_effect(const struct context *ctx, const struct symptom *effect,
-			  const struct nvl_ack_match *match)
+/* Whether the effect was there when the fault was acknowledged, or was on its way. */
+static bool is_old_effect(const struct context *ctx, const struct cause *cause,
+			  const struct symptom *effect, const struct nvl_ack_match *match)
 {
+	double late_ms =
+		effect->group == GROUP_SECONDARY ? ctx->limits->incident_seconds * MSEC_PER_SEC : 0;
 	s64 age_ms = nvl_evidence_age(effect);
 
-	return age_ms >= 0 && nvl_ack_lists_effect(match->ack, effect) &&
-	       (double)(match->age_ms - age_ms) <= ctx->limits->incident_seconds * MSEC_PER_SEC;
+	if (age_ms < 0 || (double)(match->age_ms - age_ms) > late_ms)
+		return false;
+	/* Where the fault itself is not in view, only the list says whose victims these were. */
+	return !(cause->lead->group & (GROUP_SECONDARY | GROUP_NO_DATA)) ||
+	       nvl_ack_lists_effect(match->ack, effect);
 }
 
 /* A fault of unknown time can explain any error, and so would hide those of a new, unseen fault. */
@@ -85,11 +107,17 @@ static bool coincides(const struct context *ctx, const struct cause *cause,
 	return false;
 }
 
-static bool has_logged_effect(const struct cause *cause, const struct symptom *state)
+/* A state has no time. A message of its GPU has, and is judged in its turn. */
+static bool has_message(const struct cause *cause, const struct symptom *state,
+			const struct nvl_ack_match *match)
 {
+	bool listed = nvl_ack_lists_effect(match->ack, state);
+
 	for_each_member(member, cause)
 		if (member->xid.kind && nvl_is_effect(cause, member) &&
-		    nvl_symptoms_same_device(member, state))
+		    nvl_symptoms_same_device(member, state) &&
+		    (listed || member->rule == state->rule ||
+		     nvl_evidence_age(member) < match->age_ms))
 			return true;
 	return false;
 }
@@ -103,16 +131,17 @@ static bool covers_effect(const struct context *ctx, const struct cause *cause,
 
 	if (fatal && explained && nvl_symptoms_same_device(effect, lead))
 		return false;
-	if (is_old_effect(ctx, effect, match))
+	if (is_old_effect(ctx, cause, effect, match))
 		return true;
 	if (effect->xid.kind)
 		return explained && (!fatal || effect->group == GROUP_SECONDARY) &&
 		       coincides(ctx, cause, effect);
 	if (effect->rule == RULE_REMOTE_ERRORS)
 		return explained && lead->group != GROUP_NO_DATA;
-	/* A state has no time. The same GPU's message has, and is judged in its turn. */
-	return has_logged_effect(cause, effect) ||
-	       (explained && nvl_ack_lists_effect(match->ack, effect));
+	/* Routes may fail with no message. */
+	return has_message(cause, effect, match) ||
+	       (explained && effect->rule == RULE_FABRIC_HEALTH &&
+		nvl_ack_lists_effect(match->ack, effect));
 }
 
 /* The victims outlast their cause when its tray is switched off or swapped. */
@@ -150,8 +179,11 @@ static bool covers_member(const struct context *ctx, const struct cause *cause,
 void nvl_acknowledge_cause(const struct context *ctx, const struct cause *cause,
 			   struct nvl_finding *finding)
 {
-	const struct nvl_ack_match *match = find_for_symptom(ctx, cause->lead);
+	const struct nvl_ack_match *match;
 
+	if (!ctx->acks.count)
+		return;
+	match = find_for_symptom(ctx, cause->lead);
 	if (!match && cause->lead->group == GROUP_SECONDARY)
 		match = find_for_orphan(ctx, cause, cause->lead);
 	if (!match)

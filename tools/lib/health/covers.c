@@ -116,13 +116,15 @@ void nvl_note_cause(const struct context *ctx, const struct cause *cause,
 		  nvl_ack_holds(ack, finding->at.device, finding->at.port);
 	for_each_member(member, cause) {
 		bool here = member->node == ctx->new_ack_node;
+		bool held = here && nvl_ack_holds(ack, nvl_symptom_device(member),
+						  nvl_symptom_port(member).text);
+		bool victim = nvl_is_effect(cause, member) &&
+			      !nvl_symptoms_same_device(member, cause->lead);
 
-		if (here && !nvl_ack_lists_symptom(ack, member) &&
-		    (suspect ||
-		     nvl_ack_holds(ack, nvl_symptom_device(member), nvl_symptom_port(member).text)))
-			*nvl_ack_add_cover(ack) = cover_of(member);
-		if (!here && suspect && nvl_is_effect(cause, member))
+		if (!held && suspect && victim)
 			note_effect(ack, member);
+		else if ((held || (here && suspect)) && !nvl_ack_lists_symptom(ack, member))
+			*nvl_ack_add_cover(ack) = cover_of(member);
 	}
 }
 
