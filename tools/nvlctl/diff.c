@@ -26,7 +26,7 @@ static int pick(struct nvl_input *input, const struct nvl_args *args, const char
 		*snap = nvl_snapshot_copy((first ? nvl_saved_earliest(input->saved) : NULL) ?:
 						  nvl_saved_latest(input->saved));
 		array_for_each(problem, (*snap)->problems, first ? 0 : (*snap)->nr_problems)
-			nvl_log("%s: %s", problem->source, problem->message);
+			nvl_log("%s: %s", problem->source, nvl_problem_message(problem));
 		return 0;
 	}
 	*snap = nvl_snapshot_new();

@@ -18,7 +18,7 @@ void nvl_error_set(struct nvl_error *err, const char *fmt, ...)
 
 void nvl_log(const char *fmt, ...)
 {
-	char line[1024];
+	char line[2048];
 	va_list args;
 
 	va_start(args, fmt);

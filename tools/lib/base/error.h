@@ -9,7 +9,8 @@
 #define NVL_EXIT_USAGE 2
 
 struct nvl_error {
-	char text[768]; /* the cause and what to do, on one line, safe for a terminal */
+	/* The cause and what to do, on one line, safe for a terminal. It may quote a log line. */
+	char text[1280];
 };
 
 void nvl_error_set(struct nvl_error *err, const char *fmt, ...) __printf(2, 3);

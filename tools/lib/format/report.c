@@ -278,7 +278,7 @@ void nvl_report_problems(FILE *out, const struct nvl_snapshot *snap)
 		fprintf(out, "%s %s: %s\n",
 			nvl_problem_is_history_loss(problem) ? "Losing history in the" :
 							       "No data from",
-			nvl_problem_subject(problem).text, problem->message);
+			nvl_problem_subject(problem).text, nvl_problem_message(problem));
 }
 
 void nvl_report(FILE *out, const struct nvl_snapshot *snap, bool all_links)

@@ -309,6 +309,7 @@ const struct nvl_field nvl_problem_fields[] = {
 	FIELD(problem, message, TEXT),
 	FIELD(problem, node, TEXT),
 	FIELD(problem, has_gap, BOOL),
+	LONG_TEXT(problem, full_message),
 	{},
 };
 

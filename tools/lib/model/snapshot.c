@@ -106,7 +106,9 @@ struct nvl_problem *nvl_problem_add(struct nvl_snapshot *snap, const char *sourc
 	struct nvl_problem *problem = array_add(snap->problems, snap->nr_problems);
 
 	nvl_text_set(problem->source, source);
-	nvl_text_set(problem->message, message);
+	nvl_text_shorten(problem->message, sizeof(problem->message), message);
+	if (strlen(message) >= sizeof(problem->message))
+		nvl_text_shorten(problem->full_message, sizeof(problem->full_message), message);
 	return problem;
 }
 

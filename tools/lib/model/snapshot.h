@@ -397,10 +397,16 @@ struct nvl_reported_risk {
 /* A source that failed while the others still gave data. */
 struct nvl_problem {
 	char source[NVL_TEXT_SIZE];
-	char message[NVL_TEXT_SIZE];
+	char message[NVL_TEXT_SIZE]; /* see nvl_problem_message() */
 	char node[NVL_TEXT_SIZE]; /* the host that reads it, or that it reports on; or "" */
 	bool has_gap; /* a gap says the same, so this is only for readers that know no gaps */
+	char full_message[NVL_SENTENCE_SIZE + NVL_TEXT_SIZE]; /* only where the message does not fit */
 };
+
+static inline const char *nvl_problem_message(const struct nvl_problem *problem)
+{
+	return problem->full_message[0] ? problem->full_message : problem->message;
+}
 
 struct nvl_subject {
 	char text[NVL_TEXT_SIZE];
