@@ -4,7 +4,7 @@
 #define NVLCTL_INCIDENTS_H
 
 #include "gather.h"
-#include "incident/incident.h"
+#include "incident/output.h"
 
 /* Those of the last @span_ms, or all for NVL_UNKNOWN, from the journals of an open @gather. */
 int incidents_gather(const struct gather *gather, s64 span_ms, struct nvl_incidents *incidents,

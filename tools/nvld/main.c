@@ -13,6 +13,7 @@
 #include "base/clock.h"
 #include "base/signals.h"
 #include "host.h"
+#include "incidents.h"
 #include "journal/acks.h"
 #include "local_socket.h"
 #include "mirror.h"
@@ -29,6 +30,7 @@ struct daemon {
 	struct settings settings;
 	struct host *host; /* until the sampler has it */
 	struct view view;
+	struct incidents *incidents;
 	struct mirror *mirror;
 	struct local_socket local;
 	int local_fd;
@@ -81,6 +83,7 @@ static int open_kernel_log(struct daemon *daemon, struct nvl_error *err)
 		nvl_log("%s", err->text);
 	daemon->view.history = nvl_history_new_local(NULL, log);
 	nvl_history_keep_acks(daemon->view.history);
+	daemon->incidents = incidents_open(&daemon->view);
 	return min(ret, 0);
 }
 
@@ -180,6 +183,7 @@ static int warm_up(struct daemon *daemon, struct nvl_error *err)
 	nvl_sampler_wait(view->sampler, 1, FIRST_RATES_MS);
 	if (view->archive)
 		nvl_sampler_tap(view->sampler, NVL_HISTORY_MS, record_sample, view);
+	incidents_start(daemon->incidents);
 	return 0;
 }
 
@@ -231,6 +235,7 @@ static void stop(struct daemon *daemon)
 	mirror_close(daemon->mirror);
 	server_stop(daemon->tcp_server);
 	server_stop(daemon->local_server);
+	incidents_close(daemon->incidents);
 	local_socket_remove(&daemon->local);
 	if (daemon->local_fd >= 0)
 		close(daemon->local_fd);

@@ -38,6 +38,7 @@ struct nvl_incident {
 	/* If it is ongoing and no daemon confirms that now: its journal's last write. Else unknown. */
 	s64 last_seen_ms;
 	unsigned int reboots; /* of the trays at fault, while it lasted or to end it */
+	s64 repaired_ms; /* of the "nvlctl ack --repaired" that followed it, or NVL_UNKNOWN */
 	char repair_reason[NVL_TEXT_SIZE];
 	struct nvl_incident_origin *origin;
 };
@@ -92,6 +93,10 @@ void nvl_incidents_free(struct nvl_incidents *incidents);
 /* By an id that it has or has had, or four or more of its first digits. -EINVAL lists some ids. */
 int nvl_incident_find(const struct nvl_incidents *incidents, const char *id,
 		      const struct nvl_incident **incident, struct nvl_error *err);
+/* As nvl_part_resolve(), among the hosts of @now, which may be NULL, and of the journals. */
+int nvl_incidents_resolve_part(const struct nvl_incidents *incidents,
+			       const struct nvl_snapshot *now, struct nvl_part *part,
+			       struct nvl_error *err);
 /* Whether its suspect or a victim is @part, lies within it, or holds it. */
 bool nvl_incident_concerns(const struct nvl_incident *incident, const struct nvl_part *part);
 /*
