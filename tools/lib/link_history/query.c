@@ -226,24 +226,36 @@ static void add_device(struct link_reader *reader, const struct question *questi
 	free(links);
 }
 
-/* Each record as it was stored, but with only those symptoms that are about a link. */
-static void add_acks(struct nvl_db *db, struct json_object *reply)
+/* Each record with its dates as the links' are, and with only the symptoms that are of a link. */
+static void add_acks(const struct link_reader *reader, struct json_object *reply)
 {
 	struct json_object *list = nvl_json_add_array(reply, "acks");
+	struct nvl_db *db = reader->db;
 	struct sqlite3_stmt *rows;
 
 	if (!nvl_db_has_table(db, "acks"))
 		return;
-	rows = nvl_db_prepare(db, "SELECT record FROM acks ORDER BY sequence DESC LIMIT " MAX_ACKS);
+	rows = nvl_db_prepare(db, "SELECT clock_ms, until_ms - time_ms, record FROM acks "
+				  "ORDER BY sequence DESC LIMIT " MAX_ACKS);
 	while (nvl_db_next(db, rows)) {
-		struct json_object *record = json_tokener_parse(nvl_db_raw_text(rows, 0));
+		struct json_object *record = json_tokener_parse(nvl_db_raw_text(rows, 2));
 		struct json_object *covers = json_object_object_get(record, "covers");
+		s64 clock_ms, length_ms, date_ms;
 
+		nvl_db_scan(db, rows, "cc", &clock_ms, &length_ms);
+		if (clock_ms == NVL_NEVER || !json_object_is_type(record, json_type_object)) {
+			json_object_put(record);
+			continue;
+		}
+		date_ms = nvl_calendar_date(&reader->calendar, clock_ms);
+		json_object_object_add(record, "time_ms", json_object_new_int64(date_ms));
+		if (length_ms >= 0)
+			json_object_object_add(record, "until_ms",
+					       json_object_new_int64(date_ms + length_ms));
 		for (size_t i = nvl_json_length(covers); i--;)
 			if (!nvl_json_text_at(nvl_json_item(covers, i), "port")[0])
 				json_object_array_del_idx(covers, i, 1);
-		if (record)
-			json_object_array_add(list, record);
+		json_object_array_add(list, record);
 	}
 }
 
@@ -348,11 +360,10 @@ static int run(struct nvl_journal_reader *journal, const struct nvl_args *params
 		    (question.device_id == NVL_UNKNOWN || question.device_id == row->id))
 			add_device(&reader, &question, row, list);
 	free(rows);
+	if (question.device_id == NVL_UNKNOWN)
+		add_acks(&reader, reply);
 	link_reader_close(&reader);
-	if (question.device_id != NVL_UNKNOWN)
-		return 0;
-	add_acks(&journal->db, reply);
-	if (journal->live)
+	if (question.device_id == NVL_UNKNOWN && journal->live)
 		add_former_journals(journal, NULL, params, reply);
 	return 0;
 }

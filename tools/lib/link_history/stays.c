@@ -49,46 +49,20 @@ static void read_stay(struct nvl_stay *stay, struct json_object *device)
 			nvl_link_summary_from_json(nvl_json_item(links, i));
 }
 
-static s64 on_our_clock(const struct nvl_answer *answer, s64 time_ms)
+static void read_ack(struct nvl_stays *stays, struct json_object *record)
 {
-	if (time_ms < 0 || llabs(answer->clock_error_ms) <= NVL_CLOCK_SLACK_MS)
-		return time_ms;
-	return max(time_ms - answer->clock_error_ms, 0LL);
-}
+	const char *text = nvl_json_text(record);
+	struct nvl_error ignored;
+	struct nvl_ack ack;
 
-static void read_ack(struct nvl_stays *stays, const struct nvl_answer *answer,
-		     struct json_object *record)
-{
-	int kind = nvl_name_value(&nvl_ack_kinds, nvl_json_text_at(record, "kind"));
-	struct json_object *covers = member(record, "covers");
-	s64 time_ms = nvl_json_time_at(record, "time_ms");
-	struct nvl_ack *ack;
-
-	if (kind <= 0 || time_ms < 0)
+	if (nvl_json_parse_ack(text, strlen(text), &ack, &ignored))
 		return;
-	ack = array_add(stays->acks, stays->nr_acks);
-	nvl_ack_init(ack);
-	ack->kind = kind;
-	nvl_text_set(ack->node, nvl_json_text_at(record, "node"));
-	nvl_text_set(ack->device, nvl_json_text_at(record, "device"));
-	nvl_text_set(ack->port, nvl_json_text_at(record, "port"));
-	nvl_text_set(ack->reason, nvl_json_text_at(record, "reason"));
-	nvl_text_set(ack->uuid, nvl_json_text_at(record, "uuid"));
-	nvl_text_set(ack->chassis_serial, nvl_json_text_at(record, "chassis_serial"));
-	ack->slot = nvl_json_count_at(record, "slot");
-	ack->module_id = nvl_json_count_at(record, "module_id");
-	ack->sequence = nvl_json_count_at(record, "sequence");
-	ack->time_ms = min(on_our_clock(answer, time_ms), stays->now_ms);
-	ack->until_ms = on_our_clock(answer, nvl_json_time_at(record, "until_ms"));
-	for (size_t i = 0; i < min(nvl_json_length(covers), (size_t)NVL_MAX_ACK_COVERS); i++) {
-		struct nvl_ack_cover *cover = nvl_ack_add_cover(ack);
-		struct json_object *item = nvl_json_item(covers, i);
-
-		nvl_text_set(cover->device, nvl_json_text_at(item, "device"));
-		nvl_text_set(cover->uuid, nvl_json_text_at(item, "uuid"));
-		nvl_text_set(cover->port, nvl_json_text_at(item, "port"));
-		nvl_text_set(cover->summary, nvl_json_text_at(item, "summary"));
-	}
+	ack.time_ms = min(ack.time_ms, stays->now_ms);
+	ack.until_ms = nvl_json_time_at(record, "until_ms");
+	if (ack.kind && ack.time_ms >= 0)
+		*array_add(stays->acks, stays->nr_acks) = ack;
+	else
+		nvl_ack_clear(&ack);
 }
 
 static void read_journal(struct nvl_stays *stays, const struct nvl_answer *answer,
@@ -108,7 +82,7 @@ static void read_journal(struct nvl_stays *stays, const struct nvl_answer *answe
 		stay->live = stay->current && answer->live;
 	}
 	for (size_t i = 0; i < min(nvl_json_length(acks), (size_t)MAX_ACKS); i++)
-		read_ack(stays, answer, nvl_json_item(acks, i));
+		read_ack(stays, nvl_json_item(acks, i));
 }
 
 /* Hosts that share a folder see each other's journals, and a user may have collected one too. */
