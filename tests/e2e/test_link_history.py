@@ -98,7 +98,7 @@ def test_a_degrading_link_comes_first(tmp_path):
         (LINK, "degrading"), ("tray14/gpu0/nvlink11", "degrading"),
         ("tray01/gpu2/nvlink11", "down"), ("tray01/gpu0/nvlink11", "active"),
         ("tray01/gpu1/nvlink11", "quiet")]
-    assert ranking["links"][0]["reason"] == "240 errors since yesterday, up from 2.4 a day"
+    assert ranking["links"][0]["reason"] == "240 errors since yesterday, up from 2.5 a day"
     assert ranking["links"][1]["reason"] == "raw BER 2e-05, up from 1e-12"
     assert "tray01/gpu1/nvlink11" not in names(history("--replay", tmp_path, "--since", "7d"))
 

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """What a running daemon keeps of each link's days, and what nvlctl history makes of it."""
 import shutil
+import time
 
 import pytest
 
@@ -119,8 +120,8 @@ def test_detail_makes_way_when_every_link_has_errors(tray):
 
 
 def simulated(folder, node, fault="", *args, **options):
-    return Daemon("--sim", f"gb200-nvl72{fault}", "--sim-node", node, "--sim-onset", 0,
-                  "--interval", 0.1, "--history", folder, *args, **options)
+    return Daemon("--sim", f"gb200-nvl72{fault}", "--sim-node", node, "--interval", 0.1,
+                  *(("--sim-onset", 0) if fault else ()), "--history", folder, *args, **options)
 
 
 def errors_of(daemon, part):
@@ -133,10 +134,14 @@ def test_a_daemon_with_a_wrong_clock_is_dated_by_the_readers(tmp_path, offset_da
     today_ms()
     with simulated(tmp_path / "history", 14, ":link-degrading", env=clock.env) as daemon:
         errors = wait_for(lambda: errors_of(daemon, part), "errors")
+        pasts = [history(part, "--peers", daemon.address)]
         clock.set(0)
-        wait_for(lambda: errors_of(daemon, part) > errors, "more errors")
-        past = history(part, "--peers", daemon.address)
-    assert past["simulated"] and [day for day in past["days"] if len(day) > 2] == past["days"][-1:]
+        wait_for(lambda: abs(daemon.snapshot()["nodes"][0]["time_ms"] / 1000 - time.time()) < 3600,
+                 "a sample with the right date")
+        pasts.append(history(part, "--peers", daemon.address))
+    for past in pasts:
+        assert past["simulated"] and past["total"]["errors"] >= errors
+        assert [day for day in past["days"] if len(day) > 2] == past["days"][-1:]
 
 
 def test_a_moved_tray_serves_the_journal_of_its_former_name(tmp_path):

@@ -328,7 +328,8 @@ struct nvl_evidence link_reader_sum(struct link_reader *reader, const struct lin
 		if (row->counts.last_ms >= span->from_ms && row->counts.last_ms < span->to_ms)
 			nvl_day_counts_add(&counts, &row->counts);
 	link_reader_add_counts(reader, &sum, &counts);
-	if (span->has_older_watch)
+	/* Neither has a day that says what was counted. */
+	if (span->has_older_watch || (reader->exact && span->watch.watched_ms >= 0))
 		nvl_evidence_add(&sum, &link->zeros);
 	return sum;
 }
