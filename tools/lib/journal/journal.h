@@ -182,6 +182,7 @@ struct nvl_journal {
 	/* Each change takes the next version, so that a writer can save only what is new. */
 	u64 version;
 	u64 urgent_version; /* of the last change that should not wait */
+	s64 watches_wanted_ms;
 	s64 saved_seq; /* no later entry can be in the file */
 	struct nvl_removal *removals;
 	size_t nr_removals;
@@ -227,6 +228,8 @@ void nvl_link_find_peak(const struct nvl_journal *journal, const struct nvl_link
 /* watch.c: count a sample of @dev. @changed if it gave growth or an event. */
 void nvl_journal_watch(struct nvl_journal *journal, struct nvl_device_record *record,
 		       const struct nvl_device *dev, bool changed);
+/* Have the watches saved, unless that was asked for within the last few samples. */
+void nvl_journal_want_watches(struct nvl_journal *journal);
 
 /* entries.c */
 static inline bool nvl_entry_is_xid(const struct nvl_entry *entry)

@@ -33,11 +33,13 @@ struct nvl_journal_reader {
  * @name: the route is /v1/NAME
  * @run: add members to @reply. @params come from outside: give -EINVAL for a wrong one. A failure
  *	of the database is left in it, and reported by the caller. A reply may take up to 8 MiB
+ * @reads_watches: it needs the time watched and the BER, which a healthy host saves rarely
  */
 struct nvl_journal_query {
 	const char *name;
 	int (*run)(struct nvl_journal_reader *reader, const struct nvl_args *params,
 		   struct json_object *reply, struct nvl_error *err);
+	bool reads_watches;
 };
 
 #define NVL_JOURNAL_QUERY(query)                                   \

@@ -97,3 +97,12 @@ void nvl_journal_watch(struct nvl_journal *journal, struct nvl_device_record *re
 	if (watch->loaded)
 		watch->loaded_ms += step_ms;
 }
+
+void nvl_journal_want_watches(struct nvl_journal *journal)
+{
+	if (journal->clock_ms - journal->watches_wanted_ms <
+	    min(READ_EVERY_SAMPLES * journal->interval_ms, READ_EVERY_MS))
+		return;
+	journal->watches_wanted_ms = journal->clock_ms;
+	nvl_journal_change(journal, false);
+}

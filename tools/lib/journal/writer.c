@@ -528,9 +528,15 @@ int nvl_journal_writer_query(struct nvl_journal_writer *writer, struct nvl_journ
 			     struct nvl_error *err)
 {
 	struct nvl_error unsaved;
-	int synced = nvl_journal_writer_sync(writer, &unsaved);
-	int ret = nvl_history_lock_database(writer->history, err);
+	int synced, ret;
 
+	if (request->query->reads_watches) {
+		pthread_mutex_lock(&writer->history->lock);
+		nvl_journal_want_watches(&writer->history->local);
+		pthread_mutex_unlock(&writer->history->lock);
+	}
+	synced = nvl_journal_writer_sync(writer, &unsaved);
+	ret = nvl_history_lock_database(writer->history, err);
 	if (ret)
 		return ret;
 	/* Until it is loaded, the file's clock is not known. */

@@ -368,5 +368,5 @@ static int run(struct nvl_journal_reader *journal, const struct nvl_args *params
 	return 0;
 }
 
-const struct nvl_journal_query nvl_link_history_query = { "history", run };
+const struct nvl_journal_query nvl_link_history_query = { "history", run, .reads_watches = true };
 NVL_JOURNAL_QUERY(nvl_link_history_query);
