@@ -40,8 +40,8 @@ void nvl_check_sensors(const struct subject *at)
 	}
 }
 
-/* A saved text's problem reads "what is wrong (a quote); what to give instead". */
-static void split_saved_problem(struct nvl_finding *finding, const char *message)
+/* A saved text's problem reads "what is wrong (a quote); what to give instead". Returns the length without that advice. */
+static size_t split_saved_problem(struct nvl_finding *finding, const char *message)
 {
 	const char *advice = strstr(strrchr(message, ')') ?: message, "; ");
 	size_t len = advice ? (size_t)(advice - message) : strlen(message);
@@ -49,9 +49,9 @@ static void split_saved_problem(struct nvl_finding *finding, const char *message
 
 	nvl_text_set(finding->action,
 		     advice ? advice + strlen("; ") : "save it again, or leave it out");
-	nvl_text_setf(finding->message, "%.*s", (int)len, message);
 	nvl_text_setf(finding->summary, "%.*s", (int)(quote ? (size_t)(quote - message) : len),
 		      message);
+	return len;
 }
 
 static void add_problem(const struct context *ctx, const struct nvl_problem *problem)
@@ -60,13 +60,16 @@ static void add_problem(const struct context *ctx, const struct nvl_problem *pro
 	struct nvl_finding *finding = nvl_finding_add(
 		ctx, history ? RULE_HISTORY_LOSS : RULE_SOURCE_FAILED,
 		history ? NVL_VERDICT_WARN : NVL_VERDICT_UNKNOWN, problem->node, problem->source);
+	const char *message = nvl_problem_message(problem);
+	size_t len = strlen(message);
 
 	nvl_text_setf(finding->suspect, "%s%s%s:", problem->source, problem->node[0] ? " on " : "",
 		      problem->node);
-	nvl_text_set(finding->summary, problem->message);
-	nvl_text_set(finding->message, problem->message);
+	nvl_text_shorten(finding->summary, sizeof(finding->summary), message);
 	if (nvl_health_of_logs(ctx->health) || ctx->health->saved.any)
-		split_saved_problem(finding, problem->message);
+		len = split_saved_problem(finding, message);
+	nvl_message_append(ctx->health, &finding->full_message, "%.*s", (int)len, message);
+	nvl_text_shorten(finding->message, sizeof(finding->message), finding->full_message);
 }
 
 bool nvl_problem_is_history_loss(const struct nvl_problem *problem)

@@ -26,7 +26,7 @@ struct open_log {
 /* The first message that another program's line holds, in one host's log. */
 struct quote {
 	char host[NVL_TEXT_SIZE];
-	char text[NVL_TEXT_SIZE];
+	char text[NVL_SENTENCE_SIZE];
 	s64 count;
 };
 
@@ -166,10 +166,10 @@ static void note_broken(struct saved_logs *logs, const struct nvl_log_line *line
 	char **mention = &logs->mentions[line->mentioned % CODE_SLOTS];
 
 	if (line->mentioned)
-		*mention = *mention ?: xstrdup(nvl_textf("%s", text).text);
+		*mention = *mention ?: xasprintf("%.1000s", text);
 	else
 		saved_stream_complain(logs->stream,
-				      "has Xid lines that are cut short or wrapped (\"%.120s\"); "
+				      "has Xid lines that are cut short or wrapped (\"%.1000s\"); "
 				      "save the log to a file instead",
 				      text);
 }
@@ -311,7 +311,7 @@ static void end_quotes(struct saved_logs *logs, struct saved_stream *stream)
 		else
 			saved_stream_complain(stream,
 					      "has a message only as another program quotes it "
-					      "(\"%.120s\"); give the kernel's log of that host",
+					      "(\"%.1000s\"); give the kernel's log of that host",
 					      (*quote)->text);
 	}
 	free(logs->quotes);
@@ -330,7 +330,7 @@ void saved_logs_end(struct saved_logs *logs, struct saved_stream *stream)
 		if (logs->mentions[code] && !logs->parsed[code])
 			saved_stream_complain(stream,
 					      "speaks of an Xid in a form that is not read "
-					      "(\"%.120s\"); give the driver's own line",
+					      "(\"%.1000s\"); give the driver's own line",
 					      logs->mentions[code]);
 		free(logs->mentions[code]);
 	}

@@ -162,10 +162,11 @@ static void check_unread(struct saved_stream *stream, const char *line)
 {
 	/* Any word may stand in a log. */
 	if ((!stream->has_log || stream->after_smi) && saved_has_fault_word(line))
-		saved_stream_complain(stream,
-				      "may show a fault in a layout that is not read (\"%.80s\"); "
-				      "give the whole output of nvidia-smi -q and nvlink -s",
-				      line);
+		saved_stream_complain(
+			stream,
+			"may show a fault in a layout that is not read (\"%.1000s\"); "
+			"give the whole output of nvidia-smi -q and nvlink -s",
+			line);
 }
 
 /* @unheard: the line's label is that of a host that has given nothing so far. */
