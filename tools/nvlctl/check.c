@@ -1,14 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* nvlctl check: one verdict, as an exit code. */
 #include <errno.h>
-#include <string.h>
 #include <unistd.h>
 
+#include "accept/accept.h"
 #include "base/clock.h"
 #include "base/worker.h"
 #include "config/config.h"
 #include "config/thresholds.h"
-#include "model/domain.h"
 #include "sampling/guard.h"
 #include "sampling/select.h"
 #include "sampling/watch.h"
@@ -46,76 +45,16 @@ static int list_thresholds(const struct nvl_thresholds *limits)
 	return 0;
 }
 
-/* By its name, or by the part before the first dot if only one host has that. */
-static const struct nvl_node *find_host(const struct nvl_snapshot *snap, const char *name)
-{
-	const struct nvl_node *found = NULL;
-	size_t len = strcspn(name, "."), matches = 0;
-
-	nvl_for_each_node(node, snap) {
-		if (!strcmp(node->name, name))
-			return node;
-		if (strcspn(node->name, ".") == len && !strncmp(node->name, name, len) &&
-		    (!name[len] || !node->name[len])) {
-			found = node;
-			matches++;
-		}
-	}
-	return matches == 1 ? found : NULL;
-}
-
-/* Scripts get a first line, and JSON, even when there is nothing to judge. */
-static void judge_nothing(struct nvl_health *health, const char *why)
-{
-	struct nvl_snapshot *empty = nvl_snapshot_new();
-
-	nvl_problem_add(empty, "no data", why);
-	nvl_health_judge(health, empty, NULL);
-	nvl_snapshot_free(empty);
-}
-
-/* A failed source may hide a fault of @own, unless it is another host's or only lists the rack. */
-static void assign_problems(struct nvl_snapshot *snap, const struct nvl_node *own)
-{
-	array_for_each(problem, snap->problems, snap->nr_problems) {
-		const struct nvl_node *owner = find_host(snap, problem->node);
-
-		if (owner ? owner == own : strcmp(problem->source, "peers"))
-			nvl_text_set(problem->node, own->name);
-	}
-}
-
-static void judge(struct nvl_health *health, struct nvl_snapshot *snap,
-		  const struct nvl_thresholds *limits, const char *only)
-{
-	const struct nvl_node *node = only ? find_host(snap, only) : NULL;
-	struct nvl_error why;
-
-	if (only && !node) {
-		nvl_error_set(&why, "the source has no host %s; nvlctl show lists its hosts", only);
-		judge_nothing(health, why.text);
-		health->simulated = nvl_snapshot_simulated(snap);
-		return;
-	}
-	if (node)
-		assign_problems(snap, node);
-	nvl_health_judge(health, snap, limits);
-	if (!node)
-		return;
-	nvl_health_narrow(health, node->name);
-	nvl_totals_init(&health->totals);
-	nvl_totals_add_node(&health->totals, node);
-}
-
 static int print_verdict(struct check *check)
 {
 	const struct nvl_settings *settings = check->settings;
 	struct nvl_health health;
 
 	if (check->snap)
-		judge(&health, check->snap, &settings->limits, nvl_arg(settings->args, "node"));
+		verdict_judge(&health, check->snap, &settings->limits,
+			      nvl_arg(settings->args, "node"));
 	else
-		judge_nothing(&health, check->err.text);
+		verdict_judge_nothing(&health, check->err.text);
 	nvl_snapshot_free(check->snap);
 	return verdict_print(settings->args, &health);
 }
@@ -178,17 +117,33 @@ static int observe(struct check *check, const struct nvl_source_config *config,
 	return ret;
 }
 
+static int check_mode_options(const struct nvl_args *args, struct nvl_error *err)
+{
+	static const char *const of_accept[] = { "output", "force", "keep-going" };
+
+	if (nvl_arg(args, "accept") && nvl_arg(args, "timeout"))
+		return nvl_fail(err, EINVAL,
+				"--accept runs for its --window, and takes no --timeout");
+	array_for_each(name, of_accept, ARRAY_SIZE(of_accept))
+		if (nvl_arg(args, *name) && !nvl_arg(args, "accept"))
+			return nvl_fail(err, EINVAL, "--%s needs --accept", *name);
+	return 0;
+}
+
 static int check_run(const struct nvl_settings *settings, struct nvl_error *err)
 {
 	struct check check = { .settings = settings, .deadline_ms = NVL_WORKER_NEVER };
 	const struct nvl_args *args = settings->args;
 	struct nvl_source_config config;
-	int ret = nvl_settings_need(settings, NVL_SETTINGS_LIMITS, err);
+	int ret = nvl_settings_need(settings, NVL_SETTINGS_LIMITS, err) ?:
+			  check_mode_options(args, err);
 
 	if (ret)
 		return ret;
 	if (nvl_arg(args, "list-thresholds"))
 		return list_thresholds(&settings->limits);
+	if (nvl_arg(args, "accept"))
+		return accept_run(settings, err);
 	ret = nvl_source_configure(&config, settings, err) ?:
 		      nvl_arg_duration(args, "timeout", 0, INT32_MAX, &check.timeout_ms, err);
 	if (ret)
@@ -212,6 +167,10 @@ static const struct nvl_option check_options[] = {
 	{ "window", "SECONDS", "how far back to look (1h); with no daemon, how long to watch (2)" },
 	{ "timeout", "SECONDS", "give a verdict within this time, whatever hangs (no limit)" },
 	{ "node", "NAME", "give the verdict on this host alone; its rack tells cause from victim" },
+	{ "accept", NULL, "burn-in test: watch for --window (8h) under load, and write a record" },
+	{ "keep-going", NULL, "with --accept: watch the whole window even after a failure" },
+	{ "output", "FILE", "with --accept: write the record to FILE; - is standard output", 'o' },
+	{ "force", NULL, "with --accept: overwrite FILE if it exists", 'f' },
 	NVL_THRESHOLD_OPTION,
 	{ "list-thresholds", NULL, "print the limits in force, and where the defaults are from" },
 	NVL_OPTION_CONFIG,

@@ -31,7 +31,13 @@
 	X(odd_clique_trays, 1, 8, "warn if at most this many trays stand apart in a clique",    \
 	  "ours")                                                                               \
 	X(incident_seconds, 60, 86400, "symptoms this close in time may share a cause", "ours") \
-	X(xid_hold_seconds, 3600, 3600, "an Xid that is not fatal counts this long", "ours")
+	X(xid_hold_seconds, 3600, 3600, "an Xid that is not fatal counts this long", "ours")    \
+	X(accept_load_percent, 20, 100,                                                         \
+	  "--accept: a link is under load from this share of capacity", "ours")                 \
+	X(accept_time_percent, 80, 100,                                                         \
+	  "--accept: links must be under load for this share of the window", "ours")            \
+	X(accept_gap_seconds, 30, 3600, "--accept: data may be missing for this long in all",   \
+	  "ours")
 
 /* INFINITY ("off") turns a limit off. */
 #define NVL_THRESHOLD_MEMBER(name, ...) double name;
