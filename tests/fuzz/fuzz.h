@@ -43,5 +43,7 @@ void fuzz_check_snapshot(const struct nvl_snapshot *snap);
  */
 typedef const char *fuzz_server(const struct nvl_http_request *request, void *context);
 void fuzz_remote_source(const char *option, int reads, fuzz_server *serve, void *context);
+/* For a target that makes its own requests. */
+void fuzz_serve(fuzz_server *serve, void *context);
 
 #endif

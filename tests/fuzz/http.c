@@ -107,6 +107,12 @@ char *nvl_http_escape(const char *text)
 	return xstrdup("query");
 }
 
+void fuzz_serve(fuzz_server *serve, void *context)
+{
+	server = serve;
+	server_context = context;
+}
+
 void fuzz_remote_source(const char *option, int reads, fuzz_server *serve, void *context)
 {
 	struct nvl_args args = {};
@@ -115,8 +121,7 @@ void fuzz_remote_source(const char *option, int reads, fuzz_server *serve, void 
 	struct nvl_source *source;
 	struct nvl_error err;
 
-	server = serve;
-	server_context = context;
+	fuzz_serve(serve, context);
 	nvl_args_add(&args, "config", "/dev/null");
 	nvl_args_add(&args, option, "http://127.0.0.1:1");
 	nvl_settings_load(&settings, &args);

@@ -84,8 +84,15 @@ static bool is_acknowledged(const struct exported *at)
 	const struct nvl_ack_matches *all = &at->outline->matches;
 
 	return array_find(match, all->list, all->count,
-			  match->left_ms && (covers_suspect(match, at) ||
-					     (is_effect(match, at) && has_no_news(match, at))));
+			  match->left_ms && covers_suspect(match, at));
+}
+
+static bool is_acknowledged_effect(const struct exported *at)
+{
+	const struct nvl_ack_matches *all = &at->outline->matches;
+
+	return array_find(match, all->list, all->count,
+			  match->left_ms && is_effect(match, at) && has_no_news(match, at));
 }
 
 static bool is_repaired(const struct exported *at)
@@ -113,6 +120,7 @@ struct remainder {
 	const struct prom_fault *worst;
 	struct nvl_map counted; /* several trays may report one finding */
 	struct nvl_map acknowledged;
+	bool effects; /* acknowledged ones, which an opened rack folds into their cause */
 };
 
 static bool is_new(struct nvl_map *seen, const struct prom_fault *fault)
@@ -143,6 +151,10 @@ static void judge_findings(struct exported at, struct tally *tally)
 				tally->summary.acknowledged += is_new(&left.acknowledged, fault);
 				continue;
 			}
+			if (is_acknowledged_effect(&at)) {
+				left.effects = true;
+				continue;
+			}
 			findings += is_new(&left.counted, fault);
 			if (nvl_verdict_worse(left.verdict, fault->severity) != left.verdict)
 				left.worst = fault;
@@ -151,6 +163,7 @@ static void judge_findings(struct exported at, struct tally *tally)
 	}
 	nvl_map_clear(&left.counted, NULL);
 	nvl_map_clear(&left.acknowledged, NULL);
+	tally->summary.acknowledged = tally->summary.acknowledged ?: left.effects;
 	/* A verdict that these findings do not explain, as when series are dropped, has to stand. */
 	if (nvl_verdict_worse(left.exported, tally->summary.verdict) != left.exported)
 		return;
