@@ -24,6 +24,13 @@ static bool is_over_by(const struct nvl_incident *incident, const struct worst *
 	return has_present && !worst->current && incident->last_seen_ms == NVL_UNKNOWN;
 }
 
+/* A link is mended first, and its repair is recorded a moment later. */
+static bool still_counted(const struct nvl_incident *incident, s64 time_ms)
+{
+	return incident->cleared_ms == NVL_UNKNOWN ||
+	       incident->cleared_ms + (incident->end == NVL_END_RECOVERED ? SETTLE_MS : 0) >= time_ms;
+}
+
 static void note_repair(struct nvl_incident *incident, const struct declaration *repair)
 {
 	incident->repaired_ms = repair->time_ms;
@@ -43,12 +50,12 @@ static void apply_repair(struct nvl_incidents *incidents, struct worst **worsts,
 		    !is_over_by(incident, worsts[incident - incidents->list], has_present, time_ms))
 			continue;
 		last = incident;
-		if ((u64)incident->cleared_ms < (u64)time_ms)
+		if (!still_counted(incident, time_ms))
 			continue;
 		note_repair(incident, repair);
 		incident->end = NVL_END_REPAIRED;
 		incident->ended_ms = (s64)min((u64)incident->ended_ms, (u64)time_ms);
-		incident->cleared_ms = time_ms;
+		incident->cleared_ms = (s64)min((u64)incident->cleared_ms, (u64)time_ms);
 		incident->last_seen_ms = NVL_UNKNOWN;
 		applied = true;
 	}
