@@ -8,6 +8,7 @@
 #define SECOND_MS 1000LL
 #define MINUTE_MS (60 * SECOND_MS)
 #define RACK "gb200-nvl72"
+#define SECONDARY "RLW_SRC_TRACK Nonfatal XC1 i0 Link 12 (0x040988e2 0x8)"
 
 #define test(name) cmocka_unit_test_setup_teardown(name, setup, teardown)
 
@@ -190,8 +191,7 @@ static void log_xid(struct nvl_node *node, size_t gpu, s64 code, const char *tex
 static void log_effects(struct nvl_snapshot *snap)
 {
 	for (size_t tray = 0; tray < 3; tray++)
-		log_xid(&snap->nodes[tray], 0, 145,
-			"RLW_SRC_TRACK Nonfatal XC1 i0 Link 12 (0x040988e2 0x8)");
+		log_xid(&snap->nodes[tray], 0, 145, SECONDARY);
 }
 
 static void change_once(void (*change)(struct nvl_snapshot *snap))
@@ -225,6 +225,21 @@ static void two_faults_within_an_hour_each_have_their_victims(void **state)
 	change_once(lose_gpu_of_tray5);
 	run_for(2 * NVL_HISTORY_MS, 30 * MINUTE_MS);
 	expect("link-down tray14 gpu3 nvlink11+71;gpu-lost tray05 gpu1+3;");
+}
+
+static void log_effects_on_tray14(struct nvl_snapshot *snap)
+{
+	log_effects(snap);
+	log_xid(&snap->nodes[14], 0, 145, SECONDARY);
+}
+
+static void effects_that_come_before_their_cause_are_no_incident_of_their_own(void **state)
+{
+	play(RACK, 0, 10 * SECOND_MS, 5 * SECOND_MS);
+	change_once(log_effects_on_tray14);
+	run_for(15 * SECOND_MS, 15 * SECOND_MS);
+	play(RACK ":link-down", 0, 10 * SECOND_MS, 5 * SECOND_MS);
+	expect("link-down tray14 gpu3 nvlink11+71;");
 }
 
 static size_t gpus_cut;
@@ -288,6 +303,7 @@ int main(void)
 		test(a_fault_that_returns_after_hours_is_another_incident),
 		test(bursts_of_errors_with_no_cause_in_view_are_one_incident),
 		test(two_faults_within_an_hour_each_have_their_victims),
+		test(effects_that_come_before_their_cause_are_no_incident_of_their_own),
 		test(a_switch_that_fails_and_returns_in_steps_is_one_incident),
 		test(the_snapshot_of_an_incident_holds_what_a_ticket_needs),
 	};

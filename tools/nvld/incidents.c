@@ -25,6 +25,9 @@ static struct nvl_snapshot *look_at_host(void *context)
 	if (!incidents->started || (view->journal && nvl_journal_writer_unread(view->journal)))
 		return NULL;
 	snap = view_snapshot(view, NVL_HISTORY_MS);
+	/* Its ages count from now, and its times from a sample that may be old. */
+	snap->time_ms = nvl_wall_ms();
+	snap->clock_ms = nvl_monotonic_ms();
 	/* A replay's faults are not of this time. */
 	if (!snap->replayed)
 		return snap;

@@ -114,7 +114,7 @@ int nvl_incidents_gather(struct nvl_incidents *incidents,
 			break;
 		from_ms = max(earliest_needed(incidents) - MARGIN_MS, 0LL);
 	}
-	incidents->time_ms = nvl_wall_ms();
+	incidents->time_ms = now_ms;
 	incidents->simulated = nvl_answers_simulated(&incidents->answers);
 	nvl_incidents_merge(incidents, request->now);
 	note_unwatched(incidents);

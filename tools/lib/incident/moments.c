@@ -136,15 +136,20 @@ static void add_match(struct moment *moment, const struct past_host *host,
 
 static void match_host(struct moment *moment, const struct past_host *host)
 {
-	array_for_each(entry, host->state.entries.list, host->state.entries.count) {
-		const struct episode *episode = nvl_episode_find(host->timeline, entry->episode);
+	struct evidence_entry entry = {};
+
+	array_for_each(own, host->state.entries.list, host->state.entries.count) {
+		const struct episode *episode = nvl_episode_find(host->timeline, own->episode);
 
 		if (episode)
-			add_match(moment, host, episode, entry);
+			add_match(moment, host, episode, own);
 	}
+	/* Effects may come before their cause is seen, and the host's finding is then the cause's. */
+	for_each_episode(episode, host->timeline)
+		if (episode->kind == EPISODE_EFFECT &&
+		    episode->cleared_ms == host->evidence->time_ms)
+			add_match(moment, host, episode, &entry);
 	if (host->silence) {
-		struct evidence_entry entry = {};
-
 		nvl_text_setf(entry.key, "tray-silent:%s", host->timeline->host);
 		add_match(moment, host, host->silence, &entry);
 	}
@@ -385,7 +390,7 @@ void nvl_merge_judge(struct merge *merge, const struct nvl_snapshot *now)
 	judge_all_past(&moment);
 	if (now) {
 		nvl_past_rack_seek_latest(&rack);
-		moment.time_ms = now->time_ms;
+		moment.time_ms = merge->now_ms;
 		moment.anchor = NULL;
 		moment.present = true;
 		take_verdict(&moment, &present);
