@@ -1,37 +1,25 @@
 # SPDX-License-Identifier: GPL-2.0
 """nvltop's controls for a recording."""
-import json
-import subprocess
-import time
-
 import pytest
 
 from harness import devices, show
+from harness.recorded import clock, write_recording
 from harness.tmux import Terminal
 
-START = 1_800_000_000
 FRAMES = [*range(40), *range(390, 401)]  # seconds
 FAULT_AT = 25
 
 
 @pytest.fixture(scope="module")
 def recording(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("replay")
     snapshot = show("--sim", "dgx-b200")
-    for second in FRAMES:
-        snapshot["time_ms"] = snapshot["nodes"][0]["time_ms"] = (START + second) * 1000
-        if second == FAULT_AT:
-            devices(snapshot)[3]["ports"][7]["state"] = "down"
-        line = {"time_ms": snapshot["time_ms"], "version": 1, "format": "nvlfabric-recording",
-                "snapshot": snapshot}
-        (folder / str(second)).write_text(json.dumps(line, separators=(",", ":")) + "\n")
-    with open(folder / "host.nvlrec", "wb") as out:
-        subprocess.run(["zstd", "-qc", *map(str, FRAMES)], cwd=folder, stdout=out, check=True)
-    return folder / "host.nvlrec"
 
-
-def clock(second):
-    return time.strftime("%H:%M:%SZ", time.gmtime(START + second))
+    def frames():
+        for second in FRAMES:
+            if second == FAULT_AT:
+                devices(snapshot)[3]["ports"][7]["state"] = "down"
+            yield second, snapshot
+    return write_recording(tmp_path_factory.mktemp("replay") / "host.nvlrec", frames())
 
 
 @pytest.fixture

@@ -84,7 +84,7 @@ static bool note(struct causes *causes, const struct nvl_finding *finding, s64 t
 static bool is_worth_a_stop(const struct nvl_health *health, const struct nvl_finding *finding)
 {
 	/* A gap in our own data blames no part, and a suspect that was reset has only victims left. */
-	if (finding->scope == NVL_SCOPE_SOURCE || finding->cleared)
+	if (finding->scope == NVL_SCOPE_SOURCE || finding->cleared || nvl_finding_acknowledged(finding))
 		return false;
 	return !is_effect(finding) || !shows_cause(health, finding->domain);
 }

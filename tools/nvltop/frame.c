@@ -144,6 +144,7 @@ static void draw_status(const struct top *top, struct area line)
 {
 	const struct nvl_health *health = &top->scene.health;
 	const struct nvl_finding *worst = health->nr_findings ? health->findings : NULL;
+	size_t nr_acknowledged = health->nr_findings - top->scene.nr_counted;
 
 	if (*top->notice) {
 		draw_text(&line, STYLE_STRONG, " %s", top->notice);
@@ -156,8 +157,18 @@ static void draw_status(const struct top *top, struct area line)
 		return;
 	}
 	canvas_target(line, 'f', false);
-	if (health->nr_findings > 1)
-		draw_right(&line, STYLE_STRONG, " +%zu more ", health->nr_findings - 1);
+	if (!top->scene.nr_counted) {
+		draw_look(&line, verdict_look(health->verdict));
+		cut_left(&line, 1);
+		if (nr_acknowledged > 1)
+			draw_right(&line, STYLE_DIM, " +%zu more ", nr_acknowledged - 1);
+		draw_finding(&line, worst);
+		return;
+	}
+	if (nr_acknowledged)
+		draw_right(&line, STYLE_DIM, " %zu ACK ", nr_acknowledged);
+	if (top->scene.nr_counted > 1)
+		draw_right(&line, STYLE_STRONG, " +%zu more ", top->scene.nr_counted - 1);
 	draw_finding(&line, worst);
 	if (scene_lacks_links(&top->scene, worst))
 		draw_text(&line, STYLE_PLAIN, ": f opens it");

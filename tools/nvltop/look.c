@@ -9,6 +9,7 @@
 #define RATE_WIDTH 9 /* "41.2 GB/s" */
 #define BARE_RATE_WIDTH 4
 #define MIN_BAR_WIDTH 4
+#define MAX_REASON_WIDTH 24
 #define VENDOR "NVIDIA "
 
 const struct sign_info signs[NR_SIGNS] = {
@@ -25,6 +26,8 @@ const struct sign_info signs[NR_SIGNS] = {
 	[SIGN_UNUSED] = { { "-", STYLE_DIM }, "unused", "not wired, by design" },
 	[SIGN_MIG] = { { "m", STYLE_DIM }, "mig", "off under MIG" },
 };
+
+const struct look acknowledged_cell = { "a", STYLE_BADGE_UNKNOWN };
 
 static enum sign device_sign(const struct nvl_device *dev)
 {
@@ -67,10 +70,19 @@ enum sign link_sign(const struct scene *scene, struct part link)
 	}
 }
 
+static bool is_acknowledged(const struct scene *scene, struct part link, enum sign sign)
+{
+	const struct nvl_finding *finding = sign <= SIGN_LOST ? scene_fault(scene, link) : NULL;
+
+	return finding && nvl_finding_acknowledged(finding);
+}
+
 struct look sign_look(const struct scene *scene, struct part link, enum sign sign)
 {
 	struct look look = signs[sign].cell;
 
+	if (is_acknowledged(scene, link, sign))
+		return acknowledged_cell;
 	if (sign == SIGN_FAULTY)
 		look.style = verdict_look(scene_fault(scene, link)->severity).style;
 	return look;
@@ -85,7 +97,7 @@ struct look link_state(const struct scene *scene, struct part link)
 	if (sign == SIGN_FAULTY)
 		return (struct look){ link.port->state == NVL_PORT_STATE_UP ? "up !" : "sleep !",
 				      sign_look(scene, link, sign).style };
-	return (struct look){ signs[sign].word, signs[sign].cell.style };
+	return (struct look){ signs[sign].word, sign_look(scene, link, sign).style };
 }
 
 struct look verdict_look(enum nvl_verdict verdict)
@@ -100,11 +112,31 @@ struct look verdict_look(enum nvl_verdict verdict)
 	return looks[verdict];
 }
 
-enum style verdict_style(enum nvl_verdict verdict)
+struct look finding_look(const struct nvl_finding *finding)
 {
-	if (verdict == NVL_VERDICT_FAIL)
+	if (nvl_finding_acknowledged(finding))
+		return (struct look){ " ACK ", acknowledged_cell.style };
+	return verdict_look(finding->severity);
+}
+
+enum style finding_style(const struct nvl_finding *finding)
+{
+	if (nvl_finding_acknowledged(finding))
+		return STYLE_STRONG;
+	if (finding->severity == NVL_VERDICT_FAIL)
 		return STYLE_FAIL;
-	return verdict == NVL_VERDICT_WARN ? STYLE_WARN : STYLE_STRONG;
+	return finding->severity == NVL_VERDICT_WARN ? STYLE_WARN : STYLE_STRONG;
+}
+
+struct nvl_sentence acknowledged_text(const struct nvl_finding *finding)
+{
+	const struct nvl_acknowledged *ack = &finding->acknowledged;
+	struct nvl_sentence out;
+
+	nvl_text_setf(out.text, "Acknowledged%s%s until %s (%s left): %s", *ack->user ? " by " : "",
+		      ack->user, nvl_time_text(ack->until_ms).text,
+		      nvl_duration_text(ack->left_ms).text, ack->reason);
+	return out;
 }
 
 double link_errors(struct part link)
@@ -254,11 +286,26 @@ void draw_errors(struct area line, double errors)
 		draw_right(&line, STYLE_DIM, "%s", count_text(errors).text);
 }
 
+void draw_acknowledged(struct area *line, const struct nvl_finding *finding)
+{
+	const struct nvl_acknowledged *ack = &finding->acknowledged;
+	struct area reason;
+
+	if (!nvl_finding_acknowledged(finding))
+		return;
+	draw_text(line, STYLE_DIM, "[");
+	reason = cut_left(line, min(text_width(ack->reason), max(line->width / 3, MAX_REASON_WIDTH)));
+	draw_text(&reason, STYLE_PLAIN, "%s", ack->reason);
+	draw_text(line, STYLE_DIM, ", %s left] ", nvl_duration_text(ack->left_ms).text);
+}
+
 void draw_finding(struct area *line, const struct nvl_finding *finding)
 {
-	draw_look(line, verdict_look(finding->severity));
-	draw_text(line, verdict_style(finding->severity), " %s", finding->suspect);
-	draw_text(line, STYLE_PLAIN, " %s", finding->summary);
+	draw_look(line, finding_look(finding));
+	draw_text(line, finding_style(finding), " %s", finding->suspect);
+	draw_text(line, STYLE_PLAIN, " ");
+	draw_acknowledged(line, finding);
+	draw_text(line, STYLE_PLAIN, "%s", finding->summary);
 }
 
 bool draw_no_data(struct area *line, struct part part)

@@ -37,6 +37,8 @@ struct sign_info {
 };
 
 extern const struct sign_info signs[NR_SIGNS];
+/* Replaces the sign of a link's fault, if that is acknowledged. */
+extern const struct look acknowledged_cell;
 
 enum sign link_sign(const struct scene *scene, struct part link);
 /* The cell of a link that has a sign, in the colour of its finding. */
@@ -44,7 +46,11 @@ struct look sign_look(const struct scene *scene, struct part link, enum sign sig
 /* "up", "down"; but "stale" or "lost" if that is only the last state known. */
 struct look link_state(const struct scene *scene, struct part link);
 struct look verdict_look(enum nvl_verdict verdict);
-enum style verdict_style(enum nvl_verdict verdict);
+/* The badge of its severity, or a grey one if it is acknowledged; and the style of its suspect. */
+struct look finding_look(const struct nvl_finding *finding);
+enum style finding_style(const struct nvl_finding *finding);
+/* "Acknowledged by ann until 2026-03-15T12:00:00Z (13 days left): RMA-123" */
+struct nvl_sentence acknowledged_text(const struct nvl_finding *finding);
 
 /* Growth of the error counters within the window. NaN if the link has none, or no history. */
 double link_errors(struct part link);
@@ -66,6 +72,8 @@ void draw_look(struct area *line, struct look look);
 /* The rate and a bar against capacity. Where both just fit, the rate is GB/s without its unit. */
 void draw_rate(struct area line, enum style style, double rate, double capacity);
 void draw_errors(struct area line, double errors);
+/* "[RMA-123, 13 days left] ", or nothing if it is not acknowledged. */
+void draw_acknowledged(struct area *line, const struct nvl_finding *finding);
 /* "FAIL tray01 gpu1 nvlink5 down for 42 s" */
 void draw_finding(struct area *line, const struct nvl_finding *finding);
 /* Why a host, or else a device, gives no data, and for how long. Nothing if it does. */

@@ -9,11 +9,13 @@
 
 #include "base/clock.h"
 #include "config/thresholds.h"
+#include "days.h"
 #include "footprint.h"
 #include "format/findings.h"
 #include "format/report.h"
 #include "frame.h"
 #include "input.h"
+#include "past.h"
 #include "replay.h"
 #include "sampling/guard.h"
 #include "sampling/select.h"
@@ -157,7 +159,7 @@ static int watch(struct top *top, const struct nvl_args *args, struct nvl_error 
 /* A task that a dead host or disk holds up still uses the settings, so nothing may be freed. */
 static void stop_tasks(int status, const struct nvl_error *err)
 {
-	if (replay_stop())
+	if (days_stop() && past_stop() && replay_stop())
 		return;
 	if (status)
 		nvl_log("%s", err->text);

@@ -25,16 +25,20 @@ size_t host_gpus(const struct nvl_node *node, const struct nvl_device **gpus)
 	return count;
 }
 
+static const struct nvl_port *find_port(const struct nvl_device *dev, const char *name)
+{
+	if (!dev || !*name)
+		return NULL;
+	return array_find(port, dev->ports, dev->nr_ports, !strcmp(nvl_port_name(port).text, name));
+}
+
 struct part scene_locate(const struct scene *scene, const char *node, const char *device,
 			 const char *port)
 {
 	struct part part = { .node = nvl_node_find(scene->snap, node) };
 
 	part.dev = nvl_device_find(part.node, device);
-	if (part.dev && *port)
-		nvl_for_each_port(each, part.dev)
-			if (!strcmp(nvl_port_name(each).text, port))
-				part.port = each;
+	part.port = find_port(part.dev, port);
 	return part;
 }
 
@@ -76,6 +80,7 @@ static int compare_blames(const void *left, const void *right)
 static void index_findings(struct scene *scene)
 {
 	nvl_for_each_finding(finding, &scene->health) {
+		scene->nr_counted += !nvl_finding_acknowledged(finding);
 		if (finding->scope == NVL_SCOPE_SOURCE)
 			continue;
 		if (!finding->cleared)
@@ -161,7 +166,7 @@ static void resolve(struct scene *scene)
 		at->node = scene->domain->nodes[0];
 	if (!at->dev && at->node && host_gpus(at->node, gpus))
 		at->dev = gpus[0];
-	at->port = nvl_port_find(at->dev, scene->wanted.kind, scene->wanted.index);
+	at->port = find_port(at->dev, *scene->wanted.port ? scene->wanted.port : "nvlink0");
 	if (!at->port && at->dev && at->dev->nr_ports)
 		at->port = at->dev->ports;
 }
@@ -193,10 +198,8 @@ void scene_select(struct scene *scene, struct part part)
 	nvl_text_set(scene->wanted.node, part.node->name);
 	if (part.dev)
 		nvl_text_set(scene->wanted.device, part.dev->name);
-	if (part.port) {
-		scene->wanted.kind = part.port->kind;
-		scene->wanted.index = part.port->index;
-	}
+	if (part.port)
+		nvl_text_set(scene->wanted.port, nvl_port_name(part.port).text);
 	resolve(scene);
 	nvl_text_set(scene->wanted.domain, scene->domain->id);
 }
@@ -206,6 +209,15 @@ void scene_select_domain(struct scene *scene, const char *id)
 	if (!scene->domain || strcmp(scene->domain->id, id) != 0)
 		nvl_text_set(scene->wanted.node, "");
 	nvl_text_set(scene->wanted.domain, id);
+	resolve(scene);
+}
+
+void scene_select_place(struct scene *scene, const char *domain, const struct nvl_place *at)
+{
+	nvl_text_set(scene->wanted.domain, domain);
+	nvl_text_set(scene->wanted.node, at->node);
+	nvl_text_set(scene->wanted.device, at->device);
+	nvl_text_set(scene->wanted.port, at->port);
 	resolve(scene);
 }
 

@@ -17,6 +17,7 @@ struct scene {
 	const struct nvl_snapshot *snap; /* NULL until the first arrives */
 	struct nvl_domains domains;
 	struct nvl_health health;
+	size_t nr_counted; /* the findings after these are acknowledged */
 	struct blame *blames;
 	size_t nr_blames;
 
@@ -29,8 +30,7 @@ struct scene {
 		char domain[NVL_TEXT_SIZE];
 		char node[NVL_TEXT_SIZE];
 		char device[NVL_TEXT_SIZE];
-		enum nvl_port_kind kind;
-		s64 index;
+		char port[NVL_TEXT_SIZE];
 	} wanted;
 };
 
@@ -42,6 +42,8 @@ void scene_clear(struct scene *scene);
 /* Where @part has NULLs, the same device and link stay selected if the new host has them. */
 void scene_select(struct scene *scene, struct part part);
 void scene_select_domain(struct scene *scene, const char *id);
+/* A link by name. It need not be here yet, as in a domain of which only the sums are known. */
+void scene_select_place(struct scene *scene, const char *domain, const struct nvl_place *at);
 /* The first GPU of the selected domain. */
 void scene_select_first(struct scene *scene);
 /* The suspect or, if that is a switch or a domain, its first victim. */

@@ -74,8 +74,8 @@ bool table_row(struct table *table, int row, struct area *cells)
 
 	if (row >= table->nr_rows || !line.height)
 		return false;
-	line.selected = row == table->cursor;
-	canvas_target(line, row, line.selected);
+	line.selected = row == table->cursor && !table->unfocused;
+	canvas_target(line, table->first_item + row, line.selected);
 	fill = line;
 	if (line.selected)
 		draw_repeat(&fill, STYLE_SELECTED, " ", fill.width);

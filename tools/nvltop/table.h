@@ -21,6 +21,9 @@ struct table {
 	int cursor;
 	const struct column *sorted; /* marked in the heading, or NULL */
 	bool ascending;
+	/* For two tables in one view. */
+	bool unfocused; /* its cursor is not drawn */
+	int first_item; /* added to the targets of its rows */
 
 	/* As last drawn. */
 	int nr_rows;

@@ -96,7 +96,7 @@ void top_follow(struct top *top)
 
 	if (top->user_moved)
 		return;
-	nvl_for_each_finding(finding, &scene->health) {
+	array_for_each(finding, scene->health.findings, scene->nr_counted) {
 		/* A gap blames no part, and every host has one until its second sample. */
 		if (finding->scope == NVL_SCOPE_SOURCE)
 			continue;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "plot.h"
+#include "service.h"
 #include "table.h"
 #include "top.h"
 
@@ -72,11 +73,14 @@ static void add_node(const struct scene *scene, size_t domain_row, const struct 
 	enum nvl_verdict verdict = nvl_health_node_verdict(&scene->health, node->name);
 	const struct nvl_device *gpus[NVL_MAX_DEVICES];
 	size_t count = nvl_node_gpus(node, gpus);
+	struct nvl_health counted = scene->health;
 
+	/* An acknowledged fault still keeps jobs off its tray, but changes no partition's verdict. */
+	counted.nr_findings = scene->nr_counted;
 	entries[domain_row].usable += count && usable(verdict);
 	for (size_t i = 0; i < count; i++) {
 		struct entry *entry;
-		bool counted = false;
+		bool seen = false;
 
 		if (gpus[i]->fabric.clique_id < 0)
 			continue;
@@ -84,10 +88,11 @@ static void add_node(const struct scene *scene, size_t domain_row, const struct 
 		nvl_totals_add_device(&entry->totals, gpus[i]);
 		entry->totals.lacks_link_states |= nvl_device_lacks_link_states(node, gpus[i]);
 		for (size_t earlier = 0; earlier < i; earlier++)
-			counted |= gpus[earlier]->fabric.clique_id == entry->clique;
-		entry->totals.nodes += !counted;
-		entry->usable += !counted && usable(verdict);
-		entry->verdict = nvl_verdict_worse(entry->verdict, verdict);
+			seen |= gpus[earlier]->fabric.clique_id == entry->clique;
+		entry->totals.nodes += !seen;
+		entry->usable += !seen && usable(verdict);
+		entry->verdict = nvl_verdict_worse(entry->verdict,
+						   nvl_health_node_verdict(&counted, node->name));
 		entry->first = entry->first ?: node;
 	}
 }
@@ -157,7 +162,8 @@ static void draw_entry(const struct scene *scene, const struct entry *entry, str
 		draw_text(&cells[SYSTEM], STYLE_PLAIN, "%s", domain_title(entry->domain));
 	}
 	/* Sums say how many hosts are live, but not how many of those are healthy. */
-	if (entry->usable < 0 && !usable(entry->verdict))
+	if (entry->usable < 0 &&
+	    (!usable(entry->verdict) || entry->domain->summary->acknowledged > 0))
 		draw_right(&cells[TRAYS], STYLE_WARN, "<=%lld/%lld", totals->nodes_live,
 			   totals->nodes);
 	else
@@ -175,12 +181,16 @@ static void draw_entry(const struct scene *scene, const struct entry *entry, str
 		   nvl_rate_text(totals->rx_bytes_per_sec).text);
 
 	if (entry->domain->summary) {
+		if (entry->domain->summary->acknowledged > 0)
+			draw_right(&cells[FINDING], STYLE_DIM, " %lld ACK",
+				   entry->domain->summary->acknowledged);
 		draw_text(&cells[FINDING], STYLE_PLAIN, "%s", entry->domain->summary->reason);
 		return;
 	}
 	nvl_for_each_finding(finding, &scene->health) {
 		if (entry->clique < 0 && !strcmp(finding->domain, entry->domain->id)) {
-			draw_text(&cells[FINDING], STYLE_PLAIN, "%s %s", finding->suspect,
+			draw_text(&cells[FINDING], STYLE_PLAIN, "%s%s %s",
+				  nvl_finding_acknowledged(finding) ? "ACK " : "", finding->suspect,
 				  finding->summary);
 			break;
 		}
@@ -192,6 +202,8 @@ static struct {
 	char id[NVL_TEXT_SIZE];
 	s64 clique;
 } held;
+
+static bool in_service_list; /* the cursor is there, and not among the domains */
 
 static void hold(int row)
 {
@@ -206,6 +218,7 @@ static void domains_draw(struct top *top, struct area area)
 	struct area cells[ARRAY_SIZE(columns)], plots;
 	const struct nvl_domain *domain;
 	struct series series;
+	int service_rows = service_height(&top->scene);
 
 	gather(&top->scene);
 	if (!nr_entries) {
@@ -217,6 +230,12 @@ static void domains_draw(struct top *top, struct area area)
 		if (!strcmp(entry->domain->id, held.id) &&
 		    (entry->clique < 0 || entry->clique == held.clique))
 			table.cursor = (int)(entry - entries);
+
+	/* A fleet too long for the screen still leaves the list a third of it. */
+	service_rows = min(service_rows, max(area.height - (int)nr_entries - 2, area.height / 3));
+	in_service_list &= service_rows && top->scene.health.nr_risks;
+	table.unfocused = in_service_list;
+	service_draw(&top->scene, cut_bottom(&area, service_rows), in_service_list);
 
 	plots = area;
 	if (area.height >= (int)nr_entries + 2 + MIN_PLOT_HEIGHT)
@@ -243,7 +262,8 @@ static void domains_enter(struct top *top)
 
 static void domains_click(struct top *top, int item)
 {
-	if (item < 0 || !nr_entries)
+	in_service_list = service_click(item);
+	if (item < 0 || !nr_entries || in_service_list)
 		return;
 	hold(item);
 	scene_select_domain(&top->scene, held.id);
@@ -251,6 +271,12 @@ static void domains_click(struct top *top, int item)
 
 static bool domains_key(struct top *top, int key)
 {
+	if (key == 's') {
+		in_service_list = !in_service_list;
+		return true;
+	}
+	if (in_service_list)
+		return service_key(top, key);
 	if (!nr_entries || (key != KEY_ENTER && !table_key(&table, key)))
 		return false;
 	domains_click(top, table.cursor);
@@ -268,6 +294,7 @@ static bool domains_key(struct top *top, int key)
 const struct view domains_view = {
 	.name = "Domains",
 	.hints = (const struct hint[]){ { "Enter", "open", KEY_ENTER },
+					{ "s", "service list", 's' },
 					{ "/", "find", '/' },
 					{ "p", "pause", 'p' },
 					{ "Tab", "view", '\t' },

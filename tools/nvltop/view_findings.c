@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Findings, cleared faults, events and then the checks in one list, with the detail of one below. */
-#include <stdlib.h>
-
+/* Findings, past incidents, events and then the checks in one list, with the detail of one below. */
+#include "base/clock.h"
 #include "checks.h"
-#include "events.h"
+#include "detail.h"
+#include "replay.h"
 #include "table.h"
 #include "top.h"
 
@@ -13,6 +13,7 @@
 enum {
 	KIND,
 	AGE,
+	BEGAN,
 	PART,
 	WHAT
 };
@@ -20,117 +21,152 @@ enum {
 static const struct column columns[] = {
 	[KIND] = { "kind", 9 },
 	[AGE] = { "age", 7, 0, true },
+	[BEGAN] = { "time", 20, 0, false, 130 },
 	[PART] = { "part", 21, 1 },
 	[WHAT] = { "what", 37, 6 },
 };
 
 static struct table table = TABLE(columns);
-static struct host_event *events;
-static size_t nr_events;
+static struct items items;
+static const struct past *past; /* as last drawn */
 
-struct item {
-	bool is_finding;
-	bool cleared;
-	union {
-		const struct nvl_finding *finding;
-		const struct host_event *entry;
-	};
-};
-
-static struct item item_at(const struct nvl_health *health, size_t row)
+/* In a replay, an incident may lie ahead. */
+static void draw_age(const struct scene *scene, struct area *cells, s64 age_ms, s64 time_ms)
 {
-	if (row < health->nr_findings)
-		return (struct item){ .is_finding = true, .finding = &health->findings[row] };
-	row -= health->nr_findings;
-	if (row < health->nr_cleared)
-		return (struct item){ true, true, .finding = &health->cleared[row] };
-	return (struct item){ .entry = &events[row - health->nr_cleared] };
-}
-
-static void draw_place(struct area *line, enum style style, const char *node, const char *device,
-		       const char *port)
-{
-	draw_text(line, style, "%s%s%s%s%s", node, *device ? " " : "", device, *port ? " " : "",
-		  port);
-}
-
-static void draw_item(struct item item, struct area *cells)
-{
-	if (item.is_finding) {
-		enum nvl_verdict severity = item.cleared ? NVL_VERDICT_PASS :
-							   item.finding->severity;
-
-		draw_look(&cells[KIND], item.cleared ? (struct look){ " cleared", STYLE_DIM } :
-						       verdict_look(severity));
-		draw_right(&cells[AGE], STYLE_DIM, "%s",
-			   nvl_duration_text(item.finding->age_ms).text);
-		draw_text(&cells[PART], verdict_style(severity), "%s", item.finding->suspect);
-		draw_text(&cells[WHAT], STYLE_PLAIN, "%s", item.finding->summary);
-	} else {
-		const struct nvl_event *event = item.entry->event;
-
-		draw_text(&cells[KIND], STYLE_DIM, " event");
-		draw_right(&cells[AGE], STYLE_DIM, "%s",
-			   nvl_duration_text(event_age_ms(item.entry)).text);
-		draw_place(&cells[PART], STYLE_PLAIN, item.entry->node->name,
-			   *event->device ? event->device : event->pci, event->port);
-		draw_event(&cells[WHAT], event);
-	}
-}
-
-/* The row after the last item is that of the checks. */
-static void draw_list_row(const struct nvl_health *health, int row, int items, struct area *cells)
-{
-	if (row < items) {
-		draw_item(item_at(health, row), cells);
-		return;
-	}
-	draw_text(&cells[KIND], STYLE_DIM, " checks");
-	draw_check_counts(&cells[WHAT], health);
-}
-
-static void draw_victims(const struct nvl_finding *finding, struct area area)
-{
-	if (!finding->nr_victims)
-		return;
-	draw_row(&area, STYLE_DIM, "%zu affected%s:", finding->nr_victims,
-		 finding->scope == NVL_SCOPE_SOURCE ? "" : ", earliest first");
-	nvl_for_each_victim(victim, finding) {
-		struct area line = cut_top(&area, 1);
-
-		cut_left(&line, 2);
-		draw_place(&line, STYLE_PLAIN, victim->at.node, victim->at.device, victim->at.port);
-		draw_text(&line, STYLE_DIM, "  %s", victim->message);
-	}
-}
-
-static void draw_finding_detail(const struct nvl_finding *finding, struct area area)
-{
-	struct area line;
-
-	draw_heading(&area, finding->suspect);
-	line = cut_top(&area, 1);
-	draw_fact(&line, "rule", "%s%s", finding->rule, finding->inferred ? " (inferred)" : "");
-	draw_fact(&line, "tray", "%s", number_text(finding->at.tray).text);
-	draw_fact(&line, "slot", "%s", number_text(finding->at.slot).text);
-	draw_fact(&line, "module", "%s", number_text(finding->at.module_id).text);
-	draw_fact(&line, "PCI", "%s", finding->at.pci);
-	draw_fact(&line, "since", "%s", finding->began);
-	draw_wrapped(&area, STYLE_PLAIN, finding->message);
-	line = area;
-	if (*finding->action)
-		draw_text(&line, STYLE_ACCENT, "Next: ");
-	draw_wrapped(&line, STYLE_STRONG, finding->action);
-	cut_top(&area, line.y - area.y);
-	draw_victims(finding, area);
-}
-
-static void draw_detail(struct item item, struct area area)
-{
-	if (item.is_finding)
-		draw_finding_detail(item.finding, area);
+	if (time_ms > scene->snap->time_ms && scene->snap->replayed && age_ms < 0)
+		draw_right(&cells[AGE], STYLE_DIM, "+%s", nvl_duration_text(-age_ms).text);
 	else
-		draw_event_detail(area, *item.entry);
+		draw_right(&cells[AGE], STYLE_DIM, "%s", nvl_duration_text(age_ms).text);
+	if (time_ms > 0)
+		draw_text(&cells[BEGAN], STYLE_DIM, "%s", nvl_time_text(time_ms).text);
+}
+
+static void draw_folded(struct area *cell, size_t count, const char *what)
+{
+	if (count)
+		draw_right(cell, STYLE_ACCENT, " +%zu %s%s", count, what, count == 1 ? "" : "s");
+}
+
+static void draw_finding_row(const struct scene *scene, const struct item *item, struct area *cells)
+{
+	const struct nvl_finding *finding = item->finding;
+	bool cleared = item->kind == ITEM_CLEARED;
+
+	draw_look(&cells[KIND],
+		  cleared ? (struct look){ " cleared", STYLE_DIM } : finding_look(finding));
+	draw_age(scene, cells, finding->age_ms,
+		 finding->age_ms < 0 || scene->health.saved.any ?
+			 NVL_UNKNOWN :
+			 scene->snap->time_ms - finding->age_ms);
+	draw_text(&cells[PART], cleared ? STYLE_STRONG : finding_style(finding), "%s",
+		  finding->suspect);
+	if (nvl_finding_acknowledged(finding))
+		draw_acknowledged(&cells[WHAT], finding);
+	else
+		draw_folded(&cells[WHAT], item->folded, "victim");
+	draw_text(&cells[WHAT], STYLE_PLAIN, "%s", finding->summary);
+}
+
+static void draw_incident_row(const struct scene *scene, const struct item *item,
+			      struct area *cells)
+{
+	const struct nvl_incident *incident = item->incident;
+	s64 age_ms = scene->snap->time_ms - incident->began_ms;
+
+	draw_text(&cells[KIND], STYLE_PLAIN, " incident");
+	draw_age(scene, cells, scene->snap->replayed ? age_ms : max(age_ms, 0LL),
+		 incident->began_ms);
+	draw_text(&cells[PART], finding_style(item->finding), "%s", item->finding->suspect);
+	draw_folded(&cells[WHAT], item->folded, "victim");
+	if (incident->ended_ms == NVL_UNKNOWN)
+		draw_text(&cells[WHAT], STYLE_DIM, "ongoing: ");
+	else
+		draw_text(&cells[WHAT], STYLE_DIM,
+			  "%s: ", nvl_duration_text(incident->ended_ms - incident->began_ms).text);
+	draw_text(&cells[WHAT], STYLE_PLAIN, "%s", item->finding->summary);
+}
+
+static void draw_event_row(const struct scene *scene, const struct item *item, struct area *cells)
+{
+	const struct nvl_event *event = item->event.event;
+
+	draw_text(&cells[KIND], STYLE_DIM, " event");
+	draw_age(scene, cells, event_age_ms(&item->event), event->time_ms);
+	draw_place(&cells[PART], STYLE_PLAIN, item->event.node->name,
+		   *event->device ? event->device : event->pci, event->port);
+	if (item->folded)
+		draw_right(&cells[WHAT], STYLE_ACCENT, " +%zu of victims", item->folded);
+	draw_event(&cells[WHAT], event);
+}
+
+static void draw_item(const struct scene *scene, const struct item *item, struct area *cells)
+{
+	const struct nvl_victim *victim = item->victim;
+
+	switch (item->kind) {
+	case ITEM_FINDING:
+	case ITEM_CLEARED:
+		draw_finding_row(scene, item, cells);
+		break;
+	case ITEM_INCIDENT:
+		draw_incident_row(scene, item, cells);
+		break;
+	case ITEM_VICTIM:
+		draw_text(&cells[KIND], STYLE_DIM, "   victim");
+		draw_place(&cells[PART], STYLE_PLAIN, victim->at.node, victim->at.device,
+			   victim->at.port);
+		draw_text(&cells[WHAT], STYLE_DIM, "%s", victim->message);
+		break;
+	case ITEM_NOT_ASKED:
+		draw_text(&cells[KIND], STYLE_WARN, item->answer->reply ? " partial" : " no reply");
+		draw_text(&cells[PART], STYLE_PLAIN, "%s",
+			  hosts_not_asked(&past->incidents.answers, item->answer->reason).text);
+		draw_text(&cells[WHAT], STYLE_PLAIN, "%s", item->answer->reason);
+		break;
+	case ITEM_EVENT:
+		draw_event_row(scene, item, cells);
+		break;
+	case ITEM_CHECKS:
+		draw_text(&cells[KIND], STYLE_DIM, " checks");
+		draw_check_counts(&cells[WHAT], &scene->health);
+		break;
+	}
+}
+
+/* What the list of incidents covers, so that an empty one is not taken for a quiet rack. */
+static void draw_coverage(const struct scene *scene, struct area line)
+{
+	const struct nvl_incidents *incidents = past ? &past->incidents : NULL;
+	struct nvl_sentence missing;
+
+	if (!past && isnan(past_progress())) {
+		draw_text(&line, STYLE_DIM, "Asking for past incidents");
+		return;
+	}
+	if (!past) {
+		draw_text(&line, STYLE_DIM, "Reading the recording for incidents: %s",
+			  percent_text(past_progress()).text);
+		return;
+	}
+	if (*past->failure.text || (!past->scanned && !nvl_answers_replied(&incidents->answers))) {
+		draw_text(&line, STYLE_WARN, "Past incidents are not known: %s",
+			  *past->failure.text ? past->failure.text : "no journal could be asked");
+		return;
+	}
+	draw_text(&line, STYLE_STRONG, "%zu incident%s in ", incidents->count,
+		  incidents->count == 1 ? "" : "s");
+	if (scene->snap->replayed)
+		draw_text(&line, STYLE_STRONG, past->scanned ? "the recording" : "the journals");
+	else
+		draw_text(&line, STYLE_STRONG, "%s", nvl_duration_text(PAST_SPAN_MS).text);
+	if (items.nr_ongoing)
+		draw_text(&line, STYLE_PLAIN, ", %zu among the findings", items.nr_ongoing);
+	missing = hosts_not_asked(&incidents->answers, NULL);
+	if (*missing.text)
+		draw_text(&line, STYLE_WARN, "; could not ask %s", missing.text);
+	if (incidents->nr_unwatched)
+		draw_text(&line, STYLE_DIM, "; the history is shorter on %zu host%s",
+			  incidents->nr_unwatched, incidents->nr_unwatched == 1 ? "" : "s");
 }
 
 static struct area inside_margins(struct area area)
@@ -142,29 +178,30 @@ static struct area inside_margins(struct area area)
 
 static void findings_draw(struct top *top, struct area area)
 {
-	const struct nvl_health *health = &top->scene.health;
+	const struct scene *scene = &top->scene;
 	struct area cells[ARRAY_SIZE(columns)], detail;
-	int nr_rows, list_height;
+	const struct nvl_incidents *incidents;
+	bool has_past = past_exists(&top->feed);
+	int list_height;
 
-	free(events);
-	events = events_gather(&top->scene, (struct part){}, &nr_events);
-	nr_rows = (int)(health->nr_findings + health->nr_cleared + nr_events);
-	if (!nr_rows) {
+	past = has_past ? past_fetch(&top->feed, &scene->health) : NULL;
+	incidents = past ? &past->incidents : NULL;
+	items_build(&items, scene, incidents);
+	if (has_past)
+		draw_coverage(scene, inside_margins(cut_top(&area, 1)));
+	if (items.count == 1) {
 		table.nr_rows = 0;
 		draw_notice(cut_top(&area, NOTICE_HEIGHT), "No findings and no events.");
-		draw_checks(inside_margins(area), health);
+		draw_checks(inside_margins(area), &scene->health);
 		return;
 	}
 
 	list_height = area.height - max(area.height * 2 / 5, MIN_DETAIL_HEIGHT);
 	detail = area;
-	area = cut_top(&detail, clamp(nr_rows + 3, 2, list_height));
-	table_for_each_row(row, cells, &table, area, nr_rows + 1)
-		draw_list_row(health, row, nr_rows, cells);
-	if (table.cursor < nr_rows)
-		draw_detail(item_at(health, table.cursor), inside_margins(detail));
-	else
-		draw_checks(inside_margins(detail), health);
+	area = cut_top(&detail, clamp((int)items.count + 2, 2, list_height));
+	table_for_each_row(row, cells, &table, area, (int)items.count)
+		draw_item(scene, &items.list[row], cells);
+	draw_detail(inside_margins(detail), &items.list[table.cursor], scene, incidents);
 }
 
 static int findings_height(const struct top *top, int width)
@@ -178,26 +215,87 @@ static void findings_click(struct top *top, int item)
 		table.cursor = item;
 }
 
+/* A journal reaches back further than the recordings beside it. */
+static bool go_to_time(struct top *top, s64 time_ms, const char *key)
+{
+	const struct nvl_snapshot *snap = top->scene.snap;
+
+	if (!snap->replayed || replay_is_saved(top)) {
+		nvl_text_set(top->notice, "Only a replay can go to another time");
+		return false;
+	}
+	if (time_ms < snap->replay_start_ms - MSEC_PER_SEC ||
+	    time_ms > snap->replay_end_ms + MSEC_PER_SEC) {
+		nvl_text_setf(top->notice, "The recordings do not hold %s",
+			      nvl_time_text(time_ms).text);
+		return false;
+	}
+	replay_go_to(top, time_ms, key);
+	return true;
+}
+
+static void go_to_start(struct top *top, const struct item *item)
+{
+	s64 age_ms = NVL_UNKNOWN;
+
+	if (item->kind == ITEM_EVENT)
+		age_ms = event_age_ms(&item->event);
+	else if (item->finding)
+		age_ms = item->finding->age_ms;
+
+	if (item->incident)
+		go_to_time(top, item->incident->began_ms, "");
+	else if (age_ms >= 0)
+		go_to_time(top, top->scene.snap->time_ms - age_ms, "");
+	else
+		nvl_text_set(top->notice, "This row has no time");
+}
+
+/* A journal has the time of the sample, and the frame that holds it may be a little later. */
+static s64 worst_frame_ms(const struct nvl_incident *incident)
+{
+	s64 margin_ms = past->scanned ? 0 : MSEC_PER_SEC / 2;
+
+	if (incident->ended_ms >= incident->worst_ms)
+		margin_ms = min(margin_ms, (incident->ended_ms - incident->worst_ms) / 2);
+	return incident->worst_ms + margin_ms;
+}
+
+static void open_item(struct top *top, const struct item *item)
+{
+	const struct nvl_victim *victim = item->victim;
+
+	if (item->incident && top->scene.snap->replayed &&
+	    !go_to_time(top, worst_frame_ms(item->incident), victim ? "" : item->finding->key))
+		return;
+	if (victim)
+		top_open_part(top, scene_locate(&top->scene, victim->at.node, victim->at.device,
+						victim->at.port));
+	else if (item->kind == ITEM_EVENT)
+		top_open_part(top, event_part(&top->scene, item->event));
+	else if (item->finding)
+		top_open_finding(top, item->finding);
+}
+
 static bool findings_key(struct top *top, int key)
 {
-	struct item item;
-
-	if (key != KEY_ENTER || !table.nr_rows)
+	if (!table.nr_rows)
 		return table_key(&table, key);
-	/* The last row is that of the checks, which names no part. */
-	if (table.cursor == table.nr_rows - 1)
-		return true;
-	item = item_at(&top->scene.health, table.cursor);
-	if (item.is_finding)
-		top_open_finding(top, item.finding);
+	if (key == KEY_ENTER)
+		open_item(top, &items.list[table.cursor]);
+	else if (key == 'v')
+		table.cursor = items_toggle(&items, table.cursor);
+	else if (key == 't')
+		go_to_start(top, &items.list[table.cursor]);
 	else
-		top_open_part(top, event_part(&top->scene, *item.entry));
+		return table_key(&table, key);
 	return true;
 }
 
 const struct view findings_view = {
 	.name = "Findings",
 	.hints = (const struct hint[]){ { "Enter", "go to the part", KEY_ENTER },
+					{ "v", "victims", 'v' },
 					{ "Esc", "back", KEY_BACKSPACE },
 					{ "p", "pause", 'p' },
 					{ "Tab", "view", '\t' },

@@ -13,6 +13,8 @@
 #define NARROW_PLOTS_HEIGHT 10
 #define MIN_LINK_ROWS 12UL
 #define ROOM_FOR_PROCESSES 3 /* on a page of PAGE_HEIGHT */
+#define FIRMWARE_LABEL "NVLink firmware"
+#define WRAP_SLACK 10 /* columns of a row that breaking between words may leave empty */
 
 enum {
 	LINK,
@@ -119,6 +121,7 @@ static void draw_facts(const struct nvl_device *dev, struct area *area)
 		draw_pair(area, "fabric", nvl_name(&nvl_fabric_states, fabric->state),
 			  fabric->health ? nvl_name(&nvl_fabric_healths, fabric->health) : "");
 	draw_pair(area, "clique", number_text(fabric->clique_id).text, "");
+	draw_pair(area, "VBIOS", dev->vbios_version, "");
 	array_for_each(gap, dev->gaps, dev->nr_gaps)
 		if (!gap->covered && nvl_device_reporting(dev))
 			draw_row(area, STYLE_WARN, "not read: %s",
@@ -146,12 +149,30 @@ static void draw_processes(const struct nvl_device *dev, struct area area)
 	}
 }
 
+/* It names several parts, so it needs the width of the page. */
+static int firmware_height(const struct nvl_device *dev, int width)
+{
+	int length = text_width(dev->nvlink_firmware_version);
+
+	width -= (int)sizeof(FIRMWARE_LABEL) + 2;
+	return length <= width ? length > 0 : divide_up(length, width - WRAP_SLACK);
+}
+
+static void draw_firmware(const struct nvl_device *dev, struct area area)
+{
+	draw_text(&area, STYLE_DIM, " " FIRMWARE_LABEL " ");
+	draw_wrapped(&area, STYLE_PLAIN, dev->nvlink_firmware_version);
+}
+
 static int gpu_height(const struct top *top, int width)
 {
 	const struct nvl_device *dev = top->scene.at.dev;
 
+	if (!dev)
+		return PAGE_HEIGHT;
 	/* The page grows until every process has its row. */
-	return PAGE_HEIGHT + (dev ? max((int)dev->nr_processes - ROOM_FOR_PROCESSES, 0) : 0);
+	return PAGE_HEIGHT + firmware_height(dev, width - 1) +
+	       max((int)dev->nr_processes + !!*dev->vbios_version - ROOM_FOR_PROCESSES, 0);
 }
 
 static void gpu_draw(struct top *top, struct area area)
@@ -170,6 +191,7 @@ static void gpu_draw(struct top *top, struct area area)
 		return;
 	}
 	draw_head(scene, cut_top(&area, 1));
+	draw_firmware(dev, cut_bottom(&area, firmware_height(dev, area.width)));
 
 	/* The plots go under the links where there is room, and otherwise beside them. */
 	spare = area.height - (int)max(dev->nr_ports, MIN_LINK_ROWS) - 2;

@@ -17,6 +17,7 @@ static const struct hint keys[] = {
 	{ "/  n", "find a part; next match" },
 	{ "m", "change what cells show" },
 	{ "s  r  /", "Links: sort; reverse; filter" },
+	{ "v  d", "unfold victims; plot by day" },
 	{ "p  Space", "pause" },
 	{ "+  -", "longer, shorter interval" },
 	{ "H J K L", "pan in a small terminal" },
@@ -26,6 +27,7 @@ static const struct hint keys[] = {
 	{ ", .", "step back, forward" },
 	{ "< >", "slower, faster" },
 	{ "F", "run to the next fault" },
+	{ "t", "Findings: go to its time" },
 };
 
 static void draw_keys(struct area area)
@@ -65,7 +67,10 @@ static void draw_legend(const struct top *top, struct area area)
 		     "up, and the value is zero");
 	array_for_each(sign, signs, NR_SIGNS)
 		draw_meaning(&area, sign->cell, sign->meaning);
-	draw_meaning(&area, (struct look){ glyph(GLYPH_CURSOR), STYLE_STRONG }, "the cursor");
+	line = cut_top(&area, 1);
+	draw_look(&line, acknowledged_cell);
+	draw_text(&line, STYLE_PLAIN, "  acknowledged;  ");
+	draw_meaning(&line, (struct look){ glyph(GLYPH_CURSOR), STYLE_STRONG }, "the cursor");
 	draw_heading(&area, "Numbers: one direction, decimal");
 	draw_row(&area, STYLE_PLAIN, "- is unknown or unsupported, never 0.");
 	draw_row(&area, STYLE_PLAIN, "* marks wiring that is inferred.");

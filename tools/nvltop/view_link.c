@@ -4,7 +4,9 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "days.h"
 #include "events.h"
+#include "journals.h"
 #include "plot.h"
 #include "top.h"
 
@@ -29,6 +31,8 @@ static struct {
 	double sampled;
 	struct nvl_counters counters;
 } baseline;
+
+static bool by_day; /* the plots show past days, and not the last samples */
 
 /* In seconds, on the clock of the host that sampled if the source gives it. */
 static double sample_time(const struct scene *scene)
@@ -230,6 +234,10 @@ static void draw_verdict(const struct nvl_finding *finding, struct area area)
 	draw_finding(&line, finding);
 	draw_wrapped(&message, STYLE_PLAIN, finding->message);
 	line = cut_top(&area, 1);
+	if (nvl_finding_acknowledged(finding)) {
+		draw_text(&line, STYLE_STRONG, "%s", acknowledged_text(finding).text);
+		return;
+	}
 	draw_text(&line, STYLE_ACCENT, "Next: ");
 	draw_text(&line, STYLE_STRONG, "%s", finding->action);
 }
@@ -255,7 +263,8 @@ static int link_height(const struct top *top, int width)
 	if (!scene->at.port)
 		return 0;
 	return HEAD_HEIGHT + (scene_finding(scene, scene->at) ? FINDING_HEIGHT : 0) +
-	       PLOT_ROWS * MIN_PLOT_HEIGHT + lower_height(scene, width - 1);
+	       journals_exist(&top->feed, scene->at.node) + PLOT_ROWS * MIN_PLOT_HEIGHT +
+	       lower_height(scene, width - 1);
 }
 
 static void draw_plots(const struct top *top, struct area area)
@@ -278,10 +287,13 @@ static void link_draw(struct top *top, struct area area)
 	const struct nvl_finding *finding = scene_finding(scene, scene->at);
 	bool three = area.width - 1 >= THREE_COLUMNS;
 	int lower, column;
-	struct area counters, bins;
+	struct area counters, bins, plots;
+	bool has_days;
 
 	if (!scene->at.port) {
-		draw_notice(area, "No link is selected.");
+		draw_notice(area, scene->domain && scene->domain->summary ?
+					  "Fetching the links of this domain." :
+					  "No link is selected.");
 		return;
 	}
 	keep_baseline(scene);
@@ -291,7 +303,16 @@ static void link_draw(struct top *top, struct area area)
 	if (finding)
 		draw_verdict(finding, cut_top(&area, FINDING_HEIGHT));
 
-	draw_plots(top, cut_top(&area, min(area.height - lower, PLOT_ROWS * MAX_PLOT_HEIGHT)));
+	has_days = journals_exist(&top->feed, scene->at.node);
+	if (has_days) {
+		days_fetch(&top->feed, scene->at);
+		days_draw_row(cut_top(&area, 1));
+	}
+	plots = cut_top(&area, min(area.height - lower, PLOT_ROWS * MAX_PLOT_HEIGHT));
+	if (has_days && by_day)
+		days_draw_plots(plots);
+	else
+		draw_plots(top, plots);
 	cut_top(&area, area.height > lower);
 
 	column = area.width / (three ? 3 : 2);
@@ -309,6 +330,13 @@ static bool link_key(struct top *top, int key)
 	struct part link = top->scene.at;
 	int place;
 
+	if (link.port && key == 'd') {
+		if (journals_exist(&top->feed, link.node))
+			by_day = !by_day;
+		else
+			nvl_text_set(top->notice, "Past days need nvld, or its history folder");
+		return true;
+	}
 	if (!link.port || (key != KEY_LEFT && key != KEY_RIGHT))
 		return false;
 	place = (int)(link.port - link.dev->ports) + (key == KEY_LEFT ? -1 : 1);
@@ -321,6 +349,7 @@ const struct view link_view = {
 	.name = "Link",
 	.hints = (const struct hint[]){ { "Esc", "back", KEY_BACKSPACE },
 					{ "h l", "link", 'l' },
+					{ "d", "days", 'd' },
 					{ "j k", "scroll", 'j' },
 					{ "w b", "GPU", 'w' },
 					{ "*", "inferred" },

@@ -182,9 +182,11 @@ static void draw_row_rates(struct area line, const struct grid_row *row)
 }
 
 static void draw_empty_row(struct area line, const struct grid_row *row,
-			   const struct nvl_domain *domain)
+			   const struct scene *scene)
 {
+	const struct nvl_finding *finding = scene_finding(scene, (struct part){ row->node });
 	const struct look fill = signs[SIGN_STALE].cell;
+	const struct nvl_domain *domain = scene->domain;
 
 	if (row->node && row->node->state == NVL_NODE_LIVE) {
 		draw_text(&line, STYLE_DIM, "%s has no GPU", row->node->name);
@@ -200,6 +202,10 @@ static void draw_empty_row(struct area line, const struct grid_row *row,
 		draw_text(&line, fill.style, "%s missing: no host reports this tray ", fill.text);
 	} else {
 		draw_text(&line, fill.style, "%s %s", fill.text, row->node->name);
+		if (finding && nvl_finding_acknowledged(finding)) {
+			draw_look(&line, finding_look(finding));
+			draw_acknowledged(&line, finding);
+		}
 		draw_no_data(&line, (struct part){ row->node });
 	}
 	draw_repeat(&line, fill.style, fill.text, line.width);
@@ -229,7 +235,7 @@ static void draw_grid_row(const struct top *top, struct area line, int index, st
 	if (!has_fresh_links(row)) {
 		if (row->node)
 			canvas_target(blocks, pack((struct spot){ index }), index == cursor.row);
-		draw_empty_row(blocks, row, top->scene.domain);
+		draw_empty_row(blocks, row, &top->scene);
 		return;
 	}
 	if (row->node->state != NVL_NODE_LIVE)
