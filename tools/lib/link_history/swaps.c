@@ -178,11 +178,12 @@ static void explain_wait(const struct comparison *with, struct nvl_swap *swap)
 		why = "the journal of the slot's new tray is not in view";
 	else if (!is_counted(with, after))
 		why = "the link's errors have not been counted since the swap";
+	else if (after->watched_ms < needed_ms(with))
+		why = "too little time since the swap";
 	else if (after->loaded_ms < 0)
 		why = "the load since the swap is not known";
 	else
-		why = after->watched_ms < needed_ms(with) ? "too little time since the swap" :
-							    "too little load since the swap";
+		why = "too little load since the swap";
 	nvl_text_setf(swap->summary, "cannot tell yet: %s", why);
 	if (!with->slot.stay)
 		nvl_text_set(swap->action, "start nvld on that tray, or " ADD_JOURNAL);
