@@ -16,14 +16,10 @@
 #include "record/archive.h"
 #include "recordings.h"
 #include "sampling/select.h"
+#include "ticket.h"
 #include "verb.h"
 
 #define HISTORY_ROWS 60
-
-static void heading(FILE *out, const char *title)
-{
-	fprintf(out, "\n== %s ==\n", title);
-}
 
 static void print_fact(FILE *out, const char *name, const char *value)
 {
@@ -42,7 +38,7 @@ static void print_versions(FILE *out, const struct nvl_snapshot *snap)
 	struct utsname host;
 	char line[3 * NVL_TEXT_SIZE];
 
-	heading(out, "Versions");
+	nvl_report_heading(out, "Versions");
 	uname(&host);
 	nvl_text_setf(line, "%s, Linux %s %s", host.nodename, host.release, host.machine);
 	fprintf(out, "written by nvlctl %s on %s\n", NVL_VERSION, line);
@@ -57,7 +53,7 @@ static void print_versions(FILE *out, const struct nvl_snapshot *snap)
 
 static void print_identities(FILE *out, const struct nvl_snapshot *snap)
 {
-	heading(out, "Identity and position");
+	nvl_report_heading(out, "Identity and position");
 	nvl_for_each_node(node, snap) {
 		nvl_for_each_device(dev, node) {
 			fprintf(out, "%s %s", node->name, dev->name);
@@ -80,7 +76,7 @@ static void print_events(FILE *out, const struct nvl_snapshot *snap)
 {
 	size_t count = 0;
 
-	heading(out, "Log lines and events, by each host's own clock");
+	nvl_report_heading(out, "Log lines and events, by each host's own clock");
 	nvl_for_each_node(node, snap) {
 		nvl_for_each_event(event, node)
 			nvl_event_print(out, node->name, event);
@@ -134,7 +130,7 @@ static void print_history(FILE *out, const struct nvl_source_config *config,
 	struct nvl_timeline timeline = {};
 	struct nvl_error why;
 
-	heading(out, "Recent history");
+	nvl_report_heading(out, "Recent history");
 	if (nvl_saved_info_of(snap).any)
 		fputs("saved output has none\n", out);
 	else if (recordings_open(&timeline, config->settings, &why))
@@ -154,7 +150,7 @@ static void print_report(FILE *out, const struct nvl_source_config *config,
 	fprintf(out, "nvlfabric report of %s\n",
 		snap->time_ms == NVL_UNKNOWN ? "unknown date" : nvl_time_text(snap->time_ms).text);
 	nvl_report_labels(out, snap);
-	heading(out, "Findings");
+	nvl_report_heading(out, "Findings");
 	nvl_health_judge(&health, snap, limits);
 	nvl_findings_print(out, &health, true);
 	nvl_health_free(&health);
@@ -163,11 +159,30 @@ static void print_report(FILE *out, const struct nvl_source_config *config,
 	print_versions(out, snap);
 	print_events(out, snap);
 	print_history(out, config, snap);
-	heading(out, "Every link");
+	nvl_report_heading(out, "Every link");
 	nvl_report(out, snap, true);
-	heading(out, "Snapshot: save the last line, and nvltop --replay opens it");
+	nvl_report_heading(out, "Snapshot: save the last line, and nvltop --replay opens it");
 	fputs(line, out);
 	free(line);
+}
+
+static int write_ticket(const struct nvl_settings *settings, struct nvl_error *err)
+{
+	const struct nvl_args *args = settings->args;
+	struct ticket ticket;
+	FILE *out;
+	int ret = ticket_collect(&ticket, settings, err);
+
+	ret = ret ?: verb_open_stream(args, &out, err);
+	if (!ret) {
+		if (nvl_arg(args, "json"))
+			ticket_print_json(out, &ticket);
+		else
+			ticket_print(out, &ticket);
+		ret = verb_close_stream(args, out, err);
+	}
+	ticket_free(&ticket);
+	return ret;
 }
 
 static int report_run(const struct nvl_settings *settings, struct nvl_error *err)
@@ -178,8 +193,14 @@ static int report_run(const struct nvl_settings *settings, struct nvl_error *err
 	FILE *out;
 	int ret = nvl_settings_need(settings, NVL_SETTINGS_LIMITS, err);
 
-	if (!ret)
-		ret = nvl_source_configure(&config, settings, err);
+	if (ret)
+		return ret;
+	if (nvl_arg(args, "node") || nvl_arg(args, "incident"))
+		return write_ticket(settings, err);
+	if (nvl_arg(args, "json") || nvl_arg(args, "since"))
+		return nvl_fail(err, EINVAL,
+				"--json and --since need --node NAME or --incident ID");
+	ret = nvl_source_configure(&config, settings, err);
 	if (ret)
 		return ret;
 	ret = verb_snapshot(settings, &snap, err);
@@ -197,6 +218,10 @@ static int report_run(const struct nvl_settings *settings, struct nvl_error *err
 
 static const struct nvl_option report_options[] = {
 	VERB_OUTPUT_OPTIONS,
+	{ "node", "NAME", "a few pages on this tray: serials, firmware, faults and log lines" },
+	{ "incident", "ID", "the same on an incident, with the tray as it was then" },
+	{ "since", "DURATION", "with --node, list the incidents of this long (30d)" },
+	{ "json", NULL, "with --node or --incident, write JSON" },
 	{ "window", "SECONDS", "how far back to look (1h, which is also the most)" },
 	NVL_OPTION_HISTORY,
 	NVL_OPTION_CONFIG,

@@ -143,8 +143,10 @@ void nvl_report_part(FILE *out, const struct nvl_snapshot *snap, const struct nv
 	nvl_report_labels(out, narrow);
 	nvl_report_problems(out, narrow);
 	fputs(narrow->part, out);
-	if (domain && strcmp(domain->id, node->name))
+	if (domain && strcmp(nvl_domain_label(domain), node->name))
 		fprintf(out, " in %s", nvl_domain_label(domain));
+	else if (node->rack_name[0])
+		fprintf(out, " in %s", node->rack_name);
 	fputc('\n', out);
 	nvl_report_acks(out, &domains, NULL, part);
 

@@ -174,6 +174,8 @@ struct json_object *nvl_json_from_period(const struct nvl_period *period)
 {
 	struct json_object *root = json_object_new_object(), *array;
 
+	nvl_json_add_s64(root, "from_ms", period->from_ms > 0 ? period->from_ms : NVL_UNKNOWN);
+	nvl_json_add_s64(root, "to_ms", period->to_ms);
 	array = nvl_json_add_array(root, "events");
 	array_for_each(group, period->events, period->nr_events)
 		add_event(nvl_json_append_object(array), group);

@@ -10,6 +10,11 @@
 /* Text that came from outside is cut at this width; the JSON has it whole. */
 #define WIDEST_NAME 40
 
+void nvl_report_heading(FILE *out, const char *title)
+{
+	fprintf(out, "\n== %s ==\n", title);
+}
+
 void nvl_report_saved(FILE *out, const struct nvl_saved_info *saved)
 {
 	struct nvl_subject gaps = nvl_saved_gaps(saved);
@@ -68,7 +73,7 @@ void nvl_report_totals(FILE *out, const struct nvl_totals *totals)
 	fputc('\n', out);
 }
 
-static bool in_trouble(const struct nvl_port *port)
+bool nvl_port_in_trouble(const struct nvl_port *port)
 {
 	return nvl_port_failed(port) || port->recent.growth->present || port->recent.downs > 0;
 }
@@ -176,7 +181,7 @@ static void print_device(FILE *out, const struct nvl_node *node, const struct nv
 	print_activity(out, node, dev);
 	print_gaps(out, 11, dev->gaps, dev->nr_gaps);
 	nvl_for_each_port(port, dev)
-		if (all_links || in_trouble(port))
+		if (all_links || nvl_port_in_trouble(port))
 			print_port(out, port);
 }
 

@@ -9,6 +9,10 @@
 #include "model/part.h"
 #include "model/saved_info.h"
 
+void nvl_report_heading(FILE *out, const char *title);
+/* Whether it is down, or went down or had errors within the window. */
+bool nvl_port_in_trouble(const struct nvl_port *port);
+
 /* The lines that say that data is simulated, replayed or saved; nothing for live data. */
 void nvl_report_labels(FILE *out, const struct nvl_snapshot *snap);
 /* The last of those alone. */
