@@ -10,6 +10,8 @@
 
 /* Rows read at the start. Many of them have been replaced by later ones. */
 #define MAX_LOADED 4096
+/* Longer than a bucket of growth, or the time between two peaks. */
+#define MARK_MS (60 * MSEC_PER_SEC)
 
 /* The history's lock covers it. */
 struct nvl_ack_store {
@@ -266,6 +268,33 @@ void nvl_history_list_acks(struct nvl_history *history, struct nvl_node *node)
 	pthread_mutex_unlock(&history->lock);
 }
 
+static bool is_repair_of(const struct nvl_stored_ack *stored, const struct nvl_node *node)
+{
+	return stored->ack.kind == NVL_ACK_REPAIR && !strcmp(stored->ack.node, node->name);
+}
+
+static void mark_device(const struct nvl_journal *journal, const struct nvl_device *dev,
+			const struct nvl_stored_ack *repair)
+{
+	const struct nvl_device_record *record = nvl_journal_find_device(journal, dev);
+
+	nvl_for_each_port(port, dev) {
+		struct nvl_link_record *link =
+			record ? nvl_record_find_link(record, port->kind, port->index) : NULL;
+
+		if (link && nvl_repair_holds(&repair->ack, dev, port))
+			link->repaired_ms = repair->clock_ms;
+	}
+}
+
+void nvl_history_mark_repairs(struct nvl_history *history, const struct nvl_node *node)
+{
+	for_each_stored(stored,
+			history->acks) if (history->local.clock_ms - stored->clock_ms < MARK_MS &&
+					   is_repair_of(stored, node))
+		nvl_for_each_device(dev, node) mark_device(&history->local, dev, stored);
+}
+
 void nvl_history_apply_repairs(struct nvl_history *history, struct nvl_node *node, s64 window_ms)
 {
 	const struct nvl_journal *journal = &history->local;
@@ -273,17 +302,13 @@ void nvl_history_apply_repairs(struct nvl_history *history, struct nvl_node *nod
 	/* Oldest first, so a link's latest repair has the last word. */
 	for_each_stored(stored, history->acks)
 	{
-		const struct nvl_ack *repair = &stored->ack;
-		s64 age_ms = stored->clock_ms < journal->clock_ms ?
-				     nvl_journal_age(journal, stored->clock_ms) :
-				     0;
+		s64 age_ms = nvl_journal_age(journal, stored->clock_ms);
 
-		if (repair->kind != NVL_ACK_REPAIR || age_ms > window_ms ||
-		    strcmp(repair->node, node->name))
+		if (age_ms > window_ms || !is_repair_of(stored, node))
 			continue;
 		nvl_for_each_device(dev, node)
 			nvl_for_each_port(port, dev)
-				if (nvl_repair_holds(repair, dev, port))
+				if (nvl_repair_holds(&stored->ack, dev, port))
 					nvl_journal_narrow_port(journal, dev, port, age_ms - 1);
 	}
 }

@@ -13,7 +13,6 @@
 #define NVL_MAX_STORED_COVERS 1024
 
 struct nvl_history;
-struct nvl_journal;
 
 /* Before the writer starts. */
 void nvl_history_keep_acks(struct nvl_history *history);
@@ -28,7 +27,9 @@ void nvl_history_list_acks(struct nvl_history *history, struct nvl_node *node);
 /* Add the latest rows of a journal's table, up to @limit, oldest first. They have no age. */
 void nvl_journal_read_acks(struct nvl_db *db, struct nvl_node *node, s64 limit);
 
-/* For history.c, with the history locked: leave out of "recent" what preceded a link's repair. */
+/* For history.c, with the history locked. Before a sample: have repaired links count afresh. */
+void nvl_history_mark_repairs(struct nvl_history *history, const struct nvl_node *node);
+/* After annotating: leave out of "recent" what preceded a link's repair. */
 void nvl_history_apply_repairs(struct nvl_history *history, struct nvl_node *node, s64 window_ms);
 
 #endif

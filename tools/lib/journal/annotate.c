@@ -48,7 +48,7 @@ void nvl_journal_narrow_port(const struct nvl_journal *journal, const struct nvl
 	recent->downs = recent->error_age_ms = recent->peak_age_ms = NVL_UNKNOWN;
 	recent->peak_errors_per_sec = NAN;
 	annotate_port(journal, link, port, window_ms);
-	/* Errors that went on may have no peak of their own yet: it would follow a higher one. */
+	/* A peak that closely follows a higher one is not read back after a restart. */
 	if (recent->growth->present && isnan(recent->peak_errors_per_sec))
 		nvl_link_find_peak(journal, link, window_ms + NVL_PEAK_SPACING_MS, recent);
 }

@@ -190,6 +190,8 @@ static void take_in_local(struct nvl_history *history, const struct nvl_snapshot
 		nvl_history_merge(history);
 	else if (is_daemon(history) && !history->merged)
 		nvl_history_keep_first(history, snap, node);
+	if (history->acks)
+		nvl_history_mark_repairs(history, node);
 	take_in(history, journal, snap, node);
 	if (nvl_klog_is_open(history->log))
 		journal->log_cursor = nvl_klog_cursor(history->log);

@@ -192,6 +192,8 @@ void nvl_journal_add_growth(struct nvl_journal *journal, struct nvl_link_record 
 	for (size_t i = link->nr_growth; i-- && clock_ms - link->growth[i].first_ms < BUCKET_MS;) {
 		struct nvl_growth *bucket = &link->growth[i];
 
+		if (nvl_link_repaired_between(link, bucket->first_ms, clock_ms))
+			break;
 		if (bucket->id == id) {
 			bucket->last_ms = max(bucket->last_ms, clock_ms);
 			bucket->count += count;

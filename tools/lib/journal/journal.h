@@ -114,9 +114,16 @@ struct nvl_link_record {
 	struct nvl_peak *peaks; /* oldest and highest first */
 	size_t nr_peaks;
 	struct nvl_link_readings readings[2]; /* for its device's watches */
+	s64 repaired_ms; /* no bucket or peak spans this moment; 0 if it was not repaired lately */
 	bool moved; /* a traffic counter has changed since the last checkpoint */
 	u64 version;
 };
+
+static inline bool nvl_link_repaired_between(const struct nvl_link_record *link, s64 from_ms,
+					     s64 to_ms)
+{
+	return link->repaired_ms && from_ms <= link->repaired_ms && link->repaired_ms < to_ms;
+}
 
 /* Found by UUID, or by name if it has none. */
 struct nvl_device_record {

@@ -30,7 +30,9 @@ void nvl_link_add_peak(struct nvl_link_record *link, struct nvl_peak peak)
 		memmove(link->peaks, link->peaks + expired, link->nr_peaks * sizeof(peak));
 	}
 	if (!link->nr_peaks ||
-	    peak.clock_ms - link->peaks[link->nr_peaks - 1].clock_ms >= NVL_PEAK_SPACING_MS)
+	    peak.clock_ms - link->peaks[link->nr_peaks - 1].clock_ms >= NVL_PEAK_SPACING_MS ||
+	    nvl_link_repaired_between(link, link->peaks[link->nr_peaks - 1].clock_ms,
+				      peak.clock_ms))
 		*array_add(link->peaks, link->nr_peaks) = peak;
 }
 
@@ -42,7 +44,8 @@ void nvl_link_count_errors(struct nvl_link_record *link, s64 from_ms, s64 to_ms,
 	if (!count)
 		return;
 	/* Samples that are less than a second apart add up. */
-	if (!burst->count || from_ms - start_ms >= MIN_SPAN_MS) {
+	if (!burst->count || from_ms - start_ms >= MIN_SPAN_MS ||
+	    nvl_link_repaired_between(link, burst->clock_ms, to_ms)) {
 		start_ms = from_ms;
 		burst->count = 0;
 	}
