@@ -53,8 +53,10 @@ void fuzz_check_health(struct nvl_health *health)
 	struct json_object *json = nvl_json_from_health(health);
 	struct output output;
 
-	if (health->verdict == NVL_VERDICT_PASS && health->nr_findings)
-		fuzz_fail("a pass despite the finding %s", health->findings->rule);
+	nvl_for_each_finding(finding, health)
+		if (health->verdict == NVL_VERDICT_PASS &&
+		    (!nvl_finding_acknowledged(finding) || !strcmp(finding->rule, "leak")))
+			fuzz_fail("a pass despite the finding %s", finding->rule);
 	nvl_findings_print(output_open(&output), health, true);
 	output_close(&output, "the verdict");
 	free(output.text);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A snapshot in JSON, as a peer sends it or a user saved it. */
+/* A snapshot in JSON, as a peer sends it or a user saved it; and one of its acks alone. */
 #include "format/json.h"
 #include "fuzz.h"
 
@@ -7,6 +7,11 @@ static void run(char *input, size_t size)
 {
 	struct nvl_snapshot *snap;
 	struct nvl_error err;
+	struct nvl_ack ack;
+
+	if (nvl_json_parse_ack(input, size, &ack, &err))
+		fuzz_check_error(&err);
+	nvl_ack_clear(&ack);
 
 	if (nvl_json_parse_snapshot(input, size, &snap, &err))
 		fuzz_check_error(&err);

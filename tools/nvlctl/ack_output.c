@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What "nvlctl ack" prints: the list, and the outcome of a change. */
+#include <errno.h>
 #include <string.h>
 
 #include "ack.h"
@@ -145,6 +146,9 @@ int ack_list(const struct ack_view *view, const char *text, bool all, bool json,
 	struct nvl_part part = {};
 	int ret = text ? nvl_part_parse(&part, text, err) : 0;
 
+	if (view->snap->nr_summaries)
+		return nvl_fail(err, EINVAL,
+				"a fleet's sums hold no acknowledgements; add --domain RACK");
 	if (!ret && text &&
 	    !array_find(match, view->acks.list, view->acks.count,
 			!strcmp(nvl_ack_part(match->ack).text, nvl_part_text(&part).text)))

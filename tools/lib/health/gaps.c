@@ -86,8 +86,11 @@ static void report(struct context *ctx, const struct nvl_gap *kind)
 			*verdict = nvl_verdict_worse(*verdict, finding->severity);
 		}
 	}
-	if (first && first == last && health->nr_domains)
+	if (first && first == last && health->nr_domains) {
 		nvl_text_set(finding->domain, first->id);
+		nvl_text_set(finding->rack_name, first->name);
+		nvl_text_set(finding->rack_label, first->label);
+	}
 	nvl_text_setf(finding->suspect, "%zu hosts", finding->nr_victims);
 	nvl_gap_finding_describe(finding, nvl_gap_text(kind, "").text);
 	if (finding->nr_victims == 1)

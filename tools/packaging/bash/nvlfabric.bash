@@ -82,6 +82,7 @@ _nvlfabric() {
 	else
 		case $("${command[@]}" --help 2>/dev/null | sed -n '1s/.*OPTION\.\.\.\]//p') in
 		*DIR*) _filedir -d ;;
+		" [PART]") ;;
 		?*) _filedir ;;
 		esac
 	fi
