@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from harness import run, wait_for
+from harness import release, run, wait_for
 from harness.daemon import Daemon
 from harness.history import WrongClock
 from harness.journal import GPU, LINK, Tray, query
@@ -167,3 +167,11 @@ def test_a_daemon_with_no_folder_says_so_and_the_route_refuses_bad_values():
         assert "last hour" in ranking["incomplete"][0]["reason"]
         for params in ("since_ms=x", "since_ms=0", "now_ms=-1", "days=1", "device_id=1e3"):
             assert daemon.request(f"/v1/history?{params}")[0] == 400
+
+
+def test_a_tray_on_release_0_1_is_ranked_by_its_last_hour(tmp_path):
+    with (Daemon("--sim", "gb200-nvl72:link-down", "--sim-node", 14,
+                 program=release.program("nvld")) as old, simulated(tmp_path, 3) as new):
+        ranking = history("--peers", f"{old.address},{new.address}")
+    assert [(link["node"], link["trend"]) for link in ranking["links"]] == [("tray14", "down")]
+    assert "too old" in {gap["node"]: gap["reason"] for gap in ranking["not_asked"]}["tray14"]

@@ -125,7 +125,7 @@ static void print_ranking(const struct nvl_stays *stays, const struct nvl_servic
 	if (!coverage.links_watched)
 		puts("unknown: no link was watched in that time; try a longer --since");
 	else
-		printf("%zu found; %lld NVLinks were watched, for up to %s\n", list->nr_links,
+		printf("%zu found; NVLinks watched: %lld, for up to %s\n", list->nr_links,
 		       coverage.links_watched, nvl_duration_text(coverage.watched_ms).text);
 	if (coverage.links_counted < coverage.links_watched)
 		printf("%lld of those give no error counts\n",
@@ -143,6 +143,7 @@ static int show_ranking(const struct nvl_stays *stays, const struct nvl_answers 
 
 	nvl_for_each_stay(stay, stays)
 		ret = ret ?: nvl_service_add_stay(&list, stays, stay, "", err);
+	nvl_service_add_others(&list, stays);
 	nvl_service_rank(&list, &stays->settings->limits, stays->now_ms);
 	if (!ret && nvl_arg(stays->settings->args, "json")) {
 		struct coverage coverage = coverage_of(stays);

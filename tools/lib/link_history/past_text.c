@@ -155,10 +155,14 @@ static void print_plots(FILE *out, const struct nvl_link_past *past, bool utf8)
 
 static void print_row(FILE *out, const char *label, const struct nvl_evidence *day)
 {
-	fprintf(out, ROW, label, nvl_duration_text(day->watched_ms).text,
-		count_text(day->downs).text, count_text(day->retrains).text,
-		count_text(day->errors).text, ber_text(day->effective_ber).text,
-		ber_text(day->symbol_ber).text, ber_text(day->raw_ber).text);
+	/* A whole day lacks a sample or two, and must not show as 23 h. */
+	s64 watched_ms =
+		day->watched_ms + (day->watched_ms > 2 * NVL_HISTORY_MS ? NVL_HISTORY_MS / 60 : 0);
+
+	fprintf(out, ROW, label, nvl_duration_text(watched_ms).text, count_text(day->downs).text,
+		count_text(day->retrains).text, count_text(day->errors).text,
+		ber_text(day->effective_ber).text, ber_text(day->symbol_ber).text,
+		ber_text(day->raw_ber).text);
 }
 
 static bool is_unknown(const struct nvl_evidence *day)

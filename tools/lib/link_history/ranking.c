@@ -7,6 +7,9 @@
 
 #include "link_history/swaps.h"
 
+/* Below this, nvl_link_risk() goes by old counts and weak signs. */
+#define MIN_RISK 20
+
 /* One stay's links since a repair, which is asked for once however many links it was of. */
 struct since_repair {
 	const struct nvl_ack *repair;
@@ -91,9 +94,6 @@ static void describe(struct nvl_service_link *row, const struct nvl_stays *stays
 	const struct nvl_device *dev =
 		nvl_device_find(nvl_node_find(stays->snap, stay->node), stay->device);
 	const struct nvl_ack *ack = nvl_stays_ack(stays, stay, port);
-	struct nvl_swap swaps[NVL_MAX_SWAPS];
-	size_t nr_swaps = nvl_swaps_find(stays, stay, port, swaps);
-	const struct nvl_swap *swap = array_find(item, &swaps[0], nr_swaps, item->follows);
 
 	nvl_text_set(row->at.node, stay->node);
 	nvl_text_set(row->at.device, stay->device);
@@ -103,12 +103,21 @@ static void describe(struct nvl_service_link *row, const struct nvl_stays *stays
 	row->at.tray = dev ? dev->tray : NVL_UNKNOWN;
 	row->at.slot = stay->slot;
 	row->at.module_id = stay->module_id;
-	row->follows = swap ? nvl_name(&nvl_follows_words, swap->follows) : NULL;
 	row->acknowledged = ack;
 	if (ack) {
 		nvl_text_set(row->ack_reason, ack->reason);
 		row->ack_until_ms = ack->until_ms;
 	}
+}
+
+static const char *find_follows(const struct nvl_stays *stays, const struct nvl_stay *stay,
+				const char *port)
+{
+	struct nvl_swap swaps[NVL_MAX_SWAPS];
+	size_t count = nvl_swaps_find(stays, stay, port, swaps);
+	const struct nvl_swap *swap = array_find(item, &swaps[0], count, item->follows);
+
+	return swap ? nvl_name(&nvl_follows_words, swap->follows) : NULL;
 }
 
 int nvl_service_add_stay(struct nvl_service_list *list, const struct nvl_stays *stays,
@@ -125,6 +134,7 @@ int nvl_service_add_stay(struct nvl_service_list *list, const struct nvl_stays *
 			continue;
 		row = nvl_service_add(list);
 		describe(row, stays, stay, link->port);
+		row->follows = find_follows(stays, stay, link->port);
 		ret = add_evidence(row, stays, stay, &known, err);
 		/* A collected journal knows only how the link was when it ended. */
 		repair = nvl_stays_repair(stays, stay, link->port);
@@ -134,4 +144,51 @@ int nvl_service_add_stay(struct nvl_service_list *list, const struct nvl_stays *
 	json_object_put(known.device);
 	list->simulated = stays->simulated;
 	return ret;
+}
+
+static void add_other(struct nvl_service_list *list, const struct nvl_stays *stays,
+		      const struct nvl_node *node, const struct nvl_device *dev,
+		      const struct nvl_port *port)
+{
+	struct nvl_stay stay = { .slot = dev->slot, .module_id = dev->module_id };
+	struct nvl_short_text name = nvl_port_name(port);
+	char reason[NVL_TEXT_SIZE];
+	double risk = nvl_link_risk(dev, port, reason, sizeof(reason));
+	const struct nvl_ack *repair;
+	struct nvl_service_link *row;
+
+	if (!(risk >= MIN_RISK))
+		return;
+	nvl_text_set(stay.node, node->name);
+	nvl_text_set(stay.device, dev->name);
+	nvl_text_set(stay.uuid, dev->uuid);
+	nvl_text_set(stay.chassis_serial, dev->chassis_serial);
+	repair = nvl_stays_repair(stays, &stay, name.text);
+	if (repair && nvl_port_working(port) &&
+	    (port->recent.error_age_ms < 0 ||
+	     nvl_age_ms(node, port->recent.error_age_ms) > stays->now_ms - repair->time_ms))
+		return;
+	row = nvl_service_add(list);
+	describe(row, stays, &stay, name.text);
+	row->down = !nvl_port_working(port);
+	row->trend = row->down ? NVL_TREND_DOWN : NVL_TREND_ACTIVE;
+	row->score = row->down ?
+			     NVL_SCORE_DOWN :
+			     NVL_SCORE_ACTIVE + (NVL_SCORE_DOWN - NVL_SCORE_ACTIVE) * risk / 100;
+	nvl_text_setf(row->reason, "%s (from its last hour alone)", reason);
+}
+
+void nvl_service_add_others(struct nvl_service_list *list, const struct nvl_stays *stays)
+{
+	if (!stays->snap)
+		return;
+	nvl_for_each_node(node, stays->snap) {
+		if (array_find(stay, stays->list, stays->count,
+			       stay->current && !strcmp(stay->node, node->name)))
+			continue;
+		nvl_for_each_device(dev, node)
+			array_for_each(port, dev->ports,
+				       nvl_device_is_current(node, dev) ? dev->nr_ports : 0)
+				add_other(list, stays, node, dev, port);
+	}
 }

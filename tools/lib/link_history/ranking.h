@@ -12,4 +12,7 @@
 int nvl_service_add_stay(struct nvl_service_list *list, const struct nvl_stays *stays,
 			 const struct nvl_stay *stay, const char *port, struct nvl_error *err);
 
+/* Add the links of running hosts whose journal is not in view, going by their last hour alone. */
+void nvl_service_add_others(struct nvl_service_list *list, const struct nvl_stays *stays);
+
 #endif

@@ -116,8 +116,9 @@ static void score_quiet(struct nvl_service_link *link, const struct nvl_threshol
 	if (earlier->effective_ber > limits->effective_ber)
 		nvl_text_join(link->reason, "; ", "effective BER was %.2g", earlier->effective_ber);
 	if (link->reason[0])
-		link->score = 1 + 38 * severity(earlier) /
-					  (1 + (age_ms >= 0 ? (double)age_ms / HALF_LIFE_MS : 1));
+		link->score = NVL_SCORE_QUIET +
+			      38 * severity(earlier) /
+				      (1 + (age_ms >= 0 ? (double)age_ms / HALF_LIFE_MS : 1));
 }
 
 static void score(struct nvl_service_link *link, const struct nvl_thresholds *limits, s64 now_ms)
@@ -136,13 +137,13 @@ static void score(struct nvl_service_link *link, const struct nvl_thresholds *li
 
 	if (rose) {
 		link->trend = NVL_TREND_DEGRADING;
-		link->score = link->down ? 100 : 80 + 19 * severity(day);
+		link->score = link->down ? 100 : NVL_SCORE_DEGRADING + 19 * severity(day);
 	} else if (link->down) {
 		link->trend = NVL_TREND_DOWN;
-		link->score = 75 + 4 * severity(day);
+		link->score = NVL_SCORE_DOWN + 4 * severity(day);
 	} else if (link->reason[0]) {
 		link->trend = NVL_TREND_ACTIVE;
-		link->score = 40 + 34 * severity(day);
+		link->score = NVL_SCORE_ACTIVE + 34 * severity(day);
 	} else {
 		score_quiet(link, limits, now_ms);
 	}

@@ -16,6 +16,12 @@ enum nvl_trend {
 
 extern const struct nvl_names nvl_trends;
 
+/* The lowest score of each trend. */
+#define NVL_SCORE_QUIET 1
+#define NVL_SCORE_ACTIVE 40
+#define NVL_SCORE_DOWN 75
+#define NVL_SCORE_DEGRADING 80
+
 struct nvl_service_link {
 	struct nvl_place at;
 	char rack[NVL_TEXT_SIZE]; /* in a list of several racks; else "" */

@@ -49,7 +49,8 @@ static void read_stay(struct nvl_stay *stay, struct json_object *device)
 			nvl_link_summary_from_json(nvl_json_item(links, i));
 }
 
-static void read_ack(struct nvl_stays *stays, struct json_object *record)
+/* @in_force is false for a journal that the running rack does not read. */
+static void read_ack(struct nvl_stays *stays, struct json_object *record, bool in_force)
 {
 	const char *text = nvl_json_text(record);
 	struct nvl_error ignored;
@@ -58,7 +59,7 @@ static void read_ack(struct nvl_stays *stays, struct json_object *record)
 	if (nvl_json_parse_ack(text, strlen(text), &ack, &ignored))
 		return;
 	ack.time_ms = min(ack.time_ms, stays->now_ms);
-	ack.until_ms = nvl_json_time_at(record, "until_ms");
+	ack.until_ms = in_force ? nvl_json_time_at(record, "until_ms") : NVL_UNKNOWN;
 	if (ack.kind && ack.time_ms >= 0)
 		*array_add(stays->acks, stays->nr_acks) = ack;
 	else
@@ -82,7 +83,7 @@ static void read_journal(struct nvl_stays *stays, const struct nvl_answer *answe
 		stay->live = stay->current && answer->live;
 	}
 	for (size_t i = 0; i < min(nvl_json_length(acks), (size_t)MAX_ACKS); i++)
-		read_ack(stays, nvl_json_item(acks, i));
+		read_ack(stays, nvl_json_item(acks, i), !former && (answer->live || !stays->snap));
 }
 
 /* Hosts that share a folder see each other's journals, and a user may have collected one too. */
