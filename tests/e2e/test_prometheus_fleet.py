@@ -11,7 +11,7 @@ import pytest
 from harness import release, run, show, wait_for
 from harness.daemon import peers
 from harness.prometheus import scraped
-from harness.rack import write_config
+from harness.rack import FakePeer, reply, write_config
 
 SIM = "gb200-nvl72"
 ODD_NAME = 'hall "B" \\ é'
@@ -237,3 +237,70 @@ def test_a_repair_on_another_tray_ends_the_earlier_evidence(fleet):
         ack(fleet, fleet.r1[0], LINK, "--repaired")
         agree(fleet, "pass")
         assert not answer("history", *fleet.source)["links"]
+
+
+def listed(tmp_path, *series):
+    """Each domain's verdict in the list, if Prometheus gave these series as (part, value, labels).
+
+    This reaches what takes hours, or faults that the simulator lacks. Host a stores the records.
+    """
+    series = [("hosts", 2, dict(system=SIM, rack_trays="2")),
+              ("ack-host", 1, dict(instance="a", name="a")),
+              ("ack-host", 1, dict(instance="b", name="b")), *series]
+    result = [{"metric": {"part": part, "domain": "r", "instance": "a", **labels},
+               "value": [1e9, str(value)]} for part, value, labels in series]
+    body = json.dumps({"status": "success", "data": {"resultType": "vector", "result": result}})
+    empty = json.dumps({"status": "success", "data": {"resultType": "vector", "result": []}})
+    replies = [body]
+    with FakePeer(lambda: reply((replies.pop() if replies else empty).encode())) as server:
+        snapshot = show("--config", config(tmp_path), "--prometheus", f"http://{server.address}")
+    return {item["id"]: item["verdict"] for item in snapshot["summaries"]}
+
+
+def record(age=10, **labels):
+    return ("ack", age, {"kind": "ack", "sequence": "1", "host": "b", "time_ms": "0",
+                         "until_ms": "60000", **labels})
+
+
+def cover(port):
+    return ("ack-cover", 1, dict(sequence="1", rule="link-down", verdict="fail",
+                                 cover_device="gpu0", cover_port=port))
+
+
+def fault(rule, **labels):
+    return ("ack-fault", 1, dict(instance="b", key=rule, rule=rule, verdict="fail", host="b",
+                                 **labels))
+
+
+FAILS = ("verdict", 2, dict(code="2"))
+GPU_DOWN = [FAILS, record(), cover("nvlink1"), cover("nvlink2"),
+            fault("gpu-links-down", scope="gpu", device="gpu0")]
+LINK_DOWN = fault("link-down", scope="link", device="gpu0", port="nvlink1")
+CASES = {
+    "the same links": ([*GPU_DOWN, ("ack-down", 2, dict(instance="b"))], "pass"),
+    "one more link": ([*GPU_DOWN, ("ack-down", 3, dict(instance="b"))], "fail"),
+    "a leak": ([*GPU_DOWN, fault("leak", scope="sensor")], "fail"),
+    "in force": ([FAILS, record(59), cover("nvlink1"), LINK_DOWN], "pass"),
+    "expired": ([FAILS, record(61), cover("nvlink1"), LINK_DOWN], "fail"),
+    "repaired and still down": (
+        [FAILS, record(), cover("nvlink1"), LINK_DOWN,
+         record(kind="repair", sequence="2", device="gpu0", port="nvlink1")], "fail"),
+    "findings dropped by relabelling": ([FAILS, record(), cover("nvlink1")], "fail"),
+    "an older daemon": (
+        [FAILS, record(), cover("nvlink1"),
+         ("ack-old", 1, dict(instance="b", rule="link-down", verdict="fail",
+                             suspect="b gpu0 nvlink1"))], "pass"),
+}
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_the_list_hides_only_what_was_acknowledged(tmp_path, case):
+    series, verdict = CASES[case]
+    assert listed(tmp_path, *series) == {"r": verdict}
+
+
+def test_a_tray_that_prometheus_has_forgotten_stays_acknowledged(tmp_path):
+    targets = [("unknown", 0, dict(domain=target, instance=target))
+               for target in ("c.example:9772", "d.example:9772")]
+    assert listed(tmp_path, ("verdict", 2, dict(code="0")), record(host="c", tray="2"), *targets) \
+        == {"r": "pass", "c.example:9772": "pass", "d.example:9772": "unknown"}

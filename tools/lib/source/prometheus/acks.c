@@ -16,6 +16,16 @@ struct exported {
 	s64 incident_ms;
 };
 
+/* Whether this pair of texts is seen for the first time. */
+static bool is_new(struct nvl_map *seen, const char *first, const char *second)
+{
+	void **slot = nvl_map_slot(seen, nvl_textf("%s %s", first, second).text);
+	bool new = !*slot;
+
+	*slot = seen;
+	return new;
+}
+
 /* A daemon that reads the switches reports on other trays too. */
 static bool names_suspect(const struct nvl_ack_match *match, const struct exported *at)
 {
@@ -34,6 +44,38 @@ static bool was_swapped(const struct nvl_ack_match *match)
 	       !nvl_node_find_device(dev, match->node, !strcmp(dev->uuid, uuid));
 }
 
+/* A repair of one link leaves its tray acknowledged, but not that link's fault. */
+static bool was_repaired_since(const struct nvl_ack_match *match, const struct exported *at)
+{
+	const struct nvl_ack_matches *all = &at->outline->matches;
+	const struct nvl_place *place = &at->fault->at;
+
+	return array_find(later, all->list, match - all->list,
+			  later->node == match->node && later->ack->kind == NVL_ACK_REPAIR &&
+				  nvl_ack_holds(later->ack, place->device, place->port));
+}
+
+/* One finding stands for any number of a GPU's or tray's links, so they have to be counted. */
+static bool lost_more_links(const struct nvl_ack_match *match, const struct exported *at)
+{
+	const struct nvl_ack_matches *all = &at->outline->matches;
+	struct nvl_map known = {};
+	s64 count = 0;
+
+	if (!nvl_text_is(at->fault->rule, "gpu-links-down", "tray-links-down", "tray-isolated"))
+		return false;
+	nvl_for_each_match(other, all)
+	{
+		if (!other->left_ms || other->node != match->node)
+			continue;
+		nvl_for_each_cover(cover, other->ack)
+			count += !strcmp(cover->rule, "link-down") &&
+				 is_new(&known, cover->device, cover->port);
+	}
+	nvl_map_clear(&known, NULL);
+	return prom_outline_host(at->outline, match->node)->links_down > count;
+}
+
 static bool covers_suspect(const struct nvl_ack_match *match, const struct exported *at)
 {
 	const struct prom_fault *fault = at->fault;
@@ -49,7 +91,8 @@ static bool covers_suspect(const struct nvl_ack_match *match, const struct expor
 		return fault->acknowledged &&
 		       (!fault->at.port[0] ||
 			nvl_ack_holds(match->ack, fault->at.device, fault->at.port));
-	if (fault->severity != NVL_VERDICT_UNKNOWN && was_swapped(match))
+	if (fault->severity != NVL_VERDICT_UNKNOWN &&
+	    (was_swapped(match) || was_repaired_since(match, at) || lost_more_links(match, at)))
 		return false;
 	return nvl_ack_covers_finding(match->ack, &finding);
 }
@@ -123,15 +166,6 @@ struct remainder {
 	bool effects; /* acknowledged ones, which an opened rack folds into their cause */
 };
 
-static bool is_new(struct nvl_map *seen, const struct prom_fault *fault)
-{
-	void **slot = nvl_map_slot(seen, nvl_textf("%s %s", fault->rule, fault->suspect).text);
-	bool new = !*slot;
-
-	*slot = seen;
-	return new;
-}
-
 static void judge_findings(struct exported at, struct tally *tally)
 {
 	struct remainder left = {};
@@ -148,14 +182,15 @@ static void judge_findings(struct exported at, struct tally *tally)
 			if (!fault->severity || is_repaired(&at))
 				continue;
 			if (is_acknowledged(&at)) {
-				tally->summary.acknowledged += is_new(&left.acknowledged, fault);
+				tally->summary.acknowledged +=
+					is_new(&left.acknowledged, fault->rule, fault->suspect);
 				continue;
 			}
 			if (is_acknowledged_effect(&at)) {
 				left.effects = true;
 				continue;
 			}
-			findings += is_new(&left.counted, fault);
+			findings += is_new(&left.counted, fault->rule, fault->suspect);
 			if (nvl_verdict_worse(left.verdict, fault->severity) != left.verdict)
 				left.worst = fault;
 			left.verdict = nvl_verdict_worse(left.verdict, fault->severity);

@@ -73,6 +73,12 @@ static void add_xid(struct prom_outline_host *host, struct nvl_node *node,
 	host->xid_age_ms = prom_count(series->value * MSEC_PER_SEC);
 }
 
+static void add_links_down(struct prom_outline_host *host, struct nvl_node *node,
+			   const struct prom_series *series)
+{
+	host->links_down = prom_count(series->value);
+}
+
 static struct prom_fault *fault_of(struct prom_outline_host *host, const char *text)
 {
 	struct nvl_long_text key = nvl_textf("%s", text);
@@ -155,6 +161,8 @@ static const struct part {
 	  "min by (instance) (nvlfabric_event_age_seconds{other_node=\"\",kind=\"xid\"} "
 	  "and on (instance) " HOSTS ")",
 	  add_xid },
+	{ "ack-down", "max by (instance) (nvlfabric_node_links_down > 0" IF_RECORDS ")",
+	  add_links_down },
 	{ "ack-fault",
 	  "max by (instance, key, verdict, rule, suspect, scope, host, device, port, acknowledged) "
 	  "(" NVL_METRIC_FAULT IF_RECORDS ")",

@@ -28,6 +28,7 @@ struct prom_outline_host {
 	char domain[NVL_TEXT_SIZE];
 	size_t index; /* of its node, which has GPUs and records but no ports */
 	s64 xid_age_ms; /* of its latest Xid */
+	s64 links_down;
 	struct prom_fault *faults;
 	size_t nr_faults;
 };
