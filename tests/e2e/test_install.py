@@ -17,6 +17,7 @@ READABLE = {*(f"share/bash-completion/completions/{name}" for name in PROGRAMS),
             "lib/systemd/system/nvld.service", "lib/sysusers.d/nvlfabric.conf",
             "lib/udev/rules.d/80-nvlfabric.rules", "share/nvlfabric/slurm/common.sh",
             "share/nvlfabric/prometheus/nvlfabric.rules.yml",
+            "share/nvlfabric/prometheus/alertmanager.yml",
             "share/nvlfabric/grafana/nvlfabric.json"}
 
 

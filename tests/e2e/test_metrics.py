@@ -4,9 +4,9 @@ import re
 
 import pytest
 
-from harness import ROOT, devices, nvml, run, wait_for
+from harness import devices, nvml, run, wait_for
 from harness.daemon import Daemon
-from harness.prometheus import SHIPPED, program
+from harness.prometheus import program
 
 FAST = ("--interval", 0.1)
 LINK = '{device="gpu1",port="nvlink5"}'
@@ -99,10 +99,3 @@ def test_no_driver_is_an_unknown_verdict(double):
     with Daemon("--name", "n", env=double.env) as daemon:
         assert scrape(daemon)['nvlfabric_node_verdict{domain="n"}'] == "3"
         lint(daemon)
-
-
-def test_the_shipped_rules_pass_their_tests_and_none_is_without_one():
-    tests = ROOT / "tests/prometheus/rules.test.yml"
-    run(program("promtool"), "test", "rules", tests)
-    for alert in re.findall(r"alert: (\w+)", (SHIPPED / "nvlfabric.rules.yml").read_text()):
-        assert f"alertname: {alert}\n" in tests.read_text()

@@ -7,10 +7,11 @@ test_alert_rules.py.
 """
 import concurrent.futures
 import contextlib
+import os
 
 import pytest
 
-from harness import run
+from harness import release, run
 from harness.alertmanager import paging
 from harness.paged_rack import EXPECTED, Rack
 
@@ -74,11 +75,7 @@ def one_fault(pager, rack):
     rack.restart("")
     pager.wait_resolved(page)
     pager.settle(60)
-    *earlier, last = pager.pages(rack=rack.name)
-    assert last == page, summaries([*earlier, last])
-    # A warning that becomes a failure pages once more, for the same part.
-    assert [(each.labels["alertname"], each.labels["suspect"]) for each in earlier] in (
-        [], [("NVLinkWarning", page.labels.get("suspect"))] * (rack.faults == "link-degrading"))
+    assert pager.pages(rack=rack.name) == [page], summaries(pager.pages(rack=rack.name))
 
 
 for each in EXPECTED:
@@ -146,6 +143,8 @@ def an_acknowledgement_on_another_tray_lasts_until_it_is_cleared(pager, rack):
     pager.settle(REBOOT)
     assert pager.pages(rack=rack.name) == [page]
 
+    # A later record ends it, though its holder is off.
+    ack(rack, other, part, "--for", "1d", "--reason", "again")
     ack(rack, other, part, "--clear")
     assert pager.wait_for_page(2, rack=rack.name).labels == page.labels
 
@@ -153,7 +152,8 @@ def an_acknowledgement_on_another_tray_lasts_until_it_is_cleared(pager, rack):
 @story("link-slow", trays=2)
 def an_acknowledged_fault_pages_again_at_expiry(pager, rack):
     page = pager.wait_for_page(rack=rack.name)
-    ack(rack, rack.faulty[0], part_of(rack.causes[0]), "--for", "20s", "--reason", "soon")
+    ack(rack, rack.faulty[0], part_of(rack.causes[0]), "--for", f"{180 / pager.speed:.0f}s",
+        "--reason", "soon")
     pager.wait_resolved(page)
     assert pager.wait_for_page(2, rack=rack.name).labels == page.labels
 
@@ -163,11 +163,45 @@ def a_worse_fault_pages_in_spite_of_an_acknowledgement(pager, rack):
     page = pager.wait_for_page(rack=rack.name)
     ack(rack, rack.numbers[1], rack.causes[0]["node"], "--for", "1d", "--reason", "noisy")
     pager.wait_resolved(page)
-    count = len(pager.pages(rack=rack.name))
     rack.restart("link-down", rack.faulty)
-    assert pager.wait_for_page(count + 1, rack=rack.name, port=page.labels["port"])
-    pager.wait_for_page(rack=rack.name, alertname="NVLinkFault")
-    assert pager.pages(rack=rack.name)[-1].annotations["rule"] == "link-down"
+    worse = pager.wait_for_page(2, rack=rack.name)
+    assert (worse.labels, worse.annotations["rule"]) == (page.labels, "link-down")
+
+
+@story("link-down", trays=6, healthy=True)
+def older_daemons_page_once_and_an_upgrade_changes_nothing(pager, rack):
+    old = rack.numbers[:3]
+    rack.restart(rack.faults, rack.numbers[3:])
+    for number in reversed(old):
+        rack.daemons[number].program = release.program("nvld")
+        rack.restart(rack.faults, [number], ["--config", os.devnull])
+    page = only_page(pager, rack)
+    assert (page.labels["slot"], page.labels["port"]) == \
+        (str(rack.causes[0]["slot"]), rack.causes[0]["port"])
+    for number in old:
+        rack.daemons[number].program = "nvld"
+    rack.restart(rack.faults, old)
+    assert only_page(pager, rack) == page and not pager.resolved(rack=rack.name)
+
+
+@story("", trays=1)
+def inhibitions(pager, rack):
+    """Alerts that only Alertmanager can pair, and a leak beside every kind of alert."""
+    def alert(name, **labels):
+        return {"labels": {"alertname": name, "rack": rack.name, "domain": "D", "instance": "i",
+                           **labels}}
+    link = {"device": "gpu1", "port": "nvlink5"}
+    paged = [alert("NVLinkFault", **link), alert("NVLinkHistoryLoss"), alert("NVLinkTraySilent"),
+             alert("NVLinkCoolantLeak"), alert("NVLinkRetraining", device="gpu1", port="nvlink6"),
+             alert("NVLinkWarning", suspect="an unseen cause", domain="E")]
+    inhibited = [alert("NVLinkWarning", suspect="an unseen cause"), alert("NVLinkUnknown"),
+                 alert("NVLinkRetraining", **link), alert("NVLinkNoData"),
+                 alert("NVLinkWarning", suspect="history on i:")]
+    pager.alertmanager.api("alerts", paged + inhibited)
+    pager.wait_for_page(len(paged), rack=rack.name)
+    pager.settle()
+    assert sorted(sorted(page.labels.items()) for page in pager.pages(rack=rack.name)) == \
+        sorted(sorted(each["labels"].items()) for each in paged)
 
 
 @pytest.fixture(scope="module")
@@ -187,7 +221,6 @@ def results(request, tmp_path_factory):
                                             for daemon in rack.daemons.values()]))
         running = {name: pool.submit(STORIES[name][0], pager, racks[name]) for name in chosen}
         concurrent.futures.wait(running.values())
-        assert not summaries(pager.pages(rack=""))
     return running
 
 

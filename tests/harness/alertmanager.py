@@ -13,7 +13,9 @@ import contextlib
 import dataclasses
 import http.server
 import json
+import os
 import re
+import signal
 import tempfile
 import threading
 import time
@@ -27,13 +29,18 @@ from harness import run, wait_for
 from harness.procs import Process, free_port
 from harness.prometheus import SHIPPED, Prometheus, program
 
-SPEED = 10
 LIMIT = 90  # seconds from a fault to its page
 INTERVAL = 15
 UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 # Reading 2,500 series a tray this often would take most of a test's time.
 USED_BY_ALERTS = ("nvlfabric_(node_.*|f.*|ack_.*|rack_.*|odd_.*|switch_.*|event_.*|sensor_state"
                   "|history_.*|journal_.*|device_(info|fabric_(state|clique_id))|port_up)")
+
+
+def feasible_speed():
+    """A scrape may take no longer than its interval, so a busy machine needs longer ones."""
+    load = os.getloadavg()[0] / len(os.sched_getaffinity(0))
+    return 10 if load < 1.5 else 5 if load < 5 else 2.5
 
 
 def scaled(text, speed):
@@ -152,7 +159,7 @@ class Pager:
     def settle(self, seconds=LIMIT):
         """Let the rules run for so long from now, and check that none of them failed."""
         end = time.time() + seconds / self.speed
-        while self.evaluated() < end:
+        while time.time() < end or self.evaluated() < end:
             assert time.time() < end + 120, "the rules have stopped"
             time.sleep(INTERVAL / self.speed / 4)
         assert not [(rule["name"], rule["lastError"])
@@ -162,8 +169,8 @@ class Pager:
 
 
 def configure(folder, credentials, alertmanager, speed):
-    rules = (SHIPPED / "nvlfabric.rules.yml").read_text()
-    (folder / "nvlfabric.rules.yml").write_text(scaled(rules, speed))
+    """The rules come later, or they would page for daemons that are slow to start."""
+    (folder / "nvlfabric.rules.yml").write_text("groups: []")
     text = (SHIPPED / "prometheus.yml").read_text().replace("/etc/nvlfabric", str(credentials))
     config = yaml.safe_load(scaled(text, speed))
     config["alerting"]["alertmanagers"][0]["static_configs"] = [{"targets": [alertmanager.address]}]
@@ -178,19 +185,25 @@ def configure(folder, credentials, alertmanager, speed):
 
 
 @contextlib.contextmanager
-def paging(daemons, speed=SPEED, other_ports=()):
+def paging(daemons, speed=None):
     """A Pager for these daemons, once all are scraped. They may then stop and start again."""
+    speed = speed or feasible_speed()
     with contextlib.ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="nvlfabric-paging")))
         receiver = stack.enter_context(Receiver())
         alertmanager = Alertmanager(folder, receiver, speed)
         stack.callback(alertmanager.process.stop)
         configure(folder, daemons[0].credentials, alertmanager, speed)
-        server = Prometheus(folder, [*(daemon.port for daemon in daemons), *other_ports])
+        server = Prometheus(folder, [daemon.port for daemon in daemons])
         stack.callback(server.kill)
         alertmanager.wait_ready()
         server.wait_ready()
-        wait_for(lambda: server.value("count(instance:nvlfabric_tray:info)") == len(daemons)
+        wait_for(lambda: server.value("sum(up)") == len(daemons)
                  and server.api("alertmanagers")["activeAlertmanagers"],
                  "a scrape of every daemon", 300)
+        rules = (SHIPPED / "nvlfabric.rules.yml").read_text()
+        (folder / "nvlfabric.rules.yml").write_text(scaled(rules, speed))
+        server.process.send_signal(signal.SIGHUP)
+        wait_for(lambda: server.value("count(instance:nvlfabric_tray:info)") == len(daemons),
+                 "the rules to place every tray", 300)
         yield Pager(receiver, alertmanager, server, speed)

@@ -6,7 +6,7 @@ import time
 from harness import run
 from harness.daemon import Daemon
 
-# What the simulator's faults should page as. A link that degrades may warn first.
+# What the simulator's faults should page as. A link that has just begun to degrade warns.
 EXPECTED = {
     "link-down": "NVLinkFault", "link-flapping": "NVLinkFault", "link-slow": "NVLinkFault",
     "link-degrading": "NVLinkFault", "link-lagging": "NVLinkWarning", "gpu-lost": "NVLinkFault",
@@ -41,8 +41,10 @@ class Rack:
         self.daemons = {}
 
     def args(self, number, faults, onset=0):
+        # From its onset, a degrading link only warns for many minutes.
+        timed = faults and (onset or faults != "link-degrading")
         return ["--config", self.config, "--sim", scenario(faults), "--sim-seed", self.seed,
-                "--sim-node", number, *(["--sim-onset", f"{onset:.3f}"] if faults else [])]
+                "--sim-node", number, *(["--sim-onset", f"{onset:.3f}"] if timed else [])]
 
     def start(self, stack, faults, strike_time=0, **options):
         """The faults strike at that time of the wall clock, or at once."""

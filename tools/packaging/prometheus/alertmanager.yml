@@ -27,9 +27,9 @@ inhibit_rules:
   - source_matchers: ['alertname =~ "NVLinkFault|NVLinkWarning"', 'port != ""']
     target_matchers: ['alertname = "NVLinkRetraining"']
     equal: [instance, device, port]
-  # A tray that has failed, or is silent, also lacks readings.
+  # A tray that has failed, or is silent, also lacks readings. An unread leak detector is news.
   - source_matchers: ['alertname =~ "NVLinkFault|NVLinkTraySilent"', 'instance != ""']
-    target_matchers: ['alertname = "NVLinkUnknown"']
+    target_matchers: ['alertname = "NVLinkUnknown"', 'rule != "sensor"']
     equal: [instance]
   # The daemon's own finding says the same as its counters of losses.
   - source_matchers: ['alertname = "NVLinkHistoryLoss"']

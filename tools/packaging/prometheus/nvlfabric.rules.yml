@@ -75,9 +75,11 @@ groups:
             * on (instance) group_left (domain) instance:nvlfabric_tray:info))
       - record: domain:nvlfabric_rack:info
         expr: >
-          (domain:nvlfabric_name:info or on (domain) group by (domain) (instance:nvlfabric_tray:info))
-          * on (domain) group_left (chassis_serial)
-          (domain:nvlfabric_chassis:info or on (domain) group by (domain) (instance:nvlfabric_tray:info))
+          (label_join(domain:nvlfabric_name:info, "rack", "", "rack_name") or on (domain)
+            label_join(group by (domain) (instance:nvlfabric_tray:info), "rack", "", "domain"))
+          * on (domain) group_left (serial) (
+            label_join(domain:nvlfabric_chassis:info, "serial", "", "chassis_serial")
+            or on (domain) group by (domain) (instance:nvlfabric_tray:info))
 
       # 2. What the daemons report. From here on, a finding's value is the time of its latest
       # evidence. Older daemons have only nvlfabric_finding_info.
@@ -120,18 +122,20 @@ groups:
 
       # 3. Acknowledgements and repairs, with the time that each was made. They outlast the silence
       # of the tray that stores them. "host", "device" and "port" are the part that they name.
+      # "up" is asked again because a scrape may have failed since the rules above ran.
       - record: ack:nvlfabric_declared:timestamp
         expr: >
           max by (instance, sequence, kind, host, device, port) (
             timestamp(nvlfabric_ack_age_seconds) - nvlfabric_ack_age_seconds)
             * on (instance) group_left (domain) instance:nvlfabric_tray:info
           or on (instance, sequence) (
-            ack:nvlfabric_declared:timestamp and on (instance) instance:nvlfabric_blind:info)
+            (ack:nvlfabric_declared:timestamp{kind!="ack"} or ack:nvlfabric_in_force:timestamp)
+            and on (instance) (instance:nvlfabric_blind:info or up == 0))
       - record: ack:nvlfabric_expiry:timestamp
         expr: >
           max by (instance, sequence) (
             timestamp(nvlfabric_ack_left_seconds) + nvlfabric_ack_left_seconds)
-          or ack:nvlfabric_expiry:timestamp and on (instance) instance:nvlfabric_blind:info
+          or ack:nvlfabric_expiry:timestamp and on (instance) (instance:nvlfabric_blind:info or up == 0)
       # Repairs, and the acknowledgements that have not expired or been ended by a later record.
       - record: ack:nvlfabric_in_force:timestamp
         expr: >
@@ -151,7 +155,7 @@ groups:
             max by (instance, sequence, host, device, port, uuid, class, verdict) (
               nvlfabric_ack_mute_info)
               * on (instance) group_left (domain) instance:nvlfabric_tray:info
-            or ack:nvlfabric_muted:info and on (instance) instance:nvlfabric_blind:info
+            or ack:nvlfabric_muted:info and on (instance) (instance:nvlfabric_blind:info or up == 0)
           )
           and on (instance, sequence) ack:nvlfabric_in_force:timestamp
           and on (uuid) (device:nvlfabric_gpu:info or vector(1))
@@ -194,8 +198,8 @@ groups:
       - record: port:nvlfabric_switch_suspected:info
         expr: >
           count by (domain, port) (group by (domain, port, instance, device) (port:nvlfabric_trouble:info))
-            >= on (domain) group_left () sum by (domain) (
-              max by (domain, instance) (nvlfabric_node_gpus_reporting)) / 4
+            >= on (domain) group_left () clamp_min(sum by (domain) (
+              max by (domain, instance) (nvlfabric_node_gpus_reporting)) / 4, 3)
           and count by (domain, port) (group by (domain, port, instance) (port:nvlfabric_trouble:info)) >= 2
       # It lasts until the last tray has recovered. More than eight chips do not fail at once.
       - record: port:nvlfabric_switch_fault:info
@@ -218,7 +222,8 @@ groups:
           count_values by (instance) ("clique", nvlfabric_device_fabric_clique_id{other_node=""}
             and on (job, instance, device) nvlfabric_device_fabric_state{other_node=""} == 4) ^ 0
             * on (instance) group_left (domain) instance:nvlfabric_tray:info
-          or on (instance) (instance:nvlfabric_clique:info and on (instance) instance:nvlfabric_blind:info)
+          or on (instance) (
+            instance:nvlfabric_clique:info and on (instance) (instance:nvlfabric_blind:info or up == 0))
       - record: instance:nvlfabric_lone_clique:info
         expr: >
           instance:nvlfabric_clique:info
@@ -417,7 +422,8 @@ groups:
             or domain:nvlfabric_cause:timestamp and domain:nvlfabric_cause:timestamp offset 40s
               and on (domain) suspect:nvlfabric_open:timestamp{role="victim"})
       # No cause is in view, or the victim logged an Xid over 120 s after it. A noisy link explains
-      # spoiled packets, but no Xid. A victim that has paged goes on doing so.
+      # spoiled packets, but no Xid. A new request for a reset, alone, needs a cause that is new too.
+      # A victim that has paged goes on doing so.
       - record: suspect:nvlfabric_unexplained:timestamp
         expr: >
           suspect:nvlfabric_unacknowledged:timestamp{role="victim"} and on (instance, suspect) (
@@ -432,6 +438,12 @@ groups:
                 - nvlfabric_event_age_seconds{kind="xid", code=~"145|154"})
               * on (instance) group_left (domain) instance:nvlfabric_tray:info
               > on (domain) group_left () domain:nvlfabric_cause:timestamp + 120)
+            or suspect:nvlfabric_open:timestamp{rule="gpu-needs-reset"}
+              unless on (instance, suspect) suspect:nvlfabric_open:timestamp offset 70s
+              unless on (instance) nvlfabric_event_age_seconds{kind="xid", code="145"}
+              unless on (domain) (
+                suspect:nvlfabric_open:timestamp{role!="victim", verdict!="warn"}
+                unless on (instance, suspect, verdict) suspect:nvlfabric_open:timestamp offset 5m)
             or suspect:nvlfabric_unexplained:timestamp
               and on (instance, suspect) suspect:nvlfabric_unexplained:timestamp offset 55s)
       - record: domain:nvlfabric_cause_unseen:info
@@ -490,26 +502,38 @@ groups:
               and on (domain) domain:nvlfabric_cause_unseen:info),
             "suspect", "an unseen cause", "", ""), "rule", "cause-unseen", "", ""),
             "action", "read the switches' logs, and those of any tray that is not in view", "", "")
-      # A leak is taken from its detector, and has ended only when that has been dry for 2 minutes.
+      # A leak is taken from its detector. On a tray's very first scrape it waits for one
+      # evaluation, so that the tray's place is known and the alert keeps its labels.
+      - record: sensor:nvlfabric_wet:info
+        expr: >
+          (nvlfabric_sensor_state{kind="leak"} >= 2 <= 3) ^ 0 unless on (instance) (
+            nvlfabric_node_info unless on (instance) instance:nvlfabric_tray:info offset 10s)
+      # It has ended only when the detector has been dry for 2 minutes.
       - record: sensor:nvlfabric_leak:info
         expr: >
-          (nvlfabric_sensor_state{kind="leak", other_node=""} >= 2 <= 3) ^ 0
+          sensor:nvlfabric_wet:info{other_node=""}
             * on (instance) group_left (domain, host) instance:nvlfabric_tray:info
             * on (instance) group_left (slot, serial) device:nvlfabric_gpu:info{device="gpu0"}
-          or on (instance, other_node, sensor) (nvlfabric_sensor_state{kind="leak"} >= 2 <= 3) ^ 0
+          or on (instance, other_node, sensor) sensor:nvlfabric_wet:info
             * on (instance) group_left (domain) instance:nvlfabric_tray:info
-          or on (instance, other_node, sensor) (nvlfabric_sensor_state{kind="leak"} >= 2 <= 3) ^ 0
+          or on (instance, other_node, sensor) sensor:nvlfabric_wet:info
           or on (instance, other_node, sensor) (
             sensor:nvlfabric_leak:info and on (instance, other_node, sensor) (
               max_over_time(nvlfabric_sensor_state{kind="leak"}[2m]) > 1
               or min_over_time(nvlfabric_sensor_state{kind="leak"}[2m]) < 1)
             or sensor:nvlfabric_leak:info and on (instance) last_over_time(instance:nvlfabric_blind:info[2m]))
+      # "rack" is the first there is of the rack's name, the site's own label and the domain. A
+      # fault of no one tray has the chassis's serial.
       - record: suspect:nvlfabric_page:timestamp
         expr: >
-          (suspect:nvlfabric_fault:timestamp or time() * sensor:nvlfabric_leak:info)
-            * on (domain) group_left (rack_name, chassis_serial) domain:nvlfabric_rack:info
-          or on (instance, domain, suspect, verdict, role, other_node, sensor)
-            (suspect:nvlfabric_fault:timestamp or time() * sensor:nvlfabric_leak:info)
+          max without (rack_name) (label_replace(label_join(
+            suspect:nvlfabric_fault:timestamp{instance=""}
+              * on (domain) group_left (rack_name, serial) domain:nvlfabric_rack:info
+            or (suspect:nvlfabric_fault:timestamp{instance!=""} or time() * sensor:nvlfabric_leak:info)
+              * on (domain) group_left (rack_name) domain:nvlfabric_rack:info
+            or on (instance, domain, suspect, verdict, role, other_node, sensor)
+              (suspect:nvlfabric_fault:timestamp or time() * sensor:nvlfabric_leak:info),
+            "rack", "\t", "rack_name", "rack", "domain"), "rack", "$1", "rack", "\t*([^\t]*).*"))
 
       # An alert's labels are its identity, so whatever may change while the fault lasts is removed
       # from them, by an empty value, and given as an annotation.
@@ -518,10 +542,6 @@ groups:
         for: 30s
         labels: &labels
           severity: critical
-          rack: &rack "{{ or $labels.rack_name $labels.rack $labels.domain }}"
-          serial: "{{ or $labels.serial (and (not $labels.instance) $labels.chassis_serial) \"\" }}"
-          rack_name: ""
-          chassis_serial: ""
           rule: ""
           role: ""
           chip: ""
@@ -541,10 +561,10 @@ groups:
         annotations: *annotations
       - alert: NVLinkUnknown
         expr: >
-          topk by (instance, domain, suspect) (1,
+          topk by (instance, domain, suspect, rule) (1,
             suspect:nvlfabric_page:timestamp{verdict="unknown", role!="silent"})
         for: 10m
-        labels: *warning
+        labels: {severity: warning, role: "", action: ""}
         annotations: *annotations
       - alert: NVLinkTraySilent
         expr: topk by (instance, domain) (1, suspect:nvlfabric_page:timestamp{role="silent"})
@@ -586,9 +606,9 @@ groups:
                 and on (domain) count by (domain) (instance:nvlfabric_tray:info) > 1)
               or max by (domain) (max_over_time(domain:nvlfabric_nodes:count[1d])))
             unless on () suspect:nvlfabric_fault:timestamp{role="silent", domain=""}
-          ) * on (domain) group_left (rack_name) domain:nvlfabric_rack:info
+          ) * on (domain) group_left (rack) domain:nvlfabric_rack:info
         for: 10m
-        labels: {severity: warning, rack: *rack, rack_name: ""}
+        labels: {severity: warning}
         annotations:
           summary: "domain {{ $labels.domain }} is down to {{ $value }} trays"
           action: *check
@@ -615,20 +635,20 @@ groups:
         expr: (time() - ack:nvlfabric_in_force:timestamp{kind="repair"} < 86400) ^ 0
       - alert: NVLinkRetraining
         expr: >
-          (
+          label_replace(label_join(
             port:nvlfabric_link_recoveries:delta1d{other_node=""}
               * on (instance) group_left (domain, host) instance:nvlfabric_tray:info
               * on (instance, device) group_left (slot, serial) device:nvlfabric_gpu:info
               * on (domain) group_left (rack_name) domain:nvlfabric_rack:info
-            or on (instance, other_node, device, port) port:nvlfabric_link_recoveries:delta1d
-          )
+            or on (instance, other_node, device, port) port:nvlfabric_link_recoveries:delta1d,
+            "rack", "\t", "rack_name", "rack", "domain"), "rack", "$1", "rack", "\t*([^\t]*).*")
           unless on (domain, host, device, port) ack:nvlfabric_muted:info
           unless on (domain, host, device, port)
             ack:nvlfabric_in_force:timestamp{kind="ack", port!=""}
           unless on (domain, host, device, port) ack:nvlfabric_repaired_today:info
           unless on (domain, host, device) ack:nvlfabric_repaired_today:info{port=""}
           unless on (domain, host) ack:nvlfabric_repaired_today:info{device=""}
-        labels: *warning
+        labels: {severity: warning, rack_name: ""}
         annotations:
           summary: >-
             {{ or $labels.host $labels.instance }} {{ $labels.device }} {{ $labels.port }} keeps retraining
