@@ -5,10 +5,11 @@ import resource
 import statistics
 import tempfile
 import time
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from harness import run, wait_for
-from harness.daemon import daemons, keygen, peers
+from harness.daemon import Daemon, daemons, keygen, peers
 from harness.incidents import listing, repeat_episodes
 from harness.journal import query
 
@@ -24,7 +25,8 @@ def journal(folder: Path, tray: int) -> Path:
     return folder / str(tray) / f"tray{tray:02}.simulated.journal.sqlite"
 
 
-def rack(folder: Path, *args: object, **options: object):  # type: ignore[no-untyped-def]
+def rack(folder: Path, *args: object, **options: object) -> AbstractContextManager[list[Daemon]]:
+    folder.mkdir(exist_ok=True)
     return daemons(TRAYS, lambda n: [*args, "--sim-node", n, "--history", folder / str(n)],
                    **options)
 
@@ -43,7 +45,9 @@ def cpu_seconds() -> float:
 
 
 def measure(name: str, expected: int, *source: object) -> None:
-    found = len(listing("--since", "8d", *source)["incidents"])
+    # The daemons were stopped while their journals were filled, and that is an incident too.
+    found = sum(incident["rule"] != "tray-silent"
+                for incident in listing("--since", "8d", *source)["incidents"])
     assert found == expected, f"{found} incidents, not {expected}"
     for form in ([], ["--json"]):
         runs = []

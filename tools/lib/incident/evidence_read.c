@@ -2,7 +2,6 @@
 /* Puts a host together again from its hardware and its evidence. Both are outside data. */
 #include "base/json_path.h"
 #include "incident/evidence.h"
-#include "model/node.h"
 
 #define swap(a, b)                     \
 	do {                           \
@@ -65,11 +64,17 @@ static void lay_over(struct nvl_node *node, struct nvl_node *stored)
 
 		if (!healthy)
 			continue;
-		nvl_for_each_port(port, healthy)
-			if (!nvl_port_find(dev, port->kind, port->index) &&
-			    dev->nr_ports < NVL_MAX_PORTS)
-				nvl_port_assign(nvl_port_add(dev, port->kind, port->index), port);
-		nvl_device_sort_ports(dev);
+		nvl_for_each_port(port, dev) {
+			struct nvl_port *own = nvl_port_find(healthy, port->kind, port->index);
+
+			if (own)
+				swap(*own, *port);
+		}
+		swap(healthy->ports, dev->ports);
+		swap(healthy->nr_ports, dev->nr_ports);
+		swap(healthy->gaps, dev->gaps);
+		swap(healthy->nr_gaps, dev->nr_gaps);
+		nvl_fields_fill(nvl_device_fields, dev, healthy);
 		swap(*healthy, *dev);
 	}
 }

@@ -3,7 +3,6 @@
 #include "incident/evidence.h"
 
 #define MAX_EVENTS 64
-#define MAX_PORTS_WITH_COUNTERS 4
 
 #define copy_text(to, from, member) memcpy((to)->member, (from)->member, sizeof((to)->member))
 
@@ -101,7 +100,6 @@ struct cut {
 	const struct nvl_node *from;
 	const struct nvl_health *health;
 	const struct nvl_thresholds *limits;
-	unsigned int ports_with_counters;
 };
 
 static bool place_is(const struct nvl_place *at, const struct nvl_device *dev,
@@ -157,31 +155,53 @@ static bool has_lagging_link(const struct cut *cut, const struct nvl_device *dev
 			  place_is(&finding->at, dev, NULL) && !strcmp(finding->rule, "link-lag"));
 }
 
-static void add_device(struct cut *cut, struct nvl_node *node, const struct nvl_device *from)
+/* The suspect has all its counters. The other links have those of errors that they did count. */
+static void add_port(const struct cut *cut, struct nvl_device *dev, const struct nvl_device *owner,
+		     const struct nvl_port *from)
 {
-	struct nvl_device bare = *from, *dev;
+	struct nvl_port *port = nvl_port_add(dev, from->kind, from->index);
+	u64 needless = 0;
+
+	nvl_port_assign(port, from);
+	if (!has_lagging_link(cut, owner))
+		port->recent.tx_bytes_per_sec = port->recent.rx_bytes_per_sec = NAN;
+	if (suspected(cut, owner, from))
+		return;
+	nvl_for_each_counter(info)
+		if (info->class != NVL_COUNTER_ERROR || !from->counters->values[info->id])
+			needless |= 1ULL << info->id;
+	nvl_counters_drop(&port->counters, needless);
+}
+
+/* Only what the hardware does not say. */
+static void add_device(const struct cut *cut, struct nvl_node *node, const struct nvl_device *from)
+{
 	bool lags = has_lagging_link(cut, from);
+	struct nvl_device *dev;
 
 	if (!shows_fault(cut, from) &&
 	    !array_find(port, from->ports, from->nr_ports, in_trouble(cut, from, port)))
 		return;
-	bare.nr_ports = bare.nr_processes = 0;
-	dev = nvl_device_add_copy(node, &bare);
-	nvl_for_each_port(real, from) {
-		struct nvl_port *port;
-
-		if (!in_trouble(cut, from, real)) {
-			if (lags)
-				add_load(dev, real);
-			continue;
-		}
-		port = nvl_port_add(dev, real->kind, real->index);
-		nvl_port_assign(port, real);
-		if (!suspected(cut, from, real) &&
-		    cut->ports_with_counters++ >= MAX_PORTS_WITH_COUNTERS)
-			nvl_counters_clear(&port->counters);
-		if (!lags)
-			port->recent.tx_bytes_per_sec = port->recent.rx_bytes_per_sec = NAN;
+	dev = nvl_device_add(node, from->type, from->name);
+	dev->state = from->state;
+	dev->source = from->source;
+	dev->age_ms = from->age_ms;
+	dev->window_ms = from->window_ms;
+	dev->fabric = from->fabric;
+	dev->fabric.cluster_uuid[0] = '\0';
+	copy_text(dev, from, reason);
+	copy_text(dev, from, recovery_action);
+	if (suspected(cut, from, NULL)) {
+		dev->power_watts = from->power_watts;
+		dev->temperature_celsius = from->temperature_celsius;
+		dev->memory_errors_corrected = from->memory_errors_corrected;
+		dev->memory_errors_uncorrected = from->memory_errors_uncorrected;
+	}
+	nvl_for_each_port(port, from) {
+		if (in_trouble(cut, from, port))
+			add_port(cut, dev, from, port);
+		else if (lags)
+			add_load(dev, port);
 	}
 }
 
