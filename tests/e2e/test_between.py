@@ -85,6 +85,16 @@ def test_a_storm_of_one_xid_is_folded_in_text_and_whole_in_json(tmp_path):
     assert len(diff(path)["between"]["events"]) == 18
 
 
+def test_at_names_the_cause_and_not_the_victim_that_logged_first(tmp_path):
+    echo = {**XID, "code": 145, "text": "RLW_SRC_TRACK Nonfatal XC0 i0 Link 01 (0x040828e2 0x00000008 "
+                                        "0x00000000 0x00000000 0x00000000 0x00000000)"}
+    path = write_recording(tmp_path / "job.nvlrec", {
+        n: sample(n, [(2, echo), (3, XID)], state="down" if n >= 3 else "up") for n in range(6)})
+    assert "Xid 145" in run("nvlctl", "check", "--replay", path, "--at", "+2", status=None).stdout
+    (line,) = run("nvlctl", "show", "--replay", path, "--at", "start").stderr.splitlines()
+    assert "03:11:03Z shows it: fail host gpu0 nvlink0 down" in line
+
+
 @pytest.fixture(scope="module")
 def fails_at_03_12_40(tmp_path_factory):
     return write_recording(tmp_path_factory.mktemp("at") / "job.nvlrec", {

@@ -8,6 +8,8 @@
 #include "format/findings.h"
 #include "format/json.h"
 #include "format/metrics.h"
+#include "format/part_report.h"
+#include "format/period.h"
 #include "format/report.h"
 #include "fuzz.h"
 #include "journal/history.h"
@@ -136,6 +138,32 @@ static void check_topology(const struct nvl_domain *domain)
 	nvl_reach_free(&reach);
 }
 
+/* A journal's answer about a period has the shape of a snapshot too. */
+static void check_part_and_period(const struct nvl_snapshot *snap)
+{
+	const struct nvl_node *node = snap->nodes;
+	struct nvl_period period = { 0, NVL_FIELD_MAX_INTEGER };
+	struct nvl_part part = {};
+	struct output output;
+	FILE *out = output_open(&output);
+
+	nvl_text_set(part.node, node->name);
+	if (node->nr_devices)
+		nvl_text_set(part.device, node->devices->name);
+	if (node->nr_devices && node->devices->nr_ports)
+		nvl_text_set(part.port, nvl_port_name(node->devices->ports).text);
+	nvl_report_part(out, snap, &part, NULL, false);
+
+	nvl_period_add_events(&period, node, snap->time_ms);
+	nvl_period_add_growth(&period, node);
+	nvl_period_finish(&period, false);
+	nvl_period_print(out, &period, 2);
+	json_object_put(nvl_json_from_period(&period));
+	nvl_period_free(&period);
+	output_close(&output, "the report of a part");
+	free(output.text);
+}
+
 void fuzz_check_snapshot(const struct nvl_snapshot *given)
 {
 	struct nvl_history *history = nvl_history_new();
@@ -155,6 +183,8 @@ void fuzz_check_snapshot(const struct nvl_snapshot *given)
 	nvl_report(output_open(&output), snap, true);
 	output_close(&output, "the report");
 	free(output.text);
+	if (snap->nr_nodes)
+		check_part_and_period(snap);
 
 	nvl_domains_build(&domains, snap);
 	nvl_for_each_domain(domain, &domains)

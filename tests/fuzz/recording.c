@@ -9,7 +9,7 @@
 #include <zstd.h>
 
 #include "fuzz.h"
-#include "source/replay/timeline.h"
+#include "source/replay/walk.h"
 
 #define AT_OPTION "\n--at "
 #define MAX_STEPS 8
@@ -49,6 +49,7 @@ static void show(struct nvl_timeline *timeline, s64 time_ms, bool check)
 
 static void play(struct nvl_timeline *timeline)
 {
+	struct nvl_period period = { timeline->start_ms, timeline->end_ms };
 	s64 time_ms = timeline->start_ms;
 
 	for (int i = 0; i < MAX_STEPS && time_ms < timeline->end_ms; i++) {
@@ -60,6 +61,9 @@ static void play(struct nvl_timeline *timeline)
 		time_ms = next_ms;
 	}
 	show(timeline, timeline->end_ms, true);
+	nvl_timeline_walk(timeline, &period);
+	nvl_period_finish(&period, true);
+	nvl_period_free(&period);
 	if (nvl_timeline_step(timeline, timeline->end_ms, true) > timeline->end_ms)
 		fuzz_fail("a step back went past the end");
 }

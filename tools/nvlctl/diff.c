@@ -149,7 +149,25 @@ static int load_sides(const struct nvl_settings *settings, struct diff *diff, st
 	return ret;
 }
 
-/* False if the recordings do not reach from before the incident's worst moment to after it. */
+/* Hosts start and stop recording at different moments, which is no change in the rack. */
+static void read_common_ends(struct diff *diff, struct nvl_timeline *timeline)
+{
+	s64 from_ms = diff->between.from_ms, last_ms = min(diff->between.to_ms, timeline->end_ms);
+	s64 to_ms = last_ms;
+
+	array_for_each(track, timeline->tracks, timeline->nr_tracks) {
+		if (nvl_track_start(*track) <= diff->incident->began_ms)
+			from_ms = max(from_ms, nvl_track_start(*track));
+		if (nvl_track_end(*track) >= max(last_ms - MARGIN_MS, diff->incident->worst_ms))
+			to_ms = min(to_ms, nvl_track_end(*track));
+	}
+	diff->before = nvl_snapshot_new();
+	diff->after = nvl_snapshot_new();
+	nvl_timeline_read(timeline, from_ms, diff->before);
+	nvl_timeline_read(timeline, to_ms, diff->after);
+}
+
+/* False if no recording holds the incident's beginning. */
 static bool read_recorded_sides(struct diff *diff, const struct nvl_settings *settings)
 {
 	const struct nvl_incident *incident = diff->incident;
@@ -162,10 +180,7 @@ static bool read_recorded_sides(struct diff *diff, const struct nvl_settings *se
 			timeline.end_ms >= incident->began_ms;
 
 	if (recorded) {
-		diff->before = nvl_snapshot_new();
-		diff->after = nvl_snapshot_new();
-		nvl_timeline_read(&timeline, max(period->from_ms, timeline.start_ms), diff->before);
-		nvl_timeline_read(&timeline, min(period->to_ms, timeline.end_ms), diff->after);
+		read_common_ends(diff, &timeline);
 		nvl_timeline_walk(&timeline, period);
 		nvl_timeline_report_damage(&timeline, NULL);
 	}

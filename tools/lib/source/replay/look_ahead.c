@@ -16,6 +16,8 @@ struct fault {
 	char text[2 * NVL_SENTENCE_SIZE];
 	enum nvl_verdict severity;
 	s64 time_ms;
+	s64 last_ms;
+	bool provisional; /* of a kind that comes and goes while hosts report one by one */
 };
 
 struct outlook {
@@ -33,6 +35,7 @@ static void note(struct outlook *outlook, const struct nvl_finding *finding, s64
 {
 	struct fault *fault = nvl_map_obtain(&outlook->faults, finding->key, sizeof(*fault));
 
+	fault->last_ms = time_ms;
 	if (nvl_verdict_worse(fault->severity, finding->severity) == fault->severity)
 		return;
 	fault->severity = finding->severity;
@@ -41,6 +44,9 @@ static void note(struct outlook *outlook, const struct nvl_finding *finding, s64
 	if (!fault->text[0])
 		*array_add(outlook->new_faults, outlook->nr_new) = fault;
 	fault->time_ms = time_ms;
+	fault->provisional =
+		finding->severity == NVL_VERDICT_WARN ||
+		(finding->severity != NVL_VERDICT_FAIL && finding->scope == NVL_SCOPE_DOMAIN);
 	nvl_text_setf(fault->text, "%s %s%s", finding->suspect, finding->summary,
 		      nvl_finding_acknowledged(finding) ? " (acknowledged)" : "");
 }
@@ -62,6 +68,18 @@ static void judge(struct outlook *outlook, s64 time_ms, bool known)
 			note(outlook, finding, time_ms, known);
 	nvl_health_free(&health);
 	nvl_snapshot_free(snap);
+}
+
+/* A victim's warning may come a moment before its cause, which then takes it over. */
+static void drop_superseded(struct outlook *outlook, s64 end_ms)
+{
+	size_t kept = 0;
+
+	array_for_each(fault, outlook->new_faults, outlook->nr_new)
+		if (!(*fault)->provisional || (*fault)->last_ms == end_ms ||
+		    (outlook->nr_new == 1 && (*fault)->severity == NVL_VERDICT_WARN))
+			outlook->new_faults[kept++] = *fault;
+	outlook->nr_new = kept;
 }
 
 static int compare_faults(const void *left, const void *right)
@@ -103,6 +121,7 @@ void nvl_replay_look_ahead(struct nvl_timeline *timeline, s64 time_ms,
 		judge(&outlook, next_ms, false);
 	}
 
+	drop_superseded(&outlook, end_ms);
 	array_sort(outlook.new_faults, outlook.nr_new, compare_faults);
 	array_for_each(fault, outlook.new_faults, min(outlook.nr_new, (size_t)FEW_FAULTS))
 		log_fault(&outlook, *fault, time_ms);
