@@ -178,6 +178,7 @@ void accept_note_down(struct burn_in *test, const struct accept_host *host, stru
 struct link_totals {
 	s64 gpus;
 	s64 links; /* NVLinks */
+	s64 rated; /* those of them whose load is known */
 	s64 loaded_now;
 	u64 errors;
 	double mean_load; /* in the quieter direction of each link, from 0 to 1; or NaN */

@@ -53,10 +53,20 @@ static int configure(struct feed *feed, const struct nvl_settings *settings,
 	return nvl_source_configure(config, &feed->settings, err);
 }
 
+static s64 longest_interval(const struct nvl_snapshot *snap)
+{
+	s64 interval_ms = max(snap->interval_ms, NVL_MIN_INTERVAL_MS);
+
+	nvl_for_each_node(node, snap)
+		interval_ms = max(interval_ms, node->interval_ms);
+	return interval_ms;
+}
+
 /* The window ends where the replay stands: at its end, or at --at. */
 static int place_window(struct feed *feed, const struct nvl_snapshot *last, struct nvl_error *err)
 {
 	s64 length_ms = last->time_ms - last->replay_start_ms;
+	s64 interval_ms = longest_interval(last);
 
 	if (nvl_saved_info_of(last).any || length_ms < MIN_WINDOW_MS)
 		return nvl_fail(
@@ -65,14 +75,11 @@ static int place_window(struct feed *feed, const struct nvl_snapshot *last, stru
 	feed->window_ms = feed->window_ms ?: min(length_ms, MAX_WINDOW_MS);
 	feed->end_ms = last->time_ms;
 	feed->now_ms = last->time_ms - min(length_ms, feed->window_ms);
-	feed->length_ms = length_ms + max(last->interval_ms, 0LL);
-	nvl_for_each_node(node, last)
-		feed->length_ms = max(feed->length_ms, length_ms + node->interval_ms);
+	feed->length_ms = length_ms + interval_ms;
 	/* Only the start of a recording is skipped, and only a small part of the window. */
 	if (length_ms <= feed->window_ms + WARM_UP_MS)
 		feed->warm_up_ms = min(WARM_UP_MS, feed->window_ms / 4);
-	feed->step_ms =
-		min(max(feed->window_ms / REPLAY_STEPS, NVL_MIN_INTERVAL_MS), MAX_REPLAY_STEP_MS);
+	feed->step_ms = min(max(feed->window_ms / REPLAY_STEPS, interval_ms), MAX_REPLAY_STEP_MS);
 	return 0;
 }
 

@@ -198,13 +198,15 @@ static void check_host(struct burn_in *test, const struct nvl_snapshot *snap,
 static void check_still_there(struct burn_in *test, const struct accept_host *host,
 			      const struct nvl_node *node)
 {
-	if (!node || node->state != NVL_NODE_LIVE) {
-		report_silence(test, host, host->name);
-		return;
+	bool host_live = node && node->state == NVL_NODE_LIVE;
+
+	for_each_gpu(gpu, host) {
+		if (host_live && is_live_gpu(node, nvl_device_find(node, gpu->first.name)))
+			continue;
+		report_silence(test, host,
+			       host_live ? gpu_name(host, gpu->first.name).text : host->name);
+		for_each_link(link, gpu) link->loaded_now = false;
 	}
-	for_each_gpu(gpu, host)
-		if (!is_live_gpu(node, nvl_device_find(node, gpu->first.name)))
-			report_silence(test, host, gpu_name(host, gpu->first.name).text);
 }
 
 static bool has_tray(const struct nvl_domain *domain, s64 tray)

@@ -146,7 +146,7 @@ void accept_check_load(struct burn_in *test, bool finished)
 			      found.unmeasured);
 }
 
-static void add_to_totals(struct link_totals *totals, const struct accept_link *link, s64 *rated)
+static void add_to_totals(struct link_totals *totals, const struct accept_link *link)
 {
 	nvl_for_each_counter(info)
 		totals->errors += link->errors.values[info->id];
@@ -156,7 +156,7 @@ static void add_to_totals(struct link_totals *totals, const struct accept_link *
 	totals->loaded_now += link->loaded_now;
 	if (isnan(quieter_load(link)))
 		return;
-	++*rated;
+	totals->rated++;
 	totals->mean_load += quieter_load(link);
 	totals->min_load = fmin(totals->min_load, quieter_load(link));
 }
@@ -164,13 +164,12 @@ static void add_to_totals(struct link_totals *totals, const struct accept_link *
 struct link_totals accept_totals(const struct burn_in *test)
 {
 	struct link_totals totals = { .min_load = NAN };
-	s64 rated = 0;
 
 	for_each_host(host, test) {
 		totals.gpus += host->nr_gpus;
 		for_each_gpu(gpu, host)
-			for_each_link(link, gpu) add_to_totals(&totals, link, &rated);
+			for_each_link(link, gpu) add_to_totals(&totals, link);
 	}
-	totals.mean_load = rated ? totals.mean_load / rated : NAN;
+	totals.mean_load = totals.rated ? totals.mean_load / totals.rated : NAN;
 	return totals;
 }

@@ -8,6 +8,7 @@
 #define FEW_REPORTS 20
 #define LOG_LINES 10 /* in a short window */
 #define LOG_EVERY_MS (300 * MSEC_PER_SEC)
+#define FIRST_RATES_MS (3 * MSEC_PER_SEC) /* before these, a busy link would count as idle */
 #define IDLE_WARNING_MS (10 * MSEC_PER_SEC)
 
 static const char *label(const struct burn_in *test)
@@ -72,7 +73,8 @@ void progress_update(struct progress *progress, struct burn_in *test)
 
 	report_findings(progress, test);
 	warn_if_idle(progress, test, &totals);
-	if (isnan(totals.mean_load) || (!progress->terminal && done_ms < progress->next_ms))
+	if ((totals.rated < totals.links && done_ms < FIRST_RATES_MS) ||
+	    (!progress->terminal && done_ms < progress->next_ms))
 		return;
 	line = nvl_textf("%s%s of %s (%lld%%), %lld/%lld links loaded, %llu error%s", label(test),
 			 text_clock(done_ms).text, text_clock(test->window_ms).text,

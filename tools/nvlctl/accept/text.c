@@ -40,21 +40,20 @@ static struct nvl_long_text lead_text(const struct burn_in *test)
 {
 	const struct accept_finding *first =
 		array_find(finding, test->findings, test->nr_findings, !finding->tolerated);
+	struct nvl_short_text watched = text_clock(min(test->elapsed_ms, test->window_ms));
 
 	if (first)
 		return nvl_textf("not accepted: %s %s", first->suspect, first->summary);
 	if (test->state != BURN_IN_FINISHED)
 		return nvl_textf("not accepted: %s after %s of %s",
 				 test->state == BURN_IN_RUNNING ? "unfinished" : "interrupted",
-				 text_clock(test->elapsed_ms).text,
-				 text_clock(test->window_ms).text);
+				 watched.text, text_clock(test->window_ms).text);
 	if (accept_verdict(test) != NVL_VERDICT_PASS)
 		return nvl_textf("not accepted: too much data is missing");
 	if (test->nr_hosts == 1)
 		return nvl_textf("accepted: %s, after %s under load", test->hosts->name,
-				 text_clock(test->window_ms).text);
-	return nvl_textf("accepted: %zu trays, after %s under load%s", test->nr_hosts,
-			 text_clock(test->window_ms).text,
+				 watched.text);
+	return nvl_textf("accepted: %zu trays, after %s under load%s", test->nr_hosts, watched.text,
 			 test->nr_absent ? "; others are declared absent" : "");
 }
 
