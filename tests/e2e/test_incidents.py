@@ -146,6 +146,18 @@ def test_one_id_through_flapping_and_restarts_until_a_repair(tmp_path):
         assert old["id"] == first["id"] != new["id"] and ended(old) and not ended(new)
 
 
+def test_a_reboot_ends_an_incident_at_once_though_check_still_counts_its_errors(tmp_path):
+    with Tray(tmp_path) as tray:
+        tray.count_recoveries(3)
+        tray.set_link("down")
+        tray.fatal_xid()
+        with tray.stopped():
+            tray.reboot()
+        incident = only_incident(*tray.source)
+        assert (incident["ended_by"], incident["reboots"]) == ("reboot", 1)
+        assert "cleared_ms" not in incident and tray.check()["verdict"] == "warn"
+
+
 def test_a_repair_that_another_tray_stores_ends_the_incident(tmp_path):
     for name in "ab":
         (tmp_path / name).mkdir()
@@ -169,6 +181,19 @@ def test_a_new_gpu_in_the_slot_starts_another_incident(tmp_path):
         old, new = listing(*source)["incidents"]
     assert (old["id"], old["ended_by"]) == (first["id"], "gpu-replaced")
     assert place(new) == CULPRIT and not ended(new)
+
+
+def test_the_journal_of_a_tray_that_was_taken_away_still_names_its_fault(tmp_path):
+    with daemons(2, lambda n: sim_args(tmp_path, 13 + n, ":link-down")) as rack:
+        source = ("--peers", peers(rack))
+        first = only_incident(*source, until=lambda found: len(found["victims"]) == 7)
+        (tmp_path / "new").mkdir()
+        restart(rack[1], [*sim_args(tmp_path / "new", 14), "--sim-tray", 18])
+        orphan = only_incident(*source)
+        assert (orphan["rule"], len(orphan["victims"])) == ("cause-unseen", 4)
+        whole = only_incident(*source, "--history", tmp_path / "14")
+    assert (whole["id"], whole["ended_by"]) == (first["id"], "gpu-replaced")
+    assert place(whole) == CULPRIT and len(whole["victims"]) == 7
 
 
 def test_an_upgraded_journal_says_what_it_did_not_watch(tmp_path):
@@ -249,6 +274,7 @@ def test_a_daemon_with_no_history_folder_says_so(forgetful):
 
 @pytest.mark.parametrize("args, told", [
     (["--since", "yesterday"], "ms, s, m, h or d"),
+    (["--at", "03:12"], "--since"),
     (["tray99"], "tray00"),
     (["tray00/gpu9"], "gpu3"),
     (["tray00", "tray01"], "one PART"),

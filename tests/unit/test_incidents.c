@@ -242,6 +242,40 @@ static void effects_that_come_before_their_cause_are_no_incident_of_their_own(vo
 	expect("link-down tray14 gpu3 nvlink11+71;");
 }
 
+static s64 hang_ms;
+
+/* Tray 5 loses a GPU. One GPU of tray 0, and all of tray 1, then hang and need a reset. */
+static void hang_victims(struct nvl_snapshot *snap)
+{
+	if (world.now_ms == hang_ms)
+		log_xid(&snap->nodes[5], 1, 79, "GPU has fallen off the bus.");
+	for (size_t i = 3; i < 8; i++) {
+		struct nvl_node *node = &snap->nodes[i / 4];
+
+		if (world.now_ms == hang_ms)
+			log_xid(node, i % 4, 145, SECONDARY);
+		if (world.now_ms == hang_ms + 20 * SECOND_MS) {
+			log_xid(node, i % 4, 119, "Timeout after 6s of waiting for RPC response");
+			log_xid(node, i % 4, 154,
+				"GPU recovery action changed from 0x0 (None) to 0x1 (GPU Reset Required)");
+		}
+		if (world.now_ms >= hang_ms + 20 * SECOND_MS)
+			nvl_text_set(node->devices[i % 4].recovery_action, "reset");
+	}
+}
+
+static void victims_that_hang_and_need_a_reset_stay_victims(void **state)
+{
+	play(RACK, 0, 10 * SECOND_MS, 5 * SECOND_MS);
+	world.change = hang_victims;
+	hang_ms = world.now_ms + 5 * SECOND_MS;
+	run_for(30 * SECOND_MS, 5 * SECOND_MS);
+	assert_int_equal(world.health.nr_findings, 1);
+	run_for(2 * NVL_HISTORY_MS, 30 * MINUTE_MS);
+	play(RACK ":leak", 0, 10 * SECOND_MS, 5 * SECOND_MS);
+	expect(nvl_textf("gpu-lost tray05 gpu1+5;leak %s+0;", world.health.findings->suspect).text);
+}
+
 static size_t gpus_cut;
 
 static void cut_links_to_switch5(struct nvl_snapshot *snap)
@@ -304,6 +338,7 @@ int main(void)
 		test(bursts_of_errors_with_no_cause_in_view_are_one_incident),
 		test(two_faults_within_an_hour_each_have_their_victims),
 		test(effects_that_come_before_their_cause_are_no_incident_of_their_own),
+		test(victims_that_hang_and_need_a_reset_stay_victims),
 		test(a_switch_that_fails_and_returns_in_steps_is_one_incident),
 		test(the_snapshot_of_an_incident_holds_what_a_ticket_needs),
 	};

@@ -17,6 +17,9 @@ int gather_open(struct gather *gather, const struct nvl_settings *settings, stru
 	int ret;
 
 	*gather = (struct gather){ settings };
+	if (nvl_arg(args, "at"))
+		return nvl_fail(err, EINVAL,
+				"--at is for recordings, and this reads journals; use --since");
 	if (nvl_arg(args, "replay"))
 		return 0;
 	ret = verb_snapshot(settings, &gather->snap, err);
@@ -75,14 +78,14 @@ static bool same_gap(const struct nvl_answer *a, const struct nvl_answer *b)
 
 void gather_print_gaps(FILE *out, const struct nvl_answers *answers)
 {
-	nvl_for_each_answer(answer, answers)
-	{
+	nvl_for_each_answer(answer, answers) {
 		if (!answer->reason[0] || answer != array_find(first, answers->list, answers->count,
 							       same_gap(first, answer)))
 			continue;
 		fputs(answer->reply ? "incomplete:" : "could not ask", out);
-		nvl_for_each_answer(other, answers) if (same_gap(other, answer))
-			fprintf(out, "%s %s", other == answer ? "" : ",", other->node);
+		nvl_for_each_answer(other, answers)
+			if (same_gap(other, answer))
+				fprintf(out, "%s %s", other == answer ? "" : ",", other->node);
 		fprintf(out, ": %s\n", answer->reason);
 	}
 }
@@ -92,8 +95,7 @@ void gather_add_gaps(struct json_object *root, const struct nvl_answers *answers
 	struct json_object *not_asked = nvl_json_add_array(root, "not_asked");
 	struct json_object *incomplete = nvl_json_add_array(root, "incomplete");
 
-	nvl_for_each_answer(answer, answers)
-	{
+	nvl_for_each_answer(answer, answers) {
 		struct json_object *item;
 
 		if (!answer->reason[0])

@@ -3,39 +3,16 @@
  * Each round judges the host, gives each finding to an episode, ends the episodes that got none,
  * and takes evidence if there is news.
  */
-#include "incident/tracker.h"
-
+#include "incident/round.h"
 #include "model/node.h"
 
-/* A time that is worked out from an age differs a little from round to round. */
-#define JITTER_MS 500
 /* The rules count a link's drops together for an hour, at the default incident_seconds. */
 #define LINK_RETURN_WINDOWS 60
-
-struct round {
-	struct tracker *tracker;
-	const struct nvl_node *node;
-	s64 now_ms;
-	s64 window_ms;
-	struct nvl_health health;
-	struct nvl_health present;
-	struct evidence_entries entries;
-	int rank; /* of the evidence to take, or -1 */
-};
-
-#define for_each_live_episode(episode, round)                  \
-	for_each_episode(episode, &(round)->tracker->timeline) \
-		if (episode->state && episode->kind != EPISODE_CLIQUE)
 
 void nvl_tracker_init(struct tracker *tracker, const struct nvl_thresholds *limits)
 {
 	*tracker = (struct tracker){ .limits = limits, .run = 1 };
 	nvl_timeline_clear(&tracker->timeline);
-}
-
-static void want_evidence(struct round *round, enum evidence_rank rank)
-{
-	round->rank = max(round->rank, (int)rank);
 }
 
 static bool is_tracked(const struct round *round, const struct nvl_finding *finding)
@@ -286,100 +263,6 @@ static void add_missed(struct round *round, const struct nvl_finding *finding)
 	nvl_tracker_close(round->tracker, episode, ended_ms, ended_ms, end ?: NVL_END_RECOVERED);
 }
 
-/* New messages may have victims, so each burst has evidence. Counters get it ever more rarely. */
-static void follow_activity(struct round *round, struct episode *episode)
-{
-	struct episode_state *state = episode->state;
-	struct timeline *timeline = &round->tracker->timeline;
-	struct activity seen = nvl_extent_activity(&state->extent, round->node, round->now_ms, 0);
-	s64 last_ms = max(seen.event_ms, seen.errors_ms);
-	s64 pause_ms = max(round->window_ms, (state->evidence_ms - episode->began_ms) / 2);
-
-	if (seen.event_ms > state->event_ms + JITTER_MS) {
-		struct evidence *latest = timeline->evidence + timeline->nr_evidence;
-
-		if (seen.event_ms - state->event_ms > round->window_ms || !timeline->nr_evidence) {
-			want_evidence(round, EVIDENCE_REPEAT);
-		} else if (round->rank < 0) {
-			(--latest)->last_ms = round->now_ms;
-			latest->version = ++round->tracker->version;
-		}
-		state->event_ms = seen.event_ms;
-		nvl_tracker_touch(round->tracker, episode, TRACKER_CHANGED);
-	}
-	if (episode->kind == EPISODE_FAULT && seen.errors_ms > state->evidence_ms &&
-	    round->now_ms - state->evidence_ms >= pause_ms)
-		want_evidence(round, EVIDENCE_REPEAT);
-	if (state->present)
-		state->active_ms = round->now_ms;
-	else if (last_ms > state->active_ms + (episode->end ? JITTER_MS : 0))
-		state->active_ms = last_ms;
-}
-
-static void set_end(struct round *round, struct episode *episode, s64 ended_ms,
-		    enum nvl_incident_end end, s64 cleared_ms)
-{
-	if (episode->ended_ms == ended_ms && episode->cleared_ms == cleared_ms)
-		return;
-	episode->ended_ms = ended_ms;
-	episode->end = end;
-	episode->cleared_ms = cleared_ms;
-	nvl_tracker_touch(round->tracker, episode, TRACKER_URGENT);
-}
-
-static void go_on(struct round *round, struct episode *episode)
-{
-	const struct episode_state *state = episode->state;
-
-	follow_activity(round, episode);
-	if (episode->cleared_ms != NVL_UNKNOWN)
-		want_evidence(round, EVIDENCE_REPEAT);
-	if (state->present || round->now_ms - state->active_ms < round->window_ms)
-		set_end(round, episode, NVL_UNKNOWN, NVL_END_NONE, NVL_UNKNOWN);
-	else if (state->active_ms > episode->ended_ms)
-		set_end(round, episode, state->active_ms, NVL_END_RECOVERED, NVL_UNKNOWN);
-	else
-		set_end(round, episode, episode->ended_ms, episode->end, NVL_UNKNOWN);
-}
-
-/* Whether its fault could still be there, behind missing data or within a wider fault. */
-static bool may_be_hidden(const struct round *round, const struct episode *episode)
-{
-	if (episode->ended_ms != NVL_UNKNOWN)
-		return false;
-	for_each_live_episode(other, round)
-		if (other->state->matched && other->state->present &&
-		    nvl_extents_overlap(&other->state->extent, &episode->state->extent))
-			return true;
-	return nvl_extent_hidden(&episode->state->extent, round->node);
-}
-
-static void finish(struct round *round, struct episode *episode)
-{
-	struct episode_state *state = episode->state;
-	s64 ended_ms = episode->ended_ms;
-	enum nvl_incident_end end = episode->end;
-
-	if (episode->cleared_ms != NVL_UNKNOWN || may_be_hidden(round, episode))
-		return;
-	if (ended_ms == NVL_UNKNOWN) {
-		s64 changed_ms =
-			nvl_extent_activity(&state->extent, round->node, round->now_ms, 0).event_ms;
-
-		ended_ms = changed_ms > state->active_ms ? changed_ms :
-			   state->present		 ? round->now_ms :
-							   state->active_ms;
-		end = nvl_extent_find_reset(&state->extent, round->node, round->now_ms,
-					    state->active_ms - round->window_ms, &ended_ms);
-		ended_ms = max(ended_ms, state->active_ms);
-	}
-	state->present = false;
-	set_end(round, episode, ended_ms, end ?: NVL_END_RECOVERED, round->now_ms);
-	/* Otherwise a reader would go on seeing it beside the faults that remain. */
-	if (episode->kind == EPISODE_FAULT && round->entries.count)
-		want_evidence(round, EVIDENCE_REPEAT);
-}
-
 static void take_evidence(struct round *round)
 {
 	struct tracker *tracker = round->tracker;
@@ -449,15 +332,17 @@ void nvl_tracker_update(struct tracker *tracker, const struct nvl_snapshot *snap
 	}
 	judge(&round, snap, sensors);
 	retire_episodes(&round);
-	for_each_live_episode(episode, &round)
+	for_each_live_episode(episode, &round) {
 		episode->state->matched = false;
+		episode->state->was_present = episode->state->present;
+	}
 	nvl_for_each_finding(finding, &round.health)
 		if (is_tracked(&round, finding))
 			assign(&round, finding);
 	array_for_each(finding, round.health.cleared, round.health.nr_cleared)
 		add_missed(&round, finding);
 	for_each_live_episode(episode, &round)
-		(episode->state->matched ? go_on : finish)(&round, episode);
+		nvl_episode_follow(&round, episode);
 	follow_clique(&round);
 	if (round.rank >= 0)
 		take_evidence(&round);

@@ -32,7 +32,8 @@ struct episode_state {
 	s64 seen[MAX_SEEN]; /* hashes of the findings that have evidence */
 	size_t nr_seen;
 	s64 evidence_ms;
-	bool matched;
+	bool matched; /* by a finding of this round */
+	bool was_present; /* in the round before */
 };
 
 /* When an extent last showed something. NVL_UNKNOWN if the snapshot does not say. */
