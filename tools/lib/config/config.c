@@ -75,7 +75,7 @@ static const struct nvl_config_section *find_section(const char *name, struct nv
 static const char *find_key(const struct nvl_config_section *section, const char *name,
 			    struct nvl_error *err)
 {
-	char choices[NVL_TEXT_SIZE] = "";
+	char choices[NVL_SENTENCE_SIZE] = "";
 
 	for (const char *const *key = section->keys; *key; key++) {
 		if (!strcasecmp(*key, name))
