@@ -76,7 +76,8 @@ def test_15_of_16_do_not_pass(rack):
     report = wait_for(lambda: rules(found := check(*source)) == ["trays-missing"] and found)
     assert report["headline"] == "UNKNOWN [simulated] r7 has 1 tray that no source lists"
     assert report["findings"][0]["message"] == \
-        "nothing reports from tray positions 0 16 17 of r7; [rack] trays = 16 leaves 2 of them empty."
+        "nothing reports from tray positions 0 16 17 of r7; " \
+        "[rack] trays = 16 leaves 2 of them empty."
     assert report["findings"][0]["key"] == "trays-missing:" + report["domains"][0]["id"]
     assert [report["covers"][key] for key in ("nodes", "gpus", "gpus_reporting")] == [16, 64, 60]
 

@@ -4,7 +4,7 @@
 
 #include "fuzz.h"
 #include "link_history/past.h"
-#include "source/prometheus/service.h"
+#include "link_history/fleet.h"
 
 static const char *next_line(const struct nvl_http_request *request, void *cursor)
 {
@@ -16,7 +16,7 @@ static void run(char *input, size_t size)
 	struct nvl_snapshot *snap = nvl_snapshot_new();
 	struct json_object *root = json_object_new_object();
 	struct nvl_settings settings;
-	struct prom_service service;
+	struct nvl_fleet_ranking service;
 	struct nvl_domains domains;
 	struct nvl_args args = {};
 	struct nvl_error err;
@@ -27,7 +27,7 @@ static void run(char *input, size_t size)
 	nvl_args_add(&args, "prometheus", "http://127.0.0.1:1");
 	nvl_settings_load(&settings, &args);
 	fuzz_serve(next_line, &input);
-	if (prom_service_read(&settings, &domains, 30 * NVL_DAY_MS, &service, &err))
+	if (nvl_fleet_ranking_read(&settings, &domains, 30 * NVL_DAY_MS, &service, &err))
 		fuzz_check_error(&err);
 	array_for_each(link, service.list.links, service.list.nr_links)
 		if (!(link->score > 0 && link->score <= 100) || !link->reason[0])

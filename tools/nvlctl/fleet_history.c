@@ -6,7 +6,7 @@
 
 #include "format/json.h"
 #include "link_history/past.h"
-#include "source/prometheus/service.h"
+#include "link_history/fleet.h"
 #include "verb.h"
 
 #define MAX_LINKS_SHOWN 20
@@ -14,7 +14,7 @@
 struct ranking {
 	const struct nvl_snapshot *snap;
 	struct nvl_domains domains;
-	struct prom_service service;
+	struct nvl_fleet_ranking service;
 	s64 period_ms;
 };
 
@@ -26,7 +26,7 @@ static s64 hosts_unranked(const struct ranking *ranking)
 static void print_text(const struct ranking *ranking)
 {
 	const struct nvl_domains *domains = &ranking->domains;
-	const struct prom_service *service = &ranking->service;
+	const struct nvl_fleet_ranking *service = &ranking->service;
 
 	printf("%s%sLinks to service in %s, last %s\n",
 	       nvl_snapshot_simulated(ranking->snap) ? "[simulated] " : "",
@@ -69,7 +69,7 @@ static void identify_racks(const struct ranking *ranking, struct json_object *li
 static void print_json(const struct ranking *ranking)
 {
 	const struct nvl_snapshot *snap = ranking->snap;
-	const struct prom_service *service = &ranking->service;
+	const struct nvl_fleet_ranking *service = &ranking->service;
 	struct json_object *root = json_object_new_object();
 
 	nvl_json_add_s64(root, "schema", NVL_JSON_SCHEMA);
@@ -107,7 +107,7 @@ int fleet_history_run(const struct nvl_settings *settings, const char *part, s64
 		return ret;
 	ranking.snap = snap;
 	nvl_domains_build(&ranking.domains, snap);
-	ret = prom_service_read(settings, &ranking.domains, period_ms, &ranking.service, err);
+	ret = nvl_fleet_ranking_read(settings, &ranking.domains, period_ms, &ranking.service, err);
 	if (!ret && !ranking.service.hosts_ranked && !ranking.service.list.nr_links)
 		ret = nvl_fail(
 			err, ENODATA,

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "source/prometheus/service.h"
+#include "link_history/fleet.h"
 
 #include <errno.h>
 #include <string.h>
@@ -43,7 +43,7 @@ struct record {
 };
 
 struct reading {
-	struct prom_service *service;
+	struct nvl_fleet_ranking *service;
 	const struct nvl_domains *domains;
 	struct nvl_map by_place;
 	struct link **links;
@@ -166,7 +166,7 @@ static int add_series(const struct prom_series *series, void *context, struct nv
 	const char *part = prom_label(series, "part");
 	int span = nvl_name_value(&span_names, part);
 	struct reading *reading = context;
-	struct prom_service *service = reading->service;
+	struct nvl_fleet_ranking *service = reading->service;
 
 	if (span >= 0 && ++reading->rows[span] > 2 * MAX_ROWS)
 		return nvl_fail(err, EBADMSG, "its reply has more links than were asked for");
@@ -207,17 +207,19 @@ static s64 repair_age(const struct reading *reading, const struct link *link)
  */
 static char *repaired_query(const struct link *link, s64 age_ms)
 {
-	char *values[] = { prom_quote(link->domain), prom_quote(link->at.node),
-			   prom_quote(link->at.device), prom_quote(link->at.port) };
-	char *filter = xasprintf(
-		"domain=%s,host=%s,device=%s,port=%s,%s", values[0], values[1], values[2],
-		values[3], age_ms > NVL_HISTORY_MS ? DATED : "sign=~\"" NVL_SIGN_DOWN "|.*-ber\"");
+	char *domain = prom_quote(link->domain), *host = prom_quote(link->at.node);
+	char *device = prom_quote(link->at.device), *port = prom_quote(link->at.port);
+	const char *signs = age_ms > NVL_HISTORY_MS ? DATED : "sign=~\"" NVL_SIGN_DOWN "|.*-ber\"";
+	char *filter = xasprintf("domain=%s,host=%s,device=%s,port=%s,%s", domain, host, device,
+				 port, signs);
 	char *query = NULL;
 
 	ask_span(&query, SPAN_NOW, filter, 0, 0);
 	ask_past(&query, filter, age_ms - NVL_HISTORY_MS);
-	array_for_each(value, values, ARRAY_SIZE(values))
-		free(*value);
+	free(port);
+	free(device);
+	free(host);
+	free(domain);
 	free(filter);
 	return query;
 }
@@ -311,15 +313,15 @@ static void add_row(const struct reading *reading, const struct link *link, s64 
 		nvl_text_join(row->reason, "; ", "%s", "after a repair");
 }
 
-int prom_service_read(const struct nvl_settings *settings, const struct nvl_domains *domains,
-		      s64 period_ms, struct prom_service *service, struct nvl_error *err)
+int nvl_fleet_ranking_read(const struct nvl_settings *settings, const struct nvl_domains *domains,
+			   s64 period_ms, struct nvl_fleet_ranking *service, struct nvl_error *err)
 {
 	struct reading reading = { service, domains };
 	struct prom_query query = { .each = add_series, .context = &reading };
 	struct prom_api api = {};
 	int ret = prom_api_open(&api, settings, err);
 
-	*service = (struct prom_service){};
+	*service = (struct nvl_fleet_ranking){};
 	if (ret) {
 		prom_api_close(&api);
 		return ret;
