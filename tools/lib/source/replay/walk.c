@@ -6,7 +6,7 @@
 #include "base/clock.h"
 
 /* Up to this long, every sample is read. Beyond it, about so many key frames of each track. */
-#define SHORT_SPAN_MS (300 * MSEC_PER_SEC)
+#define SHORT_SPAN_MS (90 * MSEC_PER_SEC)
 #define KEY_FRAMES 120
 /* A host is silent if it has missed this many samples, and this much time. */
 #define MISSED_SAMPLES 3
