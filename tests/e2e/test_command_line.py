@@ -12,7 +12,7 @@ from harness.daemon import Daemon
     (["show", "--password=secret"], "unknown option --password;"),
     (["show", "--json=1"], "--json takes no value"),
     (["show", "--peers"], "--peers needs a value"),
-    (["show", "extra"], "unexpected argument 'extra'"),
+    (["show", "tray00", "extra"], "unexpected argument 'extra'"),
     (["show", "--interval", "0.01"], "from 0.1 s"),
     (["show", "--interval", "fast\x1b[2J"], "not 'fast?[2J'"),
     (["show", "--source", "sim"], "kernel, nvml, pci"),

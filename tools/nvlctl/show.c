@@ -45,7 +45,10 @@ static int show_run(const struct nvl_settings *settings, struct nvl_error *err)
 	int ret = 0;
 
 	if (args->nr_operands > 1)
-		return nvl_fail(err, EINVAL, "name one part at most, such as tray14/gpu3/nvlink11");
+		return nvl_fail(
+			err, EINVAL,
+			"unexpected argument '%s'; name one part, as in tray14/gpu3/nvlink11",
+			args->operands[1]);
 	if (args->nr_operands)
 		ret = nvl_part_parse(&part, args->operands[0], err);
 	if (!ret && part.node[0] && !nvl_arg(args, "json"))
