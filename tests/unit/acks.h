@@ -69,7 +69,13 @@ static inline void set_sensor(size_t tray, enum nvl_sensor_kind kind, enum nvl_s
 {
 	struct nvl_node *node = &snap->nodes[tray];
 
-	array_find(sensor, node->sensors, node->nr_sensors, sensor->kind == kind)->state = state;
+	nvl_for_each_sensor(sensor, node) {
+		if (sensor->kind == kind) {
+			sensor->state = state;
+			return;
+		}
+	}
+	fail_msg("%s has no such sensor", node->name);
 }
 
 #endif

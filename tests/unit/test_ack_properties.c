@@ -98,20 +98,20 @@ static bool is_news(const struct record *record, const struct strike *strike)
 {
 	array_for_each(old, &record->strikes[0], record->count) {
 		bool same_gpu = old->tray == strike->tray && old->gpu == strike->gpu;
+		bool known;
 
-		if (strike->damage >= OVERHEATS) {
-			if (old->damage == OVERHEATS && strike->damage == OVERHEATS &&
-			    old->tray == strike->tray)
-				return false;
-		} else if (same_gpu && old->damage == IS_LOST) {
-			return false; /* nothing more can be seen of it */
-		} else if (same_gpu && strike->damage <= LOGS_DOWN) {
-			if (old->link == strike->link && old->damage <= LOGS_DOWN &&
-			    old->damage >= strike->damage)
-				return false;
-		} else if (same_gpu && old->damage == strike->damage) {
+		if (strike->damage >= OVERHEATS)
+			known = old->damage == OVERHEATS && strike->damage == OVERHEATS &&
+				old->tray == strike->tray;
+		else if (old->damage == IS_LOST) /* nothing more can be seen of it */
+			known = same_gpu;
+		else if (strike->damage <= LOGS_DOWN)
+			known = same_gpu && old->link == strike->link && old->damage <= LOGS_DOWN &&
+				old->damage >= strike->damage;
+		else
+			known = same_gpu && old->damage == strike->damage;
+		if (known)
 			return false;
-		}
 	}
 	return true;
 }

@@ -62,7 +62,7 @@ static bool is_stray_of(const struct nvl_node *node, const struct nvl_domain *ho
 {
 	if (!nvl_node_unheard(node))
 		return same_chassis(node, ack);
-	return has_address(node, ack) || (!ack->address[0] && home->nr_missing_trays);
+	return has_address(node, ack) || (!ack->address[0] && home && home->nr_missing_trays);
 }
 
 struct nvl_ack_match nvl_ack_match_one(const struct nvl_domains *domains,
