@@ -9,8 +9,8 @@ from harness.alertmanager import LIMIT, paging
 from harness.paged_rack import EXPECTED, Rack
 
 # For 198 daemons to start and be scraped while they are healthy.
-START_SECONDS = 120
-WATCH_SECONDS = 300
+START_SECONDS = 240
+WATCH_SECONDS = 240
 
 
 def main() -> int:
@@ -32,6 +32,9 @@ def main() -> int:
             print(f"{rack.name:16}{', '.join(told) or 'no page'}")
             late |= bool(EXPECTED[rack.faults]) and not (pages and pages[0].time - strike < LIMIT)
         print(f"\n{len(pager.pages())} pages in all, {len(pager.resolved())} resolved")
+        took = pager.prometheus.api("rules")["groups"]
+        print(*(f"{group['name']}: its last evaluation took {group['evaluationTime'] * 1000:.0f} ms"
+                for group in took), sep="\n")
         return int(late)
 
 

@@ -129,6 +129,15 @@ def two_links_of_a_gpu_that_flap_are_one_alert():
 
 
 @story
+def a_lost_gpu_keeps_its_alert_when_it_loses_its_name():
+    rack = Timeline(600, trays=2)
+    rack.finding(1, "gpu1", "gpu-lost", "fail", 30, 150)
+    rack.finding(1, "", "gpu-lost", "fail", 165, 450, "t1 0009:01:00.0")
+    rack.expect("NVLinkFault", (30, 450), serial="S11")
+    return rack
+
+
+@story
 def a_rack_that_loses_power_is_one_alert():
     rack = Timeline(600)
     for tray in range(6):

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """nvld's /metrics, by promtool's rules and against the daemon's own JSON."""
+import os
 import re
 
 import pytest
@@ -99,3 +100,26 @@ def test_no_driver_is_an_unknown_verdict(double):
     with Daemon("--name", "n", env=double.env) as daemon:
         assert scrape(daemon)['nvlfabric_node_verdict{domain="n"}'] == "3"
         lint(daemon)
+
+
+def test_an_acknowledged_finding_leaves_the_verdict_and_stays_a_fault():
+    def named(name):
+        return [series for series in scrape(daemon) if series.startswith(name + "{")]
+    with Daemon("--sim", "gb200-nvl72:link-down", "--sim-node", 14, *FAST) as daemon:
+        wait_for(lambda: named("nvlfabric_finding_info"), "the finding")
+        (fault,) = named("nvlfabric_fault_info")
+        assert 'host="tray14",device="gpu3",port="nvlink11",tray="14",slot="24"' in fault
+        assert 'action="reset the GPU' in fault and "acknowledged" not in fault
+        (switch,) = named("nvlfabric_switch_tray_info")
+        assert 'port="nvlink11",switch_tray="5",slot="14"' in switch
+
+        run("nvlctl", "ack", "tray14/gpu3/nvlink11", "--for", "1h", "--reason", 'a"} 1 \\',
+            "--config", os.devnull, "--socket", daemon.socket)
+        wait_for(lambda: not named("nvlfabric_finding_info"), "the acknowledgement")
+        lint(daemon)
+        (fault,), (ack,) = named("nvlfabric_fault_info"), named("nvlfabric_ack_age_seconds")
+        assert 'acknowledged="true"' in fault and 'reason="a\\"} 1 \\\\"' in ack
+        (left,) = named("nvlfabric_ack_left_seconds")
+        assert 3000 < float(scrape(daemon)[left]) <= 3600
+        assert any('class="link-down",verdict="fail"' in series and 'port="nvlink11"' in series
+                   for series in named("nvlfabric_ack_mute_info"))

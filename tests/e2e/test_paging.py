@@ -82,13 +82,14 @@ for each in EXPECTED:
     story(each, 18 if each in ("link-down", "switch-failed") else 4, each)(one_fault)
 
 
-@story("link-down+switch-failed+leak", trays=5)
+@story("+".join(fault for fault in EXPECTED if fault != "link-flapping"), trays=12)
 def independent_faults_page_once_each(pager, rack):
-    pager.wait_for_page(3, rack=rack.name)
+    assert len(rack.causes) == 9
+    pager.wait_for_page(9, rack=rack.name)
     pager.settle()
-    assert sorted(page.annotations["summary"].split(":")[0] for page in pager.pages(rack=rack.name)) \
-        == sorted(cause["node"] if cause["rule"] == "leak" else cause["suspect"]
-                  for cause in rack.causes)
+    pages = pager.pages(rack=rack.name)
+    assert sorted(page.labels.get("host", "") for page in pages) == \
+        sorted(cause.get("node", "") for cause in rack.causes), summaries(pages)
 
 
 @story("link-down", healthy=True)

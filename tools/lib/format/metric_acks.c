@@ -11,7 +11,6 @@
 #include "base/clock.h"
 #include "base/map.h"
 #include "health/health.h"
-#include "model/ack.h"
 #include "model/names.h"
 
 /* Rules that are one fault on a link. nvlfabric.rules.yml gives each finding the same class. */
@@ -84,6 +83,12 @@ static void write_cover(struct ack_writer *writer, const struct nvl_ack_cover *c
 	write_class(writer, cover, cover->port[0] ? CLASS_NOISE : cover->rule);
 }
 
+bool nvl_ack_is_exported(const struct nvl_node *holder, const struct nvl_ack *ack)
+{
+	return !array_find(earlier, holder->acks, ack - holder->acks,
+			   earlier->sequence == ack->sequence);
+}
+
 void nvl_write_ack_metrics(struct nvl_exposition *page, const struct nvl_node *holder,
 			   const char *domain)
 {
@@ -95,7 +100,7 @@ void nvl_write_ack_metrics(struct nvl_exposition *page, const struct nvl_node *h
 	{
 		s64 left_ms = nvl_ack_left_ms(holder, ack);
 
-		if (!left_ms)
+		if (!left_ms || !nvl_ack_is_exported(holder, ack))
 			continue;
 		writer.ack = ack;
 		begin_series(&writer);
@@ -109,7 +114,7 @@ void nvl_write_ack_metrics(struct nvl_exposition *page, const struct nvl_node *h
 		"A place, class and verdict of the findings that an acknowledgement covers.");
 	nvl_for_each_ack(ack, holder)
 	{
-		if (!nvl_ack_left_ms(holder, ack))
+		if (!nvl_ack_left_ms(holder, ack) || !nvl_ack_is_exported(holder, ack))
 			continue;
 		writer.ack = ack;
 		nvl_for_each_cover(cover, ack) if (!cover->victims) write_cover(&writer, cover);

@@ -150,6 +150,8 @@ static void add_subjects(struct writer *writer, const struct nvl_snapshot *snap)
 		add_events(writer, node);
 		nvl_for_each_ack(ack, node)
 		{
+			if (!nvl_ack_is_exported(node, ack))
+				continue;
 			add_subject(writer, NVL_METRIC_ACK, node, NULL, ack);
 			nvl_for_each_cover(cover, ack) add_cover(writer, node, ack, cover);
 		}

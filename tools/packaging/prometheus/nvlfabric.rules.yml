@@ -281,8 +281,9 @@ groups:
                 max by (instance) (nvlfabric_event_age_seconds{kind="xid", code="145"}))
             or suspect:nvlfabric_found:timestamp
               and on (instance, suspect, rule) suspect:nvlfabric_effect:info)
-      # Leave out what belongs to a fault that is already open: the states of a restart, and a GPU's
-      # other findings while its links are down. "gpu" is the one whose serial stands for the part.
+      # Leave out what belongs to a fault that is already open: the states of a restart, a GPU's
+      # other findings while its links are down, and a lost GPU that now has only a PCI address.
+      # "gpu" is the one whose serial stands for the part.
       - record: suspect:nvlfabric_new:timestamp
         expr: >
           max without (slot, serial) (label_replace(label_replace(
@@ -300,6 +301,8 @@ groups:
               or suspect:nvlfabric_found:timestamp{port!=""}
                 and on (instance, device) suspect:nvlfabric_open:timestamp{rule="gpu-links-down"}
                 unless on (domain) port:nvlfabric_switch_fault:info
+              or suspect:nvlfabric_found:timestamp{suspect=~".* [0-9a-f]+:[0-9a-f:.]+"}
+                and on (instance, rule) suspect:nvlfabric_open:timestamp{device!=""}
               or suspect:nvlfabric_found:timestamp{rule="gpu-needs-reset"}
                 and on (instance, device) suspect:nvlfabric_open:timestamp{role="", verdict="fail"}),
             "gpu", "gpu0", "", ""), "gpu", "$1", "device", "(gpu.*)"))
@@ -348,6 +351,8 @@ groups:
                   and on (instance, device) suspect:nvlfabric_found:timestamp{port="", verdict="fail"}
                 or suspect:nvlfabric_open:timestamp{port!=""} and on (instance)
                   suspect:nvlfabric_found:timestamp{rule=~"tray-isolated|tray-links-down"}
+                or suspect:nvlfabric_open:timestamp{device!=""}
+                  and on (instance, rule) suspect:nvlfabric_found:timestamp{suspect=~".* [0-9a-f]+:[0-9a-f:.]+"}
                 or suspect:nvlfabric_open:timestamp{rule=~"link-lag|gpu-lag"} and on (instance) (
                   nvlfabric_node_tx_bytes_per_second < 0.02 * nvlfabric_node_capacity_bytes_per_second)
                 or suspect:nvlfabric_open:timestamp{role="", verdict="fail", device=~"gpu.*"}
