@@ -97,6 +97,11 @@ def test_listed_names_of_empty_places_are_left_out_only_when_all_trays_answer(ra
     wait_for(lambda: check("--config", full)["verdict"] == "pass")
     short = config(tmp_path / "short", f"peers = {peers(trays[1:])},{empty}")
     wait_for(lambda: rules(check("--config", short)) == ["tray-silent"] * 2)
+    one_silent = config(tmp_path / "one", f"peers = {peers(trays[1:])},unix:{tmp_path}/0")
+    report = wait_for(lambda: rules(found := check("--config", one_silent)) == ["tray-silent"]
+                      and found)
+    assert report["verdict"] == "unknown"
+    assert [report["covers"][key] for key in ("nodes", "nodes_live", "gpus")] == [16, 15, 64]
 
 
 @pytest.mark.parametrize("declarations, summary", [

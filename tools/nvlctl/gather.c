@@ -22,7 +22,7 @@ int gather_open(struct gather *gather, const struct nvl_settings *settings, stru
 				"--at is for recordings, and this reads journals; use --since");
 	if (nvl_arg(args, "replay"))
 		return 0;
-	ret = verb_snapshot(settings, &gather->snap, err);
+	ret = verb_snapshot_patient(settings, &gather->snap, err);
 	if (!ret && !has_daemon(gather->snap)) {
 		gather_close(gather);
 		ret = nvl_fail(

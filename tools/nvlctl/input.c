@@ -4,14 +4,15 @@
 #include "sampling/select.h"
 #include "verb.h"
 
-int verb_snapshot(const struct nvl_settings *settings, struct nvl_snapshot **snap,
-		  struct nvl_error *err)
+static int take_snapshot(const struct nvl_settings *settings, bool waits_for_peers,
+			 struct nvl_snapshot **snap, struct nvl_error *err)
 {
 	struct nvl_source_config config;
 	struct nvl_sampler *sampler;
 	struct nvl_guard guard;
 	int ret = nvl_source_configure(&config, settings, err);
 
+	config.waits_for_peers = waits_for_peers;
 	if (!ret)
 		ret = nvl_sampler_open(&config, &sampler, err);
 	if (ret)
@@ -20,4 +21,16 @@ int verb_snapshot(const struct nvl_settings *settings, struct nvl_snapshot **sna
 	ret = nvl_sampler_report(sampler, config.window_ms, snap, err);
 	nvl_guard_stop(&guard);
 	return ret;
+}
+
+int verb_snapshot(const struct nvl_settings *settings, struct nvl_snapshot **snap,
+		  struct nvl_error *err)
+{
+	return take_snapshot(settings, false, snap, err);
+}
+
+int verb_snapshot_patient(const struct nvl_settings *settings, struct nvl_snapshot **snap,
+			  struct nvl_error *err)
+{
+	return take_snapshot(settings, true, snap, err);
 }

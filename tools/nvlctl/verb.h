@@ -37,6 +37,9 @@ extern const struct verb *const __stop_nvlctl_verbs[];
 /* One snapshot, with rates, from the source that the options choose. */
 int verb_snapshot(const struct nvl_settings *settings, struct nvl_snapshot **snap,
 		  struct nvl_error *err);
+/* The same, for a verb whose answer is wrong without a tray: it waits longer for slow peers. */
+int verb_snapshot_patient(const struct nvl_settings *settings, struct nvl_snapshot **snap,
+			  struct nvl_error *err);
 
 /* Rows for the table of a verb that writes a file. */
 #define VERB_OUTPUT_OPTIONS                                               \

@@ -43,6 +43,8 @@ struct nvl_source_config {
 	bool follows;
 	/* The caller also draws on the terminal, so nothing may be logged. */
 	bool interactive;
+	/* The caller needs every daemon more than a quick answer, so one may take a few seconds. */
+	bool waits_for_peers;
 };
 
 struct nvl_rates;

@@ -9,6 +9,9 @@
 #include "base/clock.h"
 #include "source/peers/session.h"
 
+#define SLOW_MS 800LL
+#define PATIENT_SLOW_MS 3000LL /* under the deadline of a request */
+
 /* Lines that wait in a socket say little about the daemon's clock, so now and then none waits. */
 #define CLOCK_CHECK_EVERY_MS (60 * MSEC_PER_SEC)
 #define CLOCK_CHECK_MS 1200
@@ -101,6 +104,7 @@ struct nvl_poller *nvl_poller_new(const struct nvl_source_config *config, struct
 	group->http = nvl_http_new();
 	group->interval_ms = config->interval_ms;
 	group->window_ms = max(config->window_ms, 0LL);
+	group->slow_ms = config->waits_for_peers ? PATIENT_SLOW_MS : SLOW_MS;
 	group->streams = config->follows || config->interactive || config->daemon;
 	group->lossless = config->follows;
 	group->source = source;
@@ -176,7 +180,7 @@ static bool needs_counters(const struct nvl_poller *poller, const struct nvl_rem
 static s64 schedule(struct nvl_poller *poller, s64 now_ms)
 {
 	struct nvl_session_group *group = &poller->group;
-	s64 until_ms = 0, wait_ms = NVL_SESSION_SLOW_MS;
+	s64 until_ms = 0, wait_ms = group->slow_ms;
 
 	/* Connecting takes longer than asking again, and before that there is nothing to show. */
 	if (poller->had_round)

@@ -139,7 +139,7 @@ static void take_line(bool is_sample, s64 sent_ms, void *context)
 		wake_reader_if_behind(peer);
 	}
 	/* A stream that lags far behind counts as silent, and so times out. */
-	if (next_ms + NVL_SESSION_SLOW_MS > nvl_monotonic_ms() && peer->due_ms == NEVER) {
+	if (next_ms + peer->group->slow_ms > nvl_monotonic_ms() && peer->due_ms == NEVER) {
 		peer->asked_ms = next_ms;
 		/* The first line sets the clock, so only later ones can show that the peer keeps up. */
 		if (peer->stream_heard)
@@ -244,7 +244,8 @@ s64 nvl_session_work(struct nvl_session *peer, s64 now_ms)
 		nvl_http_cancel(peer->group->http, peer);
 		/* If requests were slow too, the stream is not to blame, and is the cheaper way. */
 		end_stream(peer,
-			   peer->stream_heard || !timed_out || peer->took_ms >= NVL_SESSION_SLOW_MS,
+			   peer->stream_heard || !timed_out ||
+				   peer->took_ms >= peer->group->slow_ms,
 			   now_ms);
 		if (timed_out) {
 			nvl_error_set(&peer->why, "no answer within %s",
@@ -269,7 +270,7 @@ bool nvl_session_busy(const struct nvl_session *peer, s64 now_ms)
 
 s64 nvl_session_schedule(struct nvl_session *peer, bool brief, s64 now_ms)
 {
-	s64 until_ms = peer->asked_ms + NVL_SESSION_SLOW_MS;
+	s64 until_ms = peer->asked_ms + peer->group->slow_ms;
 	bool changed = peer->brief != brief;
 
 	peer->brief = brief;
@@ -289,12 +290,12 @@ s64 nvl_session_schedule(struct nvl_session *peer, bool brief, s64 now_ms)
 	     (changed || !stream_suits(peer) ||
 	      peer->stream_period_ms != stream_period(peer->group)))) {
 		peer->due_ms = now_ms;
-		until_ms = now_ms + NVL_SESSION_SLOW_MS;
+		until_ms = now_ms + peer->group->slow_ms;
 	} else if (peer->activity == NVL_SESSION_STREAMING && peer->remote.state == NVL_NODE_LIVE) {
 		until_ms = max(until_ms, now_ms + LATE_LINE_WAIT_MS);
 	}
 	peer->awaited = nvl_session_busy(peer, now_ms) && !peer->background &&
-			peer->took_ms < NVL_SESSION_SLOW_MS && until_ms > now_ms;
+			peer->took_ms < peer->group->slow_ms && until_ms > now_ms;
 	peer->group->nr_awaited += peer->awaited;
 	return peer->awaited ? until_ms : 0;
 }
@@ -310,12 +311,12 @@ static void judge(struct nvl_session *peer, s64 now_ms)
 		nvl_text_set(remote->reason, peer->why.text);
 		if (peer->error != -ETIMEDOUT || now_ms - peer->failing_since_ms >= GIVE_UP_MS)
 			remote->state = NVL_NODE_DOWN;
-	} else if (peer->took_ms >= NVL_SESSION_SLOW_MS) {
+	} else if (peer->took_ms >= peer->group->slow_ms) {
 		nvl_text_setf(remote->reason, "slow: its last answer took %s",
 			      nvl_duration_text(peer->took_ms).text);
-	} else if (waited_ms >= NVL_SESSION_SLOW_MS) {
+	} else if (waited_ms >= peer->group->slow_ms) {
 		nvl_text_setf(remote->reason, "no answer within %s",
-			      nvl_duration_text(NVL_SESSION_SLOW_MS).text);
+			      nvl_duration_text(peer->group->slow_ms).text);
 	} else if (!peer->cache.latest) {
 		nvl_text_set(remote->reason, "no answer yet");
 	} else if (peer->freshness.frozen[0]) {
@@ -346,7 +347,7 @@ void nvl_session_collect(struct nvl_session *peer, s64 now_ms)
 	}
 	judge(peer, now_ms);
 	/* A lossless reader gets a daemon's last samples as they were, and then its failure. */
-	if (is_new && peer->group->lossless && peer->took_ms < NVL_SESSION_SLOW_MS &&
+	if (is_new && peer->group->lossless && peer->took_ms < peer->group->slow_ms &&
 	    remote->state != NVL_NODE_LIVE && !peer->freshness.frozen[0]) {
 		remote->state = NVL_NODE_LIVE;
 		remote->reason[0] = '\0';

@@ -12,9 +12,6 @@
 #include "source/peers/freshness.h"
 #include "source/peers/poller.h"
 
-/* An answer that takes longer makes its peer stale. No read waits longer. */
-#define NVL_SESSION_SLOW_MS 800LL
-
 /* What the peers of one poller share. */
 struct nvl_session_group {
 	struct nvl_worker worker;
@@ -24,6 +21,7 @@ struct nvl_session_group {
 	struct nvl_credentials credentials;
 	bool insecure;
 	s64 window_ms;
+	s64 slow_ms; /* an answer that takes longer makes its peer stale; no read waits longer */
 	bool streams; /* the reader stays, so streams are worth opening */
 	bool lossless; /* the reader wants every sample, not just the latest */
 	struct nvl_source *source; /* to wake, or NULL */
