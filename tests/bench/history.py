@@ -17,7 +17,7 @@ from harness import BIN, release, run, wait_for
 from harness.daemon import Daemon
 from harness.history import at, lines
 from harness.procs import Process
-from top import cpu_seconds
+from top import Screen, cpu_seconds
 
 BUSY = "gb200-nvl72:all-to-all"
 TRAYS = 18
@@ -100,6 +100,18 @@ def time_seek(what, path, time_ms):
         answers.append(json.loads(result.stdout)["domains"][0]["totals"])
     assert answers[0] == answers[1] and answers[0]["links_rated"] == 1296, answers
     row(what, figures, "0.5 s")
+    time_plots(path, time_ms)
+
+
+def time_plots(path, time_ms):
+    """Release 0.1 fills no plots, so the first screen is the baseline."""
+    with Screen("nvltop", "--replay", path, *at(time_ms)) as top:
+        top.shows(b"1296/1296")
+        first = cpu_seconds(top.process.pid)
+        os.write(top.terminal, b"p4")
+        top.shows(("·" * 36).encode())  # a healthy link's errors, across their plot
+        row("  nvltop there: first screen; plots filled",
+            ["", f"{first:.2f} s; {cpu_seconds(top.process.pid):.2f} s"])
 
 
 def seek(folder):

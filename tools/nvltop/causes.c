@@ -84,7 +84,11 @@ static bool note(struct causes *causes, const struct nvl_finding *finding, s64 t
 static bool is_worth_a_stop(const struct nvl_health *health, const struct nvl_finding *finding)
 {
 	/* A gap in our own data blames no part, and a suspect that was reset has only victims left. */
-	if (finding->scope == NVL_SCOPE_SOURCE || finding->cleared || nvl_finding_acknowledged(finding))
+	if (finding->scope == NVL_SCOPE_SOURCE || finding->cleared ||
+	    nvl_finding_acknowledged(finding))
+		return false;
+	/* The histories of a rack's trays do not all start at one time. */
+	if (!strcmp(finding->rule, "trays-missing"))
 		return false;
 	return !is_effect(finding) || !shows_cause(health, finding->domain);
 }

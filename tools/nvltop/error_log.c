@@ -69,34 +69,49 @@ static bool same(float a, float b)
 void error_log_add(struct error_log *log, u32 sample, struct part link, s64 elapsed_ms)
 {
 	struct error_point point = { sample, NAN, NAN };
-	struct error_point last = error_log_at(log, sample);
 
-	if (!log->points)
+	if (!log->latest.sample)
 		log->growth = NAN;
 	if (link.port && nvl_device_reporting(link.dev)) {
+		const struct nvl_port *port = link.port;
+
 		point.errors = (float)new_errors(log, link, elapsed_ms);
-		point.ber = (float)fmax(link.port->effective_ber, link.port->symbol_ber);
+		point.ber = (float)fmax(port->effective_ber, port->symbol_ber);
 	}
-	if (!log->points || !same(point.errors, last.errors) || !same(point.ber, last.ber))
-		*array_add(log->points, log->nr_points) = point;
+	if (!log->errors_from && isnan(point.errors))
+		point.errors = 0;
+	else if (!log->errors_from)
+		log->errors_from = sample;
+
+	if (log->latest.sample) {
+		if (same(point.errors, log->latest.errors) && same(point.ber, log->latest.ber))
+			return;
+		*array_add(log->earlier, log->nr_earlier) = log->latest;
+	}
+	log->latest = point;
 }
 
 void error_log_trim(struct error_log *log, u32 sample)
 {
-	if (log->nr_points > 1 && log->points[1].sample <= sample)
-		memmove(log->points, log->points + 1, --log->nr_points * sizeof(*log->points));
+	if (log->nr_earlier > 1 && log->earlier[1].sample <= sample)
+		memmove(log->earlier, log->earlier + 1, --log->nr_earlier * sizeof(*log->earlier));
 }
 
 struct error_point error_log_at(const struct error_log *log, u32 sample)
 {
-	for (u32 count = log->nr_points; count; count--)
-		if (log->points[count - 1].sample <= sample)
-			return log->points[count - 1];
-	return (struct error_point){ sample, NAN, NAN };
+	struct error_point point = log->latest;
+
+	for (u32 count = log->nr_earlier; count && point.sample > sample; count--)
+		point = log->earlier[count - 1];
+	if (!point.sample || point.sample > sample)
+		return (struct error_point){ sample, NAN, NAN };
+	if (!log->errors_from || sample < log->errors_from)
+		point.errors = NAN;
+	return point;
 }
 
 void error_log_clear(struct error_log *log)
 {
-	free(log->points);
+	free(log->earlier);
 	*log = (struct error_log){};
 }

@@ -14,8 +14,10 @@ struct error_point {
 
 /* Zeroed means empty. */
 struct error_log {
-	struct error_point *points; /* oldest first */
-	u32 nr_points;
+	struct error_point latest; /* here, so that a healthy link needs no memory of its own */
+	u32 errors_from; /* the first sample whose errors were known; 0 until there is one */
+	struct error_point *earlier; /* oldest first */
+	u32 nr_earlier;
 
 	/* As last read, to tell what is new. */
 	u32 epoch;
@@ -24,7 +26,7 @@ struct error_log {
 	double growth; /* within the window, or NaN */
 };
 
-/* Add @link as of @sample, which is @elapsed_ms after the one before. Without a port, a gap. */
+/* Add @link as of @sample, which counts from 1. Without a port, that is a gap. */
 void error_log_add(struct error_log *log, u32 sample, struct part link, s64 elapsed_ms);
 /* Forget what came before @sample. */
 void error_log_trim(struct error_log *log, u32 sample);

@@ -212,6 +212,8 @@ void replay_draw(const struct top *top, struct area line)
 		  nvl_time_text(time_ms).text + (line.width < ROOMY_WIDTH ? strlen("2026-") : 0));
 	if (searched_ms != NVL_UNKNOWN)
 		draw_text(&line, STYLE_ACCENT, "searching ");
+	else if (last_seek.pending)
+		draw_text(&line, STYLE_ACCENT, "seeking ");
 	else if (snap->time_ms >= snap->replay_end_ms)
 		draw_text(&line, STYLE_ACCENT, "end ");
 	else

@@ -6,6 +6,8 @@
 #include "task.h"
 
 #define PROGRESS_MS 200
+/* Each tray reads its links at its own time, so a wide fault takes a few samples to show whole. */
+#define SPREAD_MS 10000LL
 
 struct job {
 	const struct nvl_source_config *config;
@@ -20,10 +22,17 @@ static struct causes causes;
 
 static _Atomic s64 position_ms;
 
+/* From this time on, the onset can no longer turn out to be part of another fault. */
+static s64 settled_ms(const struct onset *onset, const struct nvl_thresholds *limits)
+{
+	s64 incident_ms = (s64)(limits->incident_seconds * MSEC_PER_SEC);
+
+	return onset->time_ms + (onset->is_effect ? incident_ms : min(incident_ms, SPREAD_MS));
+}
+
 static void find_next(struct task *task, void *arg)
 {
 	struct job *job = arg;
-	s64 wait_ms = (s64)(job->limits.incident_seconds * MSEC_PER_SEC);
 	s64 shown_ms = nvl_monotonic_ms(), time_ms = job->time_ms;
 	struct nvl_snapshot *snap;
 
@@ -39,7 +48,7 @@ static void find_next(struct task *task, void *arg)
 		nvl_health_free(&health);
 		nvl_snapshot_free(snap);
 		if (task_cancelled(task) ||
-		    (causes.nr_onsets && time_ms - causes.onsets->time_ms >= wait_ms))
+		    (causes.nr_onsets && time_ms >= settled_ms(causes.onsets, &job->limits)))
 			break;
 		if (!causes.nr_onsets && nvl_monotonic_ms() - shown_ms >= PROGRESS_MS) {
 			shown_ms = nvl_monotonic_ms();
