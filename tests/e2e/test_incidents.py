@@ -100,6 +100,17 @@ def test_a_failed_switch_is_one_incident_and_so_is_a_reboot_of_many_trays(tmp_pa
     assert (reboot["suspect"], reboot["summary"]) == ("3 trays", "rebooted together")
 
 
+def test_effects_that_outlast_their_cause_are_no_second_incident(tmp_path):
+    """The Xid is from before the daemon started, so it only warns once the GPU is back."""
+    def args(number, fault=""):
+        return ["--sim", "gb200-nvl72" + fault, *sim_args(tmp_path, number)[2:]]
+    with daemons(2, lambda n: args(4 + n, ":gpu-lost")) as rack:
+        first = only_incident("--peers", peers(rack))
+        restart(rack[1], args(5))
+        last = only_incident("--peers", peers(rack))
+    assert (last["id"], last["rule"], len(last["victims"])) == (first["id"], "gpu-lost", 7)
+
+
 def test_a_clique_split_is_kept_though_no_tray_can_see_it(tmp_path):
     numbers = [14, 15, 16, 17]
     with daemons(4, lambda n: sim_args(tmp_path, numbers[n], ":clique-split")) as rack:

@@ -90,6 +90,59 @@ static struct members select_members(struct merge *merge, bool (*wanted)(struct 
 	return found;
 }
 
+static bool lists_victim(const struct merge *merge, const struct nvl_finding *cause,
+			 const struct nvl_place *at, s64 time_ms)
+{
+	return time_ms != NVL_UNKNOWN &&
+	       array_find(victim, cause->victims, cause->nr_victims,
+			  llabs(victim->age_ms - time_ms) <= merge->window_ms &&
+				  !strcmp(victim->at.node, at->node) &&
+				  !strcmp(victim->at.device, at->device));
+}
+
+static bool has_all_victims(const struct merge *merge, const struct nvl_finding *cause,
+			    struct member *effects)
+{
+	const struct nvl_finding *finding = finding_of(effects);
+
+	if (!finding->nr_victims)
+		return lists_victim(merge, cause, &finding->at, effects->episode.began_ms);
+	return !array_find(victim, finding->victims, finding->nr_victims,
+			   !lists_victim(merge, cause, &victim->at, victim->age_ms));
+}
+
+static bool is_unexplained_effect(struct member *member)
+{
+	return member->episode.kind == EPISODE_EFFECT && nvl_finding_is_effect(finding_of(member));
+}
+
+static bool is_cause(struct member *member)
+{
+	return member->episode.kind == EPISODE_FAULT && finding_of(member)->nr_victims &&
+	       !nvl_finding_is_effect(finding_of(member));
+}
+
+/* When a cause goes from view before its effects do, those seem for a while to have none. */
+static void drop_left_over_effects(struct merge *merge)
+{
+	struct members effects = select_members(merge, is_unexplained_effect);
+	struct members causes = select_members(merge, is_cause);
+
+	array_for_each(effect, effects.list, effects.count) {
+		s64 began_ms = (*effect)->episode.began_ms;
+		struct member **cause =
+			array_find(other, causes.list, causes.count,
+				   (*other)->episode.began_ms <= began_ms + merge->window_ms &&
+					   (u64)(*other)->episode.cleared_ms >= (u64)began_ms &&
+					   has_all_victims(merge, finding_of(*other), *effect));
+
+		(*effect)->explained = cause;
+		(*effect)->cause = cause ? *cause : NULL;
+	}
+	free(effects.list);
+	free(causes.list);
+}
+
 static bool may_repeat(struct member *member)
 {
 	return member->episode.kind == EPISODE_EFFECT ||
@@ -202,6 +255,7 @@ void nvl_merge_regroup(struct merge *merge)
 {
 	for_each_member_of(member, merge)
 		settle(merge, member);
+	drop_left_over_effects(merge);
 	join_repeats(merge);
 	join_silences(merge);
 }
