@@ -60,6 +60,11 @@ static int resolve(struct nvl_part *part, const struct nvl_stays *stays,
 		ret = nvl_fail(err, ENODATA, "the journal of %s has no links yet", answer->node);
 	else
 		ret = nvl_part_resolve(part, choices, err);
+	/* A host that does not answer may be known by its address alone. */
+	if (!host && !answer &&
+	    array_find(known, answers->list, answers->count, !known->reply && known->origin[0]))
+		nvl_error_set(err, "%s; for a tray that is off, add its journal with --history DIR",
+			      err->text);
 	nvl_snapshot_free(choices);
 	return ret;
 }

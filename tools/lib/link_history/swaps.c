@@ -157,7 +157,7 @@ static void list_evidence(const struct comparison *with, struct nvl_swap *swap)
 		nvl_text_setf(swap->evidence, "before: %s", side_text(with, &with->before).text);
 	else if (with->cover)
 		nvl_text_setf(swap->evidence, "before, as acknowledged: %s", with->cover->summary);
-	else if (with->ack->port[0])
+	else if (with->ack && with->ack->port[0])
 		nvl_text_setf(swap->evidence, "before: acknowledged (%s)", with->ack->reason);
 	if (with->slot.stay)
 		nvl_text_join(swap->evidence, "; ", "the new GPU in %s: %s",
@@ -241,7 +241,7 @@ static void decide(const struct comparison *with, struct nvl_swap *swap)
 static void describe(struct nvl_swap *swap, const struct comparison *with,
 		     const struct nvl_stay *position, const char *old_uuid)
 {
-	const struct nvl_stay *next = with->slot.stay ?: with->tray.stay;
+	const struct nvl_stay *next = with->slot.stay ?: with->tray.stay ?: position;
 
 	*swap = (struct nvl_swap){ .slot = position->slot, .time_ms = next->first_ms };
 	nvl_text_set(swap->port, with->port);
