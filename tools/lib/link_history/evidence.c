@@ -15,7 +15,7 @@ const struct nvl_evidence nvl_no_evidence = {
 s64 nvl_count_add(s64 a, s64 b)
 {
 	if (a < 0 || b < 0)
-		return max(max(a, b), NVL_UNKNOWN);
+		return a < 0 && b < 0 ? NVL_UNKNOWN : max(a, b);
 	return __builtin_add_overflow(a, b, &a) ? INT64_MAX : a;
 }
 
