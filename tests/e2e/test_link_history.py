@@ -162,7 +162,8 @@ def test_a_boot_with_a_wrong_clock_hides_no_day(tmp_path, boot_days_ago, wrong_b
 @pytest.mark.parametrize("wrong_by_days", [-20000, 100])
 def test_a_collected_journal_whose_last_clock_was_wrong(tmp_path, wrong_by_days):
     with Journal(tmp_path, "tray14") as journal:
-        journal.day(journal.stay("GPU-a", 24, (9, 0)), 3, errors=30, last_ms=journal.midnight(3) + 1)
+        gpu = journal.stay("GPU-a", 24, (9, 0))
+        journal.day(gpu, 3, errors=30, last_ms=journal.midnight(3) + 1)
         journal.boot(500, wrong_by_days)
     past = history(LINK, "--replay", tmp_path)
     assert errors_by_age(past) == {3: 30} and "clock was wrong" in past["incomplete"][0]["reason"]

@@ -33,7 +33,8 @@ def test_one_journal_with_new_gpus(tmp_path, after, follows, words):
     assert [(gpu["uuid"], gpu["current"]) for gpu in past["gpus"]] == [
         ("GPU-old", False), ("GPU-new", True)]
     assert past["gpus"][0]["total"]["errors"] == 1500
-    assert [(link["follows"], link["errors"]) for link in history("--replay", tmp_path)["links"]] == (
+    ranked = history("--replay", tmp_path)["links"]
+    assert [(link["follows"], link["errors"]) for link in ranked] == (
         [("slot", 6 * after.get("errors", 0))] if follows == "slot" else [])
 
 

@@ -13,10 +13,6 @@ static struct nvl_answers replies;
 
 int __wrap_nvl_gather_files(struct nvl_answers *answers, const char *path,
 			    const struct nvl_journal_query *query, const struct nvl_args *params,
-			    struct nvl_error *err);
-
-int __wrap_nvl_gather_files(struct nvl_answers *answers, const char *path,
-			    const struct nvl_journal_query *query, const struct nvl_args *params,
 			    struct nvl_error *err)
 {
 	const struct nvl_answer *first = &replies.list[path[0] - '0'];
@@ -67,8 +63,9 @@ static void run(char *input, size_t size)
 	nvl_stays_read(&stays, &replies);
 	array_for_each(part, &parts[0], ARRAY_SIZE(parts))
 		show(&stays, part, out);
-	nvl_for_each_stay(stay, &stays) if (nvl_service_add_stay(&list, &stays, stay, "", &err))
-		fuzz_check_error(&err);
+	array_for_each(stay, stays.list, stays.count)
+		if (nvl_service_add_stay(&list, &stays, stay, "", &err))
+			fuzz_check_error(&err);
 	nvl_service_rank(&list, &settings.limits, NOW_MS);
 	nvl_service_print(out, &list, list.nr_links);
 	fclose(out);

@@ -100,8 +100,7 @@ static struct coverage coverage_of(const struct nvl_stays *stays)
 {
 	struct coverage coverage = { .watched_ms = NVL_UNKNOWN };
 
-	nvl_for_each_stay(stay, stays)
-	{
+	array_for_each(stay, stays->list, stays->count) {
 		array_for_each(link, stay->links, stay->current ? stay->nr_links : 0) {
 			struct nvl_evidence total = link->earlier;
 
@@ -141,7 +140,7 @@ static int show_ranking(const struct nvl_stays *stays, const struct nvl_answers 
 	struct nvl_service_list list = {};
 	int ret = 0;
 
-	nvl_for_each_stay(stay, stays)
+	array_for_each(stay, stays->list, stays->count)
 		ret = ret ?: nvl_service_add_stay(&list, stays, stay, "", err);
 	nvl_service_add_others(&list, stays);
 	nvl_service_rank(&list, &stays->settings->limits, stays->now_ms);

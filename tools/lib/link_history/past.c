@@ -142,8 +142,7 @@ static int add_position(struct nvl_link_past *past, const struct nvl_stays *stay
 
 	array_for_each(day, days, past->nr_days)
 		*day = nvl_no_evidence;
-	nvl_for_each_stay(stay, stays)
-	{
+	array_for_each(stay, stays->list, stays->count) {
 		if (ret || (stay != named && stay->last_ms < past->days->time_ms))
 			continue;
 		if (nvl_stays_share_position(named, stay))
@@ -219,8 +218,7 @@ int nvl_link_past_build(struct nvl_link_past *past, const struct nvl_stays *stay
 	for (s64 day = past->since_ms / NVL_DAY_MS; day <= past->now_ms / NVL_DAY_MS; day++)
 		*array_add(past->days, past->nr_days) =
 			(struct nvl_past_day){ day * NVL_DAY_MS, nvl_no_evidence };
-	nvl_for_each_stay(stay, stays)
-	{
+	array_for_each(stay, stays->list, stays->count) {
 		if (!is_named(past, stays, stay))
 			continue;
 		ret = add_position(past, stays, stay, err) ?:

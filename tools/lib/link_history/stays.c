@@ -137,8 +137,7 @@ void nvl_stays_read(struct nvl_stays *stays, const struct nvl_answers *answers)
 	}
 	array_sort(stays->list, stays->count, oldest_first);
 	array_sort(stays->acks, stays->nr_acks, newest_first);
-	nvl_for_each_stay(stay, stays)
-	{
+	array_for_each(stay, stays->list, stays->count) {
 		size_t nr_later = stays->count - (stay - stays->list) - 1;
 
 		if (stay->current && !stay->live)
@@ -153,7 +152,8 @@ void nvl_stays_read(struct nvl_stays *stays, const struct nvl_answers *answers)
 
 void nvl_stays_free(struct nvl_stays *stays)
 {
-	nvl_for_each_stay(stay, stays) free(stay->links);
+	array_for_each(stay, stays->list, stays->count)
+		free(stay->links);
 	array_for_each(ack, stays->acks, stays->nr_acks)
 		nvl_ack_clear(ack);
 	free(stays->list);

@@ -50,8 +50,6 @@ struct nvl_stays {
 	bool simulated;
 };
 
-#define nvl_for_each_stay(stay, stays) array_for_each(stay, (stays)->list, (stays)->count)
-
 /* The caller has set the dates, the snapshot and the settings, and zeroed the rest. */
 void nvl_stays_read(struct nvl_stays *stays, const struct nvl_answers *answers);
 void nvl_stays_free(struct nvl_stays *stays);
