@@ -152,10 +152,12 @@ def one_error(name, *where):
 
 FAULTS = {
     "one error": (one_error("effective_errors"), "fail", ("no-errors", ONE)),
-    "a C2C error": (one_error("link_recoveries", 0, "c2c"), "fail", ("no-errors", "tray01 gpu2 c2c0")),
+    "a C2C error": (one_error("link_recoveries", 0, "c2c"), "fail",
+                    ("no-errors", "tray01 gpu2 c2c0")),
     "a down between samples": (event("port-state", port="nvlink5", to="down", **{"from": "up"}),
                                "fail", ("links-up", ONE)),
-    "a warning": (lambda snapshot: link(snapshot).update(symbol_ber=1e-15), "fail", ("verdict", ONE)),
+    "a warning": (lambda snapshot: link(snapshot).update(symbol_ber=1e-15), "fail",
+                  ("verdict", ONE)),
     "a reboot": (lambda snapshot: tray(snapshot).update(boot_id="second", instance="second"),
                  "fail", ("no-resets", "tray01")),
     "a reset": (event("gpu-reset"), "fail", ("no-resets", "tray01 gpu2")),
@@ -197,7 +199,8 @@ def test_keep_going_finds_later_faults_too(tmp_path, rack):
         link(snapshot)["counters"]["effective_errors"] += (minute >= 2) + 2 * (minute >= 18)
     report = accept(record(tmp_path, rack, change), "--keep-going")
     assert (report["verdict"], report["state"]) == ("fail", "finished")
-    assert [item["summary"] for item in report["findings"]] == ["has new errors: effective_errors +3"]
+    assert [item["summary"] for item in report["findings"]] == [
+        "has new errors: effective_errors +3"]
     assert [name for name, result in report["requirements"].items() if result != "pass"] == [
         "no-errors"]
 
@@ -212,14 +215,15 @@ def test_a_short_silence_is_tolerated_only_within_its_threshold(tmp_path, rack):
 
 
 @pytest.mark.parametrize("driver, verdict", [("595.45.04", "unknown"), ("570.172.08", "pass")])
-def test_firmware_that_no_gpu_reports_is_no_match_unless_unsupported(tmp_path, rack, driver, verdict):
+def test_unreported_firmware_is_no_match_unless_unsupported(tmp_path, rack, driver, verdict):
     def change(snapshot, minute):
         for node in snapshot["nodes"]:
             node["driver_version"] = driver
         for device in devices(snapshot):
             del device["nvlink_firmware_version"]
     report = accept(record(tmp_path, rack, change, minutes=2))
-    assert (report["verdict"], report["nvlink_firmware_unsupported"]) == (verdict, verdict == "pass")
+    assert report["verdict"] == verdict
+    assert report["nvlink_firmware_unsupported"] == (verdict == "pass")
 
 
 def test_one_moment_is_refused(tmp_path, rack):

@@ -43,7 +43,8 @@ def test_an_old_driver_or_gpu_has_no_nvlink_firmware_and_no_gap(tmp_path, name, 
 
 def test_a_failure_to_read_them_changes_no_verdict(tmp_path):
     machine = nvml.machine("gb200")
-    for gpu, code in zip(machine.gpus, [nvml.UNKNOWN_ERROR, nvml.NO_PERMISSION, nvml.EMPTY, TIMEOUT]):
+    codes = [nvml.UNKNOWN_ERROR, nvml.NO_PERMISSION, nvml.EMPTY, TIMEOUT]
+    for gpu, code in zip(machine.gpus, codes):
         gpu.refuse.update({VBIOS: code, INFO: code})
     double = nvml.Double(tmp_path, machine)
     snapshot = nvml.look(double)
@@ -101,5 +102,6 @@ def test_the_vbios_of_real_hosts(name):
 
 
 def test_the_simulator_has_one_version_of_each():
-    (rack,), (hopper,) = (set(versions(show("--sim", name))) for name in ("gb200-nvl72", "dgx-h100"))
+    (rack,), (hopper,) = (set(versions(show("--sim", name)))
+                          for name in ("gb200-nvl72", "dgx-h100"))
     assert all(rack) and hopper == (rack[0], None)

@@ -216,7 +216,8 @@ def gpu_calls(machine: Machine, gpu: Gpu, branch: int) -> Iterator[Answer]:
     yield call("nvmlDeviceGetVbiosVersion", value=gpu.vbios)
     if gpu.arch >= BLACKWELL:
         yield call("nvmlDeviceGetNvLinkInfo", 0x0200064c, firmware=[
-            dict(zip(("ucode_type", "major", "minor", "sub_minor"), part)) for part in gpu.firmware])
+            dict(zip(("ucode_type", "major", "minor", "sub_minor"), part))
+            for part in gpu.firmware])
     yield call("nvmlDeviceGetPciInfo_v3", **pci_info(gpu.pci, gpu.device_id))
     yield call("nvmlDeviceGetArchitecture", value=gpu.arch)
     yield call("nvmlDeviceRegisterEvents")

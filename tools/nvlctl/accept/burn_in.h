@@ -127,9 +127,6 @@ struct burn_in {
 
 #define for_each_host(host, test) array_for_each(host, (test)->hosts, (test)->nr_hosts)
 #define for_each_gpu(gpu, host) array_for_each(gpu, (host)->gpus, (host)->nr_gpus)
-#define for_each_link(link, gpu) array_for_each(link, (gpu)->links, (gpu)->nr_links)
-#define for_each_finding(finding, test) \
-	array_for_each(finding, (test)->findings, (test)->nr_findings)
 
 /* burn_in.c */
 /* Whether @snap has the data for a verdict, as it may not in the first moments of a source. */

@@ -80,8 +80,7 @@ void accept_count_gaps(struct burn_in *test)
 	if (!test->lacks_data)
 		return;
 	count(test, NEED_OBSERVED, NVL_VERDICT_UNKNOWN);
-	for_each_finding(finding, test)
-	{
+	array_for_each(finding, test->findings, test->nr_findings) {
 		if (finding->last_sample != test->samples)
 			continue;
 		finding->tolerated = false;

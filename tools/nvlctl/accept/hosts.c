@@ -205,7 +205,8 @@ static void check_still_there(struct burn_in *test, const struct accept_host *ho
 			continue;
 		report_silence(test, host,
 			       host_live ? gpu_name(host, gpu->first.name).text : host->name);
-		for_each_link(link, gpu) link->loaded_now = false;
+		array_for_each(link, gpu->links, gpu->nr_links)
+			link->loaded_now = false;
 	}
 }
 

@@ -130,8 +130,7 @@ static const char *lacks(const struct accept_link *link, const struct nvl_port *
 static void check_data(struct burn_in *test, const struct accept_host *host,
 		       const struct accept_gpu *gpu, const struct nvl_device *dev)
 {
-	for_each_link(link, gpu)
-	{
+	array_for_each(link, gpu->links, gpu->nr_links) {
 		const char *what = lacks(link, nvl_port_find(dev, link->kind, link->index));
 		struct accept_finding *finding;
 

@@ -89,8 +89,7 @@ static bool falls_short(const struct burn_in *test, const struct accept_link *li
 static void find_shortfall(const struct burn_in *test, const struct accept_host *host,
 			   struct accept_gpu *gpu, bool finished, struct shortfall *found)
 {
-	for_each_link(link, gpu)
-	{
+	array_for_each(link, gpu->links, gpu->nr_links) {
 		if (!accept_is_nvlink(link))
 			continue;
 		if (finished)
@@ -168,7 +167,8 @@ struct link_totals accept_totals(const struct burn_in *test)
 	for_each_host(host, test) {
 		totals.gpus += host->nr_gpus;
 		for_each_gpu(gpu, host)
-			for_each_link(link, gpu) add_to_totals(&totals, link);
+			array_for_each(link, gpu->links, gpu->nr_links)
+				add_to_totals(&totals, link);
 	}
 	totals.mean_load = totals.rated ? totals.mean_load / totals.rated : NAN;
 	return totals;

@@ -35,8 +35,7 @@ void progress_erase(struct progress *progress)
 
 static void report_findings(struct progress *progress, struct burn_in *test)
 {
-	for_each_finding(finding, test)
-	{
+	array_for_each(finding, test->findings, test->nr_findings) {
 		if (finding->tolerated || finding->reported)
 			continue;
 		finding->reported = true;

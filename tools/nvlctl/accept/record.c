@@ -70,7 +70,8 @@ static void add_gpu(struct json_object *object, const struct accept_gpu *gpu)
 				"slot", "tray", "module_id"))
 			nvl_json_add(object, field->name, nvl_json_from_field(field, &gpu->first));
 	ports = nvl_json_add_array(object, "ports");
-	for_each_link(link, gpu) add_link(nvl_json_append_object(ports), link);
+	array_for_each(link, gpu->links, gpu->nr_links)
+		add_link(nvl_json_append_object(ports), link);
 }
 
 static void add_host(struct json_object *object, const struct accept_host *host)
@@ -92,8 +93,7 @@ static void add_findings(struct json_object *root, const struct burn_in *test)
 	struct json_object *findings = nvl_json_add_array(root, "findings");
 	struct json_object *gaps = nvl_json_add_array(root, "tolerated_gaps");
 
-	for_each_finding(finding, test)
-	{
+	array_for_each(finding, test->findings, test->nr_findings) {
 		struct json_object *object =
 			nvl_json_append_object(finding->tolerated ? gaps : findings);
 

@@ -107,8 +107,7 @@ static void print_findings(const struct burn_in *test, bool all)
 {
 	size_t count = 0;
 
-	for_each_finding(finding, test)
-	{
+	array_for_each(finding, test->findings, test->nr_findings) {
 		if (finding->tolerated || (count++ >= FEW_FINDINGS && !all))
 			continue;
 		printf("\n%s %s: %s %s\n", nvl_name(&nvl_verdicts, finding->severity),
