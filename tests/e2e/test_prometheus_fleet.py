@@ -254,6 +254,7 @@ def listed(tmp_path, *series):
     replies = [body]
     with FakePeer(lambda: reply((replies.pop() if replies else empty).encode())) as server:
         snapshot = show("--config", config(tmp_path), "--prometheus", f"http://{server.address}")
+    assert "nvlfabric_port_" not in server.requests[0][0]
     return {item["id"]: item["verdict"] for item in snapshot["summaries"]}
 
 
