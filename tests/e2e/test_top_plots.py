@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """nvltop's plots of errors and BER, and what it reads ahead and back in a recording."""
 import copy
-import re
 
 import pytest
 
@@ -103,7 +102,7 @@ def test_at_the_start_the_plots_show_what_lies_ahead(noisy):
 
 @pytest.fixture(scope="module")
 def eventful(tmp_path_factory):
-    """Victims at 10 and 12 s, their cause at 14 s, a link that flaps from 100 s, a loss at 180 s."""
+    """Victims at 10 and 12 s and their cause at 14 s; flaps from 100 s; a lost GPU at 180 s."""
     healthy = small_host()
 
     def frames():

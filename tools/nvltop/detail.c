@@ -34,12 +34,16 @@ static void draw_labelled(struct area *area, const char *label, enum style style
 	cut_top(area, rest.y - area->y);
 }
 
-static void draw_victims(const struct nvl_finding *finding, struct area area)
+static void draw_victims(const struct item *item, struct area area)
 {
+	const struct nvl_finding *finding = item->finding;
+	struct area title = cut_top(&area, 1);
+
 	if (!finding->nr_victims)
 		return;
-	draw_row(&area, STYLE_DIM, "%zu affected%s:", finding->nr_victims,
-		 finding->scope == NVL_SCOPE_SOURCE ? "" : ", earliest first");
+	draw_right(&title, STYLE_DIM, item->folded ? "v unfolds them" : "v folds them");
+	draw_text(&title, STYLE_DIM, "%zu affected%s:", finding->nr_victims,
+		  finding->scope == NVL_SCOPE_SOURCE ? "" : ", earliest first");
 	nvl_for_each_victim(victim, finding) {
 		struct area line = cut_top(&area, 1);
 
@@ -70,7 +74,8 @@ static void draw_times(struct area *area, const struct nvl_incident *incident)
 		draw_fact(&line, "last seen", "%s", nvl_time_text(incident->last_seen_ms).text);
 	else
 		draw_fact(&line, "", "ongoing");
-	draw_fact(&line, "reboots", "%s", incident->reboots ? number_text(incident->reboots).text : "");
+	draw_fact(&line, "reboots", "%s",
+		  incident->reboots ? number_text(incident->reboots).text : "");
 	draw_labelled(area, "Repaired: ", STYLE_PLAIN, incident->repair_reason);
 }
 
@@ -80,7 +85,9 @@ static void draw_cause(struct area area, const struct item *item)
 	struct area line;
 
 	if (item->incident)
-		draw_heading(&area, nvl_textf("%s, incident %s", finding->suspect, item->incident->id).text);
+		draw_heading(
+			&area,
+			nvl_textf("%s, incident %s", finding->suspect, item->incident->id).text);
 	else
 		draw_heading(&area, finding->suspect);
 	line = cut_top(&area, 1);
@@ -94,7 +101,7 @@ static void draw_cause(struct area area, const struct item *item)
 		draw_wrapped(&area, STYLE_STRONG, acknowledged_text(finding).text);
 	draw_wrapped(&area, STYLE_PLAIN, finding->message);
 	draw_labelled(&area, "Next: ", STYLE_STRONG, finding->action);
-	draw_victims(finding, area);
+	draw_victims(item, area);
 }
 
 static void draw_victim(struct area area, const struct item *item)

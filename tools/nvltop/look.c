@@ -294,7 +294,8 @@ void draw_acknowledged(struct area *line, const struct nvl_finding *finding)
 	if (!nvl_finding_acknowledged(finding))
 		return;
 	draw_text(line, STYLE_DIM, "[");
-	reason = cut_left(line, min(text_width(ack->reason), max(line->width / 3, MAX_REASON_WIDTH)));
+	reason = cut_left(line,
+			  min(text_width(ack->reason), max(line->width / 3, MAX_REASON_WIDTH)));
 	draw_text(&reason, STYLE_PLAIN, "%s", ack->reason);
 	draw_text(line, STYLE_DIM, ", %s left] ", nvl_duration_text(ack->left_ms).text);
 }

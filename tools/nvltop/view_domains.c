@@ -273,6 +273,8 @@ static bool domains_key(struct top *top, int key)
 {
 	if (key == 's') {
 		in_service_list = !in_service_list;
+		if (!service_height(&top->scene))
+			nvl_text_set(top->notice, "The Links view ranks the links of one rack");
 		return true;
 	}
 	if (in_service_list)

@@ -181,8 +181,7 @@ static void draw_row_rates(struct area line, const struct grid_row *row)
 		  totals.capacity_bytes_per_sec);
 }
 
-static void draw_empty_row(struct area line, const struct grid_row *row,
-			   const struct scene *scene)
+static void draw_empty_row(struct area line, const struct grid_row *row, const struct scene *scene)
 {
 	const struct nvl_finding *finding = scene_finding(scene, (struct part){ row->node });
 	const struct look fill = signs[SIGN_STALE].cell;

@@ -191,8 +191,7 @@ static void draw_card(const struct top *top, struct part gpu, bool current, stru
 	draw_cells(cut_top(&inside, rows), &gauge, gpu, clamp(inside.width / links_per_row, 1, 3),
 		   1);
 	if (finding)
-		draw_right(&inside, finding_look(finding).style, "%s",
-			   finding_look(finding).text);
+		draw_right(&inside, finding_look(finding).style, "%s", finding_look(finding).text);
 	if (nvl_device_reporting(dev) && totals.links &&
 	    (totals.links_up || !nvl_device_lacks_link_states(gpu.node, dev)))
 		draw_text(&inside, totals.links_down ? STYLE_FAIL : STYLE_PLAIN, "%lld/%lld up",
