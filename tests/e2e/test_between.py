@@ -25,7 +25,8 @@ def sample(now, events=(), state="up", recoveries=0, interval=1, name="host"):
               "recent": {"errors_counted": True}} for index in range(2)]
     gpu = {"name": "gpu0", "type": "gpu", "state": "ok", "pci": XID["pci"], "window_ms": 60000,
            "ports": links}
-    listed = [{**event, "seq": seq, "time_ms": START_MS + when * 1000, "age_ms": (now - when) * 1000}
+    listed = [{**event, "seq": seq, "time_ms": START_MS + when * 1000,
+               "age_ms": (now - when) * 1000}
               for seq, (when, event) in enumerate(events, 1) if 0 <= now - when <= 3600]
     return {"schema": 1, "interval_ms": interval * 1000, "nodes": [
         {"name": name, "state": "live", "age_ms": 0, "devices": [gpu], "events": listed}]}
@@ -86,8 +87,9 @@ def test_a_storm_of_one_xid_is_folded_in_text_and_whole_in_json(tmp_path):
 
 
 def test_at_names_the_cause_and_not_the_victim_that_logged_first(tmp_path):
-    echo = {**XID, "code": 145, "text": "RLW_SRC_TRACK Nonfatal XC0 i0 Link 01 (0x040828e2 0x00000008 "
-                                        "0x00000000 0x00000000 0x00000000 0x00000000)"}
+    echo = {**XID, "code": 145,
+            "text": "RLW_SRC_TRACK Nonfatal XC0 i0 Link 01 (0x040828e2 0x00000008 "
+                    "0x00000000 0x00000000 0x00000000 0x00000000)"}
     path = write_recording(tmp_path / "job.nvlrec", {
         n: sample(n, [(2, echo), (3, XID)], state="down" if n >= 3 else "up") for n in range(6)})
     assert "Xid 145" in run("nvlctl", "check", "--replay", path, "--at", "+2", status=None).stdout

@@ -90,7 +90,8 @@ def test_export_takes_a_part_before_or_after_its_files(rack):
     rows = exported(rack)
     wanted = [row for row in rows if "/".join((row["node"], row["device"], row["port"])) == LINK]
     assert len(wanted) == 1
-    assert exported(LINK, rack) == exported(rack, LINK) == exported(LINK, "--replay", rack) == wanted
+    assert exported(LINK, rack) == exported(rack, LINK) == wanted
+    assert exported(LINK, "--replay", rack) == wanted
     assert exported(rack, "tray03") == [row for row in rows if row["node"] == "tray03"]
     assert "cannot open" in run("nvlctl", "export", rack, "typo.nvlrec", status=1).stderr
 

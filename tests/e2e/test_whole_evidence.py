@@ -74,7 +74,7 @@ def test_a_quoted_line_is_whole():
 
 def test_every_imex_node_that_is_not_ready_is_named():
     addresses = [f"198.51.100.{100 + n}" for n in range(72)]
-    table = "".join(f"Node #{n}   - {address}   - {'UNAVAILABLE' if n else 'READY'}   - Version: 1\n"
+    table = "".join(f"Node #{n}   - {address} - {'UNAVAILABLE' if n else 'READY'} - Version: 1\n"
                     for n, address in enumerate(addresses))
     (finding,) = [finding for finding in explain(input=table)["findings"]
                   if finding["rule"] == "imex-degraded"]

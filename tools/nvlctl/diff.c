@@ -194,7 +194,7 @@ static int read_incident(const struct nvl_settings *settings, struct diff *diff,
 	const struct nvl_args *args = settings->args;
 	struct nvl_period *period = &diff->between;
 	struct nvl_snapshot *rack = NULL;
-	int unread = nvl_arg(args, "replay") ? 0 : verb_snapshot(settings, &rack, err), ret;
+	int unread = nvl_arg(args, "replay") ? 0 : verb_snapshot_patient(settings, &rack, err), ret;
 	bool recorded;
 
 	if (unread && (unread == -EINVAL || !nvl_arg(args, "history")))

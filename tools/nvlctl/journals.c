@@ -67,10 +67,9 @@ bool journals_read_period(struct journals *journals, struct nvl_period *period, 
 	/* If none answers, the answers about the incidents say why. */
 	gather_ask(&journals->gather, &nvl_period_query, &params, &journals->answers, &ignored);
 	nvl_args_free(&params);
-	nvl_for_each_answer(answer, &journals->answers) if (answer->reply &&
-							    nvl_part_overlaps(&period->part,
-									      answer->node, "", ""))
-		answered |= add_answer(period, answer, with_growth);
+	nvl_for_each_answer(answer, &journals->answers)
+		if (answer->reply && nvl_part_overlaps(&period->part, answer->node, "", ""))
+			answered |= add_answer(period, answer, with_growth);
 	return answered;
 }
 

@@ -23,7 +23,7 @@
 static int read_sources(struct ticket *ticket, const struct nvl_settings *settings,
 			struct nvl_error *err)
 {
-	int unread = verb_snapshot(settings, &ticket->rack, err), ret;
+	int unread = verb_snapshot_patient(settings, &ticket->rack, err), ret;
 
 	if (unread)
 		ticket->rack = NULL;
@@ -55,9 +55,11 @@ static int find_tray(struct ticket *ticket, const char *name, struct nvl_error *
 
 	for (size_t i = 0; ticket->rack && i < ticket->rack->nr_nodes; i++)
 		add_name(names, ticket->rack->nodes[i].name);
-	nvl_for_each_answer(answer, &incidents->answers) if (answer->reply)
-		add_name(names, answer->node);
-	nvl_for_each_incident(incident, incidents) add_name(names, incident->finding.at.node);
+	nvl_for_each_answer(answer, &incidents->answers)
+		if (answer->reply)
+			add_name(names, answer->node);
+	nvl_for_each_incident(incident, incidents)
+		add_name(names, incident->finding.at.node);
 	nvl_text_set(ticket->tray.node, name);
 	ret = nvl_part_resolve(&ticket->tray, names, err);
 	nvl_snapshot_free(names);
@@ -213,9 +215,11 @@ static s64 find_time(const struct ticket *ticket, const struct nvl_args *args)
 
 	if (nvl_arg(args, "at"))
 		return time_ms;
-	nvl_for_each_answer(answer, &incidents->answers) if (answer->reply)
-		time_ms = max(time_ms, answer->time_ms - answer->clock_error_ms);
-	nvl_for_each_incident(incident, incidents) time_ms = max(time_ms, incident->began_ms);
+	nvl_for_each_answer(answer, &incidents->answers)
+		if (answer->reply)
+			time_ms = max(time_ms, answer->time_ms - answer->clock_error_ms);
+	nvl_for_each_incident(incident, incidents)
+		time_ms = max(time_ms, incident->began_ms);
 	return time_ms;
 }
 

@@ -7,7 +7,7 @@
 
 /* An event is dated before the sample that first shows it: a log line may be read this late. */
 #define LATE_MS 5000
-#define EXCLUDED ((void *)-1)
+#define LEFT_OUT ((void *)-1)
 
 /* A host's last sample. */
 struct host {
@@ -44,8 +44,8 @@ void nvl_period_exclude(struct nvl_period *period, const struct nvl_snapshot *sn
 {
 	nvl_for_each_node(node, snap) {
 		nvl_for_each_event(event, node) {
-			*find_seen(period, node, event, event->seq) = EXCLUDED;
-			*find_seen(period, node, event, NVL_UNKNOWN) = EXCLUDED;
+			*find_seen(period, node, event, event->seq) = LEFT_OUT;
+			*find_seen(period, node, event, NVL_UNKNOWN) = LEFT_OUT;
 		}
 	}
 }
@@ -69,7 +69,7 @@ static void *count_event(struct nvl_period *period, const struct nvl_node *node,
 	free(key);
 	if (!known) {
 		period->events_omitted++;
-		return EXCLUDED;
+		return LEFT_OUT;
 	}
 	group = &period->events[index_of(known)];
 	group->count += min(max(event->count, 1LL), (s64)INT32_MAX);
@@ -83,7 +83,7 @@ static void add_event(struct nvl_period *period, const struct nvl_node *node,
 {
 	void **seen = find_seen(period, node, event, event->seq);
 
-	if (*seen == EXCLUDED || *find_seen(period, node, event, NVL_UNKNOWN) == EXCLUDED)
+	if (*seen == LEFT_OUT || *find_seen(period, node, event, NVL_UNKNOWN) == LEFT_OUT)
 		return;
 	if (*seen) {
 		struct nvl_period_event *group = &period->events[index_of(*seen)];

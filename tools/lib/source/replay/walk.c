@@ -30,14 +30,10 @@ static s64 next_stop(struct nvl_track *track, s64 time_ms, s64 from_ms, s64 to_m
 	return min(next_ms, to_ms);
 }
 
-#define for_each_stop(time_ms, track, from_ms, to_ms)       \
-	for (s64 time_ms = from_ms; time_ms != NVL_UNKNOWN; \
-	     time_ms = next_stop(track, time_ms, from_ms, to_ms))
-
 static void walk_track(struct nvl_track *track, struct nvl_period *period)
 {
-	for_each_stop(time_ms, track, period->from_ms, period->to_ms)
-	{
+	for (s64 time_ms = period->from_ms; time_ms != NVL_UNKNOWN;
+	     time_ms = next_stop(track, time_ms, period->from_ms, period->to_ms)) {
 		s64 next_ms = nvl_track_next(track, time_ms), sample_ms;
 		const struct nvl_snapshot *snap = nvl_track_at(track, time_ms, &sample_ms);
 
@@ -68,8 +64,8 @@ static int resolve_in_track(struct nvl_track *track, s64 from_ms, s64 to_ms, str
 {
 	int ret = -ENOENT;
 
-	for_each_stop(time_ms, track, from_ms, to_ms)
-	{
+	for (s64 time_ms = from_ms; time_ms != NVL_UNKNOWN;
+	     time_ms = next_stop(track, time_ms, from_ms, to_ms)) {
 		s64 sample_ms;
 		const struct nvl_snapshot *snap = nvl_track_at(track, time_ms, &sample_ms);
 		const struct nvl_node *node = snap ? nvl_host_find(snap, part->node) : NULL;
