@@ -235,8 +235,7 @@ void nvl_report_acks(FILE *out, const struct nvl_domains *domains, const struct 
 {
 	struct nvl_ack_matches all = nvl_acks_match(domains);
 
-	nvl_for_each_match(match, &all)
-	{
+	array_for_each(match, all.list, all.count) {
 		const struct nvl_ack *ack = match->ack;
 		const char *node = match->node ? match->node->name : ack->node;
 
