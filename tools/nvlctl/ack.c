@@ -109,7 +109,7 @@ static int view_open(struct ack_view *view, const struct nvl_settings *settings,
 
 	if (!ret && to_store)
 		ret = read_own_host(settings, &own, err);
-	ret = ret ?: verb_snapshot(settings, &view->snap, err);
+	ret = ret ?: verb_snapshot_patient(settings, &view->snap, err);
 	if (!ret && to_store)
 		ret = add_own_host(view, own, err);
 	nvl_snapshot_free(own);
@@ -126,8 +126,9 @@ static int refuse_clear(const struct ack_view *view, const struct nvl_ack *ack,
 {
 	char choices[2 * NVL_TEXT_SIZE] = "";
 
-	nvl_for_each_match(match, &view->acks) if (match->left_ms)
-		nvl_text_join(choices, ", ", "%s", nvl_ack_part(match->ack).text);
+	nvl_for_each_match(match, &view->acks)
+		if (match->left_ms)
+			nvl_text_join(choices, ", ", "%s", nvl_ack_part(match->ack).text);
 	return nvl_fail(err, EINVAL, "%.200s is not acknowledged; %s%s", nvl_ack_part(ack).text,
 			choices[0] ? "these are: " : "nor is anything else in view", choices);
 }
@@ -135,9 +136,9 @@ static int refuse_clear(const struct ack_view *view, const struct nvl_ack *ack,
 /* The victims' errors may outlast every trace of their cause, as when its tray was swapped. */
 static void inherit_victims(struct nvl_ack *repair, const struct nvl_ack *ack)
 {
-	nvl_for_each_cover(cover,
-			   ack) if (cover->victims && repair->nr_covers < NVL_MAX_ACK_COVERS) *
-		nvl_ack_add_cover(repair) = *cover;
+	nvl_for_each_cover(cover, ack)
+		if (cover->victims && repair->nr_covers < NVL_MAX_ACK_COVERS)
+			*nvl_ack_add_cover(repair) = *cover;
 }
 
 /* Put @ack after every record in view. Returns how many acknowledgements it ends. */
@@ -147,8 +148,7 @@ static size_t succeed_others(const struct ack_view *view, const struct nvl_ack_m
 	size_t ended = 0;
 
 	ack->sequence = view->acks.count ? view->acks.list->ack->sequence + 1 : 0;
-	nvl_for_each_match(other, &view->acks)
-	{
+	nvl_for_each_match(other, &view->acks) {
 		if (!other->left_ms || !nvl_ack_ends(ack, other->ack) ||
 		    !nvl_acks_same_tray(match, other))
 			continue;

@@ -70,8 +70,7 @@ static void print_covers(const struct nvl_ack *ack, bool all)
 		printf("  %-8s the tray being off, starting or released\n", title);
 		title = "";
 	}
-	nvl_for_each_cover(cover, ack)
-	{
+	nvl_for_each_cover(cover, ack) {
 		if (cover->victims || (shown++ >= FEW_FINDINGS && !all))
 			continue;
 		printf("  %-8s %s %s: %s%s%s%s%s\n", title,
@@ -106,8 +105,7 @@ static void list_as_text(const struct ack_view *view, const struct nvl_part *par
 	const char *before = "";
 	size_t shown = 0;
 
-	nvl_for_each_match(match, &view->acks)
-	{
+	nvl_for_each_match(match, &view->acks) {
 		if (!is_wanted(match, part, all))
 			continue;
 		fputs(shown++ ? "\n" : "", stdout);
@@ -131,8 +129,9 @@ static void list_as_json(const struct ack_view *view, const struct nvl_part *par
 {
 	struct json_object *root = new_document(view), *array = nvl_json_add_array(root, "acks");
 
-	nvl_for_each_match(match, &view->acks) if (is_wanted(match, part, all))
-		json_object_array_add(array, json_from_match(match));
+	nvl_for_each_match(match, &view->acks)
+		if (is_wanted(match, part, all))
+			json_object_array_add(array, json_from_match(match));
 	array = nvl_json_add_array(root, "silent");
 	nvl_for_each_node(node, view->snap)
 		if (may_hold_more(node))

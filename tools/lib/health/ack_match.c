@@ -117,8 +117,10 @@ static int compare_matches(const void *left, const void *right)
 static void add_holder(struct nvl_ack_matches *all, const struct nvl_domain *domain,
 		       const struct nvl_node *holder)
 {
-	nvl_for_each_ack(ack, holder) if (ack->kind && ack->node[0]) *
-		array_add(all->list, all->count) = (struct nvl_ack_match){ ack, holder, domain };
+	nvl_for_each_ack(ack, holder)
+		if (ack->kind && ack->node[0])
+			*array_add(all->list, all->count) =
+				(struct nvl_ack_match){ ack, holder, domain };
 }
 
 struct nvl_ack_matches nvl_acks_match(const struct nvl_domains *domains)
@@ -134,8 +136,7 @@ struct nvl_ack_matches nvl_acks_match(const struct nvl_domains *domains)
 		if (belongs_to(each->ack, each->domain))
 			all.list[kept++] = nvl_ack_match_one(domains, each->holder, each->ack);
 	all.count = kept;
-	nvl_for_each_match(match, &all)
-	{
+	nvl_for_each_match(match, &all) {
 		match->ended = array_find(later, all.list, match - all.list,
 					  nvl_ack_ends(later->ack, match->ack) &&
 						  nvl_acks_same_tray(later, match));

@@ -9,7 +9,9 @@
 #include "health/coverage.h"
 #include "health/policy.h"
 
-#define for_each_in_force(match, ctx) nvl_for_each_match(match, &(ctx)->acks) if ((match)->left_ms)
+#define for_each_in_force(match, ctx)           \
+	nvl_for_each_match(match, &(ctx)->acks) \
+		if ((match)->left_ms)
 
 static void mark(struct nvl_finding *finding, const struct nvl_ack_match *match)
 {
@@ -70,8 +72,7 @@ static const struct nvl_ack_match *find_for_symptom(const struct context *ctx,
 {
 	const struct nvl_ack_match *maintenance;
 
-	for_each_in_force(match, ctx)
-	{
+	for_each_in_force(match, ctx) {
 		if (match->node == symptom->node && nvl_ack_lists_symptom(match->ack, symptom) &&
 		    !came_back(symptom, match) && !was_repaired_since(ctx, symptom, match) &&
 		    (symptom->dev || !was_swapped(symptom->node, match->ack)))
@@ -149,8 +150,7 @@ static const struct nvl_ack_match *find_for_orphan(const struct context *ctx,
 						   const struct cause *cause,
 						   const struct symptom *effect)
 {
-	for_each_in_force(match, ctx)
-	{
+	for_each_in_force(match, ctx) {
 		if (match->domain == ctx->domain && nvl_ack_lists_effect(match->ack, effect) &&
 		    covers_effect(ctx, cause, effect, match))
 			return match;
@@ -201,8 +201,7 @@ static const struct nvl_ack_match *find_for_host(const struct context *ctx,
 	bool no_data = finding->scope == NVL_SCOPE_SOURCE &&
 		       finding->severity == NVL_VERDICT_UNKNOWN;
 
-	for_each_in_force(match, ctx)
-	{
+	for_each_in_force(match, ctx) {
 		if (match->node && !strcmp(match->node->name, host) && !match->ack->device[0] &&
 		    (no_data || (nvl_ack_lists_finding(match->ack, finding) &&
 				 !was_swapped(match->node, match->ack))))

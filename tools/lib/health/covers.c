@@ -71,8 +71,7 @@ bool nvl_ack_lists_symptom(const struct nvl_ack *ack, const struct symptom *symp
 	struct nvl_ack_cover wanted = cover_of(symptom);
 	bool fatal_message = symptom->xid.kind && symptom->severity == NVL_VERDICT_FAIL;
 
-	nvl_for_each_cover(cover, ack)
-	{
+	nvl_for_each_cover(cover, ack) {
 		if (!same_place(cover, &wanted) || !is_no_worse(symptom->severity, cover))
 			continue;
 		if (wanted.port[0] && !fatal_message ?

@@ -9,9 +9,9 @@
 #include "base/clock.h"
 #include "health/policy.h"
 
-#define for_each_repair(repair, ctx)                                                          \
-	nvl_for_each_match(repair, &(ctx)->acks) if ((repair)->ack->kind == NVL_ACK_REPAIR && \
-						     (repair)->age_ms >= 0)
+#define for_each_repair(repair, ctx)             \
+	nvl_for_each_match(repair, &(ctx)->acks) \
+		if ((repair)->ack->kind == NVL_ACK_REPAIR && (repair)->age_ms >= 0)
 
 static bool holds(const struct nvl_ack_match *repair, const struct symptom *symptom)
 {
@@ -76,15 +76,13 @@ void nvl_apply_repairs(const struct context *ctx)
 		return;
 	causes = nvl_find_causes(ctx, ctx->symptoms, ctx->nr_symptoms);
 	array_for_each(symptom, ctx->symptoms, ctx->nr_symptoms) {
-		for_each_repair(repair, ctx)
-		{
+		for_each_repair(repair, ctx) {
 			if (holds(repair, symptom))
 				clear_if_earlier(symptom, repair);
 		}
 	}
 	array_for_each(symptom, ctx->symptoms, ctx->nr_symptoms) {
-		for_each_repair(repair, ctx)
-		{
+		for_each_repair(repair, ctx) {
 			if (symptom->cause && nvl_is_effect(symptom->cause, symptom))
 				clear_effect(ctx, symptom, repair);
 		}

@@ -84,14 +84,12 @@ static void keep_within_limits(struct nvl_ack_store *store)
 {
 	size_t records = 0, covers = 0;
 
-	for_each_stored(stored, store)
-	{
+	for_each_stored(stored, store) {
 		records += !stored->replaced;
 		covers += stored->replaced ? 0 : stored->ack.nr_covers;
 	}
 	for (int pass = 0; pass < 2; pass++) {
-		for_each_stored(stored, store)
-		{
+		for_each_stored(stored, store) {
 			if (fits(records, covers) || stored->replaced ||
 			    (!pass && is_in_force(store, stored)))
 				continue;
@@ -112,8 +110,7 @@ static void tidy(struct nvl_ack_store *store)
 		stored->replaced |= !!array_find(later, stored, store->list + store->count - stored,
 						 replaces(&later->ack, &stored->ack));
 	keep_within_limits(store);
-	for_each_stored(stored, store)
-	{
+	for_each_stored(stored, store) {
 		if (stored->replaced && (stored->version <= store->saved_version ||
 					 stored->version + NVL_MAX_ACKS < store->version))
 			nvl_ack_clear(&stored->ack);
@@ -156,8 +153,7 @@ static void store_save(struct nvl_journal_table *table, struct nvl_db *db, bool 
 	size_t count = 0;
 
 	pthread_mutex_lock(&table->history->lock);
-	for_each_stored(stored, store)
-	{
+	for_each_stored(stored, store) {
 		if (!whole && stored->version <= store->saved_version)
 			continue;
 		array_add(changes, count)->clock_ms = stored->clock_ms;
@@ -199,8 +195,7 @@ static bool has_room(const struct nvl_ack_store *store, const struct nvl_ack *ac
 {
 	size_t records = 1, covers = ack->nr_covers;
 
-	for_each_stored(stored, store)
-	{
+	for_each_stored(stored, store) {
 		if (!is_in_force(store, stored) || replaces(ack, &stored->ack))
 			continue;
 		records++;
@@ -218,10 +213,12 @@ static void set_date(const struct nvl_ack_store *store, struct nvl_ack *ack)
 	ack->until_ms = ack->kind == NVL_ACK_ACK ? ack->until_ms + shift_ms : NVL_UNKNOWN;
 	ack->age_ms = NVL_UNKNOWN;
 	ack->sequence = max(ack->sequence, ack->time_ms);
-	for_each_stored(stored, store) ack->sequence = max(ack->sequence, stored->ack.sequence + 1);
+	for_each_stored(stored, store)
+		ack->sequence = max(ack->sequence, stored->ack.sequence + 1);
 	/* What it replaces may have been all that ended an acknowledgement on another host. */
-	for_each_stored(stored, store) if (replaces(ack, &stored->ack))
-		ack->keep_until_ms = max(ack->keep_until_ms, stored->ack.keep_until_ms);
+	for_each_stored(stored, store)
+		if (replaces(ack, &stored->ack))
+			ack->keep_until_ms = max(ack->keep_until_ms, stored->ack.keep_until_ms);
 }
 
 int nvl_history_add_ack(struct nvl_history *history, struct nvl_ack *ack, struct nvl_error *err)
@@ -255,8 +252,7 @@ void nvl_history_list_acks(struct nvl_history *history, struct nvl_node *node)
 	struct nvl_ack_store *store = history->acks;
 
 	pthread_mutex_lock(&history->lock);
-	for_each_stored(stored, store)
-	{
+	for_each_stored(stored, store) {
 		struct nvl_ack *ack;
 
 		if (node->nr_acks == NVL_MAX_ACKS || !is_listed(store, stored))
@@ -289,10 +285,11 @@ static void mark_device(const struct nvl_journal *journal, const struct nvl_devi
 
 void nvl_history_mark_repairs(struct nvl_history *history, const struct nvl_node *node)
 {
-	for_each_stored(stored,
-			history->acks) if (history->local.clock_ms - stored->clock_ms < MARK_MS &&
-					   is_repair_of(stored, node))
-		nvl_for_each_device(dev, node) mark_device(&history->local, dev, stored);
+	for_each_stored(stored, history->acks)
+		if (history->local.clock_ms - stored->clock_ms < MARK_MS &&
+		    is_repair_of(stored, node))
+			nvl_for_each_device(dev, node)
+				mark_device(&history->local, dev, stored);
 }
 
 void nvl_history_apply_repairs(struct nvl_history *history, struct nvl_node *node, s64 window_ms)
@@ -300,8 +297,7 @@ void nvl_history_apply_repairs(struct nvl_history *history, struct nvl_node *nod
 	const struct nvl_journal *journal = &history->local;
 
 	/* Oldest first, so a link's latest repair has the last word. */
-	for_each_stored(stored, history->acks)
-	{
+	for_each_stored(stored, history->acks) {
 		s64 age_ms = nvl_journal_age(journal, stored->clock_ms);
 
 		if (age_ms > window_ms || !is_repair_of(stored, node))

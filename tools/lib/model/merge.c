@@ -343,10 +343,10 @@ static void merge_coverage(struct nvl_node *mine, const struct nvl_node *theirs)
 /* A record that a daemon has since replaced is ended by its successor, so old ones do no harm. */
 static void merge_acks(struct nvl_node *mine, const struct nvl_node *theirs)
 {
-	nvl_for_each_ack(ack, theirs) if (mine->nr_acks < NVL_MAX_ACKS &&
-					  !array_find(known, mine->acks, mine->nr_acks,
-						      known->sequence == ack->sequence))
-		nvl_ack_copy(nvl_ack_add(mine), ack);
+	nvl_for_each_ack(ack, theirs)
+		if (mine->nr_acks < NVL_MAX_ACKS &&
+		    !array_find(known, mine->acks, mine->nr_acks, known->sequence == ack->sequence))
+			nvl_ack_copy(nvl_ack_add(mine), ack);
 }
 
 static void merge_node(struct nvl_node *mine, const struct nvl_node *theirs)

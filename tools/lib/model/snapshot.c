@@ -229,7 +229,8 @@ void nvl_node_edit(struct nvl_node *node)
 		return;
 	nvl_for_each_event(event, node)
 		event->age_ms = nvl_age_ms(node, event->age_ms);
-	nvl_for_each_ack(ack, node) ack->age_ms = nvl_age_ms(node, ack->age_ms);
+	nvl_for_each_ack(ack, node)
+		ack->age_ms = nvl_age_ms(node, ack->age_ms);
 	nvl_for_each_sensor(sensor, node)
 		sensor->age_ms = nvl_age_ms(node, sensor->age_ms);
 	nvl_for_each_device(dev, node) {
