@@ -64,11 +64,10 @@ static bool lost_more_links(const struct nvl_ack_match *match, const struct expo
 
 	if (!nvl_text_is(at->fault->rule, "gpu-links-down", "tray-links-down", "tray-isolated"))
 		return false;
-	nvl_for_each_match(other, all)
-	{
+	array_for_each(other, all->list, all->count) {
 		if (!other->left_ms || other->node != match->node)
 			continue;
-		nvl_for_each_cover(cover, other->ack)
+		array_for_each(cover, other->ack->covers, other->ack->nr_covers)
 			count += !strcmp(cover->rule, "link-down") &&
 				 is_new(&known, cover->device, cover->port);
 	}
@@ -143,8 +142,7 @@ static bool is_repaired(const struct exported *at)
 	const struct nvl_ack_matches *all = &at->outline->matches;
 	const struct prom_fault *fault = at->fault;
 
-	nvl_for_each_match(match, all)
-	{
+	array_for_each(match, all->list, all->count) {
 		if (match->ack->kind != NVL_ACK_REPAIR || match->age_ms < 0 ||
 		    fault->quiet_ms <= match->age_ms || match->holder == at->exporter)
 			continue;
@@ -236,8 +234,9 @@ static bool is_absence(const struct nvl_ack_match *match)
 static void excuse_absent_hosts(const struct nvl_ack_matches *all, const struct nvl_domain *domain,
 				struct tally *tally)
 {
-	nvl_for_each_match(match, all) tally->absent_excused +=
-		is_absence(match) && match->domain == domain && match->ack->tray >= 0;
+	array_for_each(match, all->list, all->count)
+		tally->absent_excused += is_absence(match) && match->domain == domain &&
+					 match->ack->tray >= 0;
 }
 
 /* Its target is then a domain of its own, whose id is the target's address. */
