@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""nvlctl incidents, and journals in which a daemon's real episodes are repeated over a long time."""
+"""nvlctl incidents, and journals in which a daemon's episodes are repeated over a long time."""
 import contextlib
 import json
 import random
@@ -22,7 +22,8 @@ def only_incident(*args, until=lambda incident: True):
     try:
         return wait_for(attempt, "one incident")
     except AssertionError as error:
-        raise AssertionError(f"{error}: {[{**item, 'victims': len(item['victims'])} for item in seen]}")
+        brief = [{**item, "victims": len(item["victims"])} for item in seen]
+        raise AssertionError(f"{error}: {brief}")
 
 
 def repeat_episodes(source, target, shifts_ms, lasts_ms=60000):
@@ -39,7 +40,8 @@ def repeat_episodes(source, target, shifts_ms, lasts_ms=60000):
         for shift in shifts_ms:
             ids = {episode[0]: random.getrandbits(48) for episode in episodes}
             for old, kind, began, merged, finding in episodes:
-                db.execute("INSERT INTO episode VALUES (?, ?, ?, 0, ?, ?, 'recovered', ?, ?, 0, NULL)",
+                db.execute("INSERT INTO episode "
+                           "VALUES (?, ?, ?, 0, ?, ?, 'recovered', ?, ?, 0, NULL)",
                            (ids[old], kind, began + shift, began + shift + lasts_ms,
                             began + shift + lasts_ms, ids.get(merged), finding))
             for time_ms, last_ms, rank, host, text in evidence:

@@ -28,7 +28,8 @@ static bool is_over_by(const struct nvl_incident *incident, const struct worst *
 static bool still_counted(const struct nvl_incident *incident, s64 time_ms)
 {
 	return incident->cleared_ms == NVL_UNKNOWN ||
-	       incident->cleared_ms + (incident->end == NVL_END_RECOVERED ? SETTLE_MS : 0) >= time_ms;
+	       incident->cleared_ms + (incident->end == NVL_END_RECOVERED ? SETTLE_MS : 0) >=
+		       time_ms;
 }
 
 static void note_repair(struct nvl_incident *incident, const struct declaration *repair)

@@ -241,7 +241,7 @@ static struct member *add_unrecorded(struct moment *moment, const struct nvl_fin
 	member->named_ms = moment->time_ms;
 	member->episode = (struct episode){
 		.id = nvl_incident_hash(0, finding->key),
-		.began_ms = max(moment->time_ms - max(finding->age_ms, 0LL), 0LL),
+		.began_ms = time_before(moment->time_ms, finding->age_ms),
 		.began_earlier = finding->age_ms < 0,
 		.ended_ms = NVL_UNKNOWN,
 		.cleared_ms = NVL_UNKNOWN,
@@ -295,6 +295,7 @@ static void take_verdict(struct moment *moment, const struct nvl_health *health)
 			nvl_group_add_finding(moment->merge, holder, finding, moment->time_ms,
 					      moment->anchor);
 	}
+	moment->health = NULL;
 }
 
 static void judge_past(struct moment *moment, s64 time_ms, const struct evidence *anchor)

@@ -78,7 +78,9 @@ static size_t count_until(const struct timeline *timeline, s64 time_ms)
 
 static s64 distance_ms(const struct evidence *evidence, s64 time_ms)
 {
-	return max(max(evidence->time_ms - time_ms, time_ms - evidence->last_ms), 0LL);
+	if (time_ms < evidence->time_ms)
+		return evidence->time_ms - time_ms;
+	return max(time_ms - evidence->last_ms, 0LL);
 }
 
 /* Of what was seen at about the same time, a new fault comes first, and then the latest. */

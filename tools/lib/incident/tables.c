@@ -152,8 +152,8 @@ static void follow_clock(struct nvl_db *db, const struct timeline_changes *chang
 	static const char *const updates[] = {
 		"UPDATE episode_watch SET first_ms = first_ms + ?1 WHERE first_run = ?2",
 		"UPDATE episode_evidence SET time_ms = time_ms + ?1, last_ms = last_ms + ?1 WHERE run = ?2",
-		"UPDATE episode SET began_ms = began_ms + ?1 * (kind != 'silence'), "
-		"ended_ms = ended_ms + ?1, cleared_ms = cleared_ms + ?1 WHERE run = ?2",
+		("UPDATE episode SET began_ms = began_ms + ?1 * (kind != 'silence'), "
+		 "ended_ms = ended_ms + ?1, cleared_ms = cleared_ms + ?1 WHERE run = ?2"),
 	};
 
 	array_for_each(sql, &updates[0], ARRAY_SIZE(updates))

@@ -123,6 +123,12 @@ static inline s64 window_ms_of(const struct nvl_thresholds *limits)
 	return max((s64)(limits->incident_seconds * MSEC_PER_SEC), MSEC_PER_SEC);
 }
 
+/* An age that is unknown counts as 0. */
+static inline s64 time_before(s64 time_ms, s64 age_ms)
+{
+	return age_ms < 0 ? time_ms : max(time_ms - age_ms, 0LL);
+}
+
 /* timeline.c */
 struct episode *nvl_episode_add(struct timeline *timeline, enum episode_kind kind, s64 began_ms);
 void nvl_episode_clear(struct episode *episode);

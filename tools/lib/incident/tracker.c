@@ -140,7 +140,7 @@ static struct episode *begin(struct round *round, const struct nvl_finding *find
 	struct episode *episode;
 
 	if (began_ms == NVL_UNKNOWN)
-		began_ms = max(round->now_ms - max(finding->age_ms, 0LL), 0LL);
+		began_ms = time_before(round->now_ms, finding->age_ms);
 	if (!dated) {
 		struct activity seen = nvl_extent_activity(extent, round->node, round->now_ms, 0);
 		s64 last_ms = max(seen.event_ms, seen.errors_ms);
