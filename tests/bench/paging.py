@@ -8,33 +8,37 @@ from pathlib import Path
 from harness.alertmanager import LIMIT, paging
 from harness.paged_rack import EXPECTED, Rack
 
-# For 198 daemons to start and be scraped while they are healthy.
-START_SECONDS = 240
-WATCH_SECONDS = 240
+# For a rack's daemons to restart with the fault's onset ahead of them.
+LEAD_SECONDS = 45
+WATCH_SECONDS = 180
 
 
 def main() -> int:
     with tempfile.TemporaryDirectory() as folder, contextlib.ExitStack() as stack:
         racks = [Rack(Path(folder), fault, seed, fault) for seed, fault in enumerate(EXPECTED)]
-        strike = time.time() + START_SECONDS
         for rack in racks:
-            rack.start(stack, rack.faults, strike)
+            rack.start(stack, "")
         daemons = [daemon for rack in racks for daemon in rack.daemons.values()]
+        print(f"Waiting for a scrape of {len(daemons)} simulated trays", flush=True)
         pager = stack.enter_context(paging(daemons, speed=1))
-        assert time.time() < strike, "the faults struck before every tray was scraped"
-        pager.settle(strike + WATCH_SECONDS - time.time())
-
-        print(f"Simulated racks of 18 trays, watched for {WATCH_SECONDS} s after the fault\n")
-        late = False
+        print(f"Watching each rack for at least {WATCH_SECONDS} s after its fault\n", flush=True)
+        strikes = []
         for rack in racks:
+            strikes.append(time.time() + LEAD_SECONDS)
+            rack.restart(rack.faults, strike_time=strikes[-1])
+        pager.settle(LEAD_SECONDS + WATCH_SECONDS)
+
+        late = False
+        for rack, strike in zip(racks, strikes):
             pages = pager.pages(rack=rack.name)
-            told = [f"{page.labels['alertname']} after {page.time - strike:.0f} s" for page in pages]
+            told = [f"{page.labels['alertname']} after {page.time - strike:.0f} s"
+                    for page in pages]
             print(f"{rack.name:16}{', '.join(told) or 'no page'}")
             late |= bool(EXPECTED[rack.faults]) and not (pages and pages[0].time - strike < LIMIT)
         print(f"\n{len(pager.pages())} pages in all, {len(pager.resolved())} resolved")
-        took = pager.prometheus.api("rules")["groups"]
-        print(*(f"{group['name']}: its last evaluation took {group['evaluationTime'] * 1000:.0f} ms"
-                for group in took), sep="\n")
+        for group in pager.prometheus.api("rules")["groups"]:
+            print(f"The last evaluation of {group['name']} took {group['evaluationTime']:.3f} s",
+                  flush=True)
         return int(late)
 
 

@@ -9,7 +9,8 @@ from harness.prometheus import SHIPPED, program
 from harness.timeline import FOREVER, Timeline
 
 LINK = "gpu1 nvlink5"
-DOWN = [(LINK, kind, verdict) for kind in ("link-down", "link-noise") for verdict in ("fail", "warn")]
+DOWN = [(LINK, kind, verdict) for kind in ("link-down", "link-noise")
+        for verdict in ("fail", "warn")]
 STORIES = []
 
 

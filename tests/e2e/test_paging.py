@@ -232,4 +232,5 @@ def test_paging(results, name):
 
 def test_every_fault_of_the_simulator_has_a_story():
     listed = run("nvlctl", "show", "--sim", "list").stdout.partition("\nFaults")[2]
-    assert {line.split()[0] for line in listed.splitlines() if line.startswith("  ")} == set(EXPECTED)
+    faults = {line.split()[0] for line in listed.splitlines() if line.startswith("  ")}
+    assert faults == set(EXPECTED)

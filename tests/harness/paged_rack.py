@@ -46,16 +46,20 @@ class Rack:
         return ["--config", self.config, "--sim", scenario(faults), "--sim-seed", self.seed,
                 "--sim-node", number, *(["--sim-onset", f"{onset:.3f}"] if timed else [])]
 
-    def start(self, stack, faults, strike_time=0, **options):
-        """The faults strike at that time of the wall clock, or at once."""
+    def start(self, stack, faults):
         for number in self.numbers:
-            args = self.args(number, faults, max(strike_time - time.time(), 0))
-            self.daemons[number] = stack.enter_context(Daemon(*args, tcp=True, **options))
+            self.daemons[number] = stack.enter_context(
+                Daemon(*self.args(number, faults), tcp=True, wait=False))
+        for daemon in self.daemons.values():
+            daemon.wait_ready()
 
-    def restart(self, faults, numbers=None, extra=()):
-        """Restart the daemons, which keep no history, on a rack that has these faults."""
+    def restart(self, faults, numbers=None, extra=(), strike_time=0):
+        """Restart the daemons, which keep no history, on a rack that has these faults.
+
+        They strike at that time of the wall clock, or at once.
+        """
         for number in self.numbers if numbers is None else numbers:
             daemon = self.daemons[number]
             daemon.stop()
-            daemon.args = [*self.args(number, faults), *extra]
+            daemon.args = [*self.args(number, faults, max(strike_time - time.time(), 0)), *extra]
             daemon.start()

@@ -96,8 +96,7 @@ void nvl_write_ack_metrics(struct nvl_exposition *page, const struct nvl_node *h
 
 	nvl_metric_begin(page, "nvlfabric_ack_left_seconds",
 			 "Time until an acknowledgement expires, unless a later record ends it.");
-	nvl_for_each_ack(ack, holder)
-	{
+	nvl_for_each_ack(ack, holder) {
 		s64 left_ms = nvl_ack_left_ms(holder, ack);
 
 		if (!left_ms || !nvl_ack_is_exported(holder, ack))
@@ -112,12 +111,13 @@ void nvl_write_ack_metrics(struct nvl_exposition *page, const struct nvl_node *h
 	nvl_metric_begin(
 		page, "nvlfabric_ack_mute_info",
 		"A place, class and verdict of the findings that an acknowledgement covers.");
-	nvl_for_each_ack(ack, holder)
-	{
+	nvl_for_each_ack(ack, holder) {
 		if (!nvl_ack_left_ms(holder, ack) || !nvl_ack_is_exported(holder, ack))
 			continue;
 		writer.ack = ack;
-		nvl_for_each_cover(cover, ack) if (!cover->victims) write_cover(&writer, cover);
+		nvl_for_each_cover(cover, ack)
+			if (!cover->victims)
+				write_cover(&writer, cover);
 		nvl_map_clear(&writer.written, free);
 	}
 }

@@ -148,12 +148,12 @@ static void add_subjects(struct writer *writer, const struct nvl_snapshot *snap)
 		array_for_each(gap, node->gaps, node->nr_gaps)
 			add_subject(writer, NVL_METRIC_GAP, node, NULL, gap);
 		add_events(writer, node);
-		nvl_for_each_ack(ack, node)
-		{
+		nvl_for_each_ack(ack, node) {
 			if (!nvl_ack_is_exported(node, ack))
 				continue;
 			add_subject(writer, NVL_METRIC_ACK, node, NULL, ack);
-			nvl_for_each_cover(cover, ack) add_cover(writer, node, ack, cover);
+			nvl_for_each_cover(cover, ack)
+				add_cover(writer, node, ack, cover);
 		}
 		array_for_each(problem, snap->problems, snap->nr_problems)
 			if (node == snap->nodes && !repeated(snap, problem))
