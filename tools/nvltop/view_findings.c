@@ -136,18 +136,20 @@ static void draw_item(const struct scene *scene, const struct item *item, struct
 /* What the list of incidents covers, so that an empty one is not taken for a quiet rack. */
 static void draw_coverage(const struct scene *scene, struct area line)
 {
-	const struct nvl_incidents *incidents = past ? &past->incidents : NULL;
+	const struct nvl_incidents *incidents;
+	double progress = past_progress();
 	struct nvl_sentence missing;
 
-	if (!past && isnan(past_progress())) {
+	if (!past && isnan(progress)) {
 		draw_text(&line, STYLE_DIM, "Asking for past incidents");
 		return;
 	}
 	if (!past) {
 		draw_text(&line, STYLE_DIM, "Reading the recording for incidents: %s",
-			  percent_text(past_progress()).text);
+			  percent_text(progress).text);
 		return;
 	}
+	incidents = &past->incidents;
 	if (*past->failure.text || (!past->scanned && !nvl_answers_replied(&incidents->answers))) {
 		draw_text(&line, STYLE_WARN, "Past incidents are not known: %s",
 			  *past->failure.text ? past->failure.text : "no journal could be asked");
