@@ -2,11 +2,13 @@
 #include "journal/tables.h"
 
 #include <errno.h>
-#include <time.h>
+#include <unistd.h>
 
+#include "base/clock.h"
 #include "journal/local.h"
 
-#define LOCK_WAIT_SECONDS 3
+#define LOCK_WAIT_MS 3000
+#define LOCK_RETRY_US 2000
 
 void nvl_history_add_table(struct nvl_history *history, struct nvl_journal_table *table,
 			   const struct nvl_journal_table_ops *ops)
@@ -28,12 +30,14 @@ void nvl_journal_table_changed(struct nvl_journal_table *table, bool urgent)
 
 int nvl_history_lock_database(struct nvl_history *history, struct nvl_error *err)
 {
-	struct timespec until;
+	s64 deadline_ms = nvl_monotonic_ms() + LOCK_WAIT_MS;
 
-	clock_gettime(CLOCK_REALTIME, &until);
-	until.tv_sec += LOCK_WAIT_SECONDS;
-	if (pthread_mutex_timedlock(&history->database_lock, &until))
-		return nvl_fail(err, ETIMEDOUT, "the disk of its journal does not answer");
+	/* pthread_mutex_timedlock() goes by the wall clock, which may be set meanwhile. */
+	while (pthread_mutex_trylock(&history->database_lock)) {
+		if (nvl_monotonic_ms() > deadline_ms)
+			return nvl_fail(err, ETIMEDOUT, "the disk of its journal does not answer");
+		usleep(LOCK_RETRY_US);
+	}
 	return 0;
 }
 
