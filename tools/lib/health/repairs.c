@@ -72,7 +72,8 @@ void nvl_apply_repairs(const struct context *ctx)
 {
 	struct cause *causes;
 
-	if (!array_find(match, ctx->acks.list, ctx->acks.count, match->ack->kind == NVL_ACK_REPAIR))
+	if (!ctx->nr_symptoms ||
+	    !array_find(match, ctx->acks.list, ctx->acks.count, match->ack->kind == NVL_ACK_REPAIR))
 		return;
 	causes = nvl_find_causes(ctx, ctx->symptoms, ctx->nr_symptoms);
 	array_for_each(symptom, ctx->symptoms, ctx->nr_symptoms) {
