@@ -66,7 +66,7 @@ static size_t print_links(FILE *out, const struct nvl_node *node, const struct n
 static const struct nvl_place *suspect_on_tray(const struct ticket *ticket,
 					       const struct nvl_finding *finding)
 {
-	return finding && !strcmp(finding->at.node, ticket->tray.node) ? &finding->at : NULL;
+	return !strcmp(finding->at.node, ticket->tray.node) ? &finding->at : NULL;
 }
 
 static bool differ(const char *a, const char *b)
@@ -172,7 +172,8 @@ static void print_findings(FILE *out, const struct ticket *ticket)
 
 static void print_now(FILE *out, const struct ticket *ticket)
 {
-	const struct ticket_fault *fault = ticket->nr_faults ? ticket->faults : NULL;
+	const struct ticket_fault *fault = ticket->faults;
+	const struct nvl_finding *finding = ticket_finding(ticket);
 	const struct nvl_node *node = ticket->now ? ticket->now->nodes : NULL;
 
 	nvl_report_heading(out, nvl_textf("%.200s now", ticket->tray.node).text);
@@ -187,7 +188,7 @@ static void print_now(FILE *out, const struct ticket *ticket)
 			nvl_name(&nvl_node_states, node->state), node->reason);
 	if (!ticket->of_incident || !fault->then || *changed_since(fault->then->nodes, node))
 		nvl_facts_print_tray(out, node);
-	if (!print_links(out, node, suspect_on_tray(ticket, ticket_finding(ticket))) &&
+	if (!print_links(out, node, finding ? suspect_on_tray(ticket, finding) : NULL) &&
 	    node->nr_devices)
 		fputs("no link is known to be down, or to have had errors in the window\n", out);
 }
