@@ -325,7 +325,7 @@ static void the_snapshot_of_an_incident_holds_what_a_ticket_needs(void **state)
 			 0);
 	assert_ptr_equal(found, incident);
 	assert_int_not_equal(nvl_incident_find(&world.incidents, "nothing", &found, &err), 0);
-	assert_contains(err.text, incident->id);
+	assert_contains(err.text, "(tray14 gpu3 nvlink11)");
 }
 
 int main(void)
