@@ -1,5 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """nvlctl history on collected journals: days, the ranking, repairs and wrong clocks."""
+import shutil
+
 import pytest
 
 from harness import run
@@ -195,3 +197,31 @@ def test_a_damaged_journal_is_named_and_the_others_count(tmp_path):
     assert names(ranking) == [LINK] and [gap["node"] for gap in ranking["not_asked"]] == ["tray03"]
     assert "could not ask tray03" in run("nvlctl", "history", "tray03", "--replay", tmp_path,
                                          status=1).stderr
+
+
+def test_a_view_in_the_place_of_a_table_is_refused(tmp_path):
+    for host in "tray13", "tray14":
+        with Journal(tmp_path, host) as journal:
+            journal.stay(f"GPU-{host}", int(host[4:]), (2, 0), errors=5)
+    query(journal.path, "DROP TABLE link_day")
+    query(journal.path, "CREATE VIEW link_day AS WITH RECURSIVE endless(n) AS (SELECT 1 UNION ALL "
+          "SELECT n + 1 FROM endless) SELECT 1 device_id, 'nvlink' kind, 11 number, n clock_ms, "
+          "n last_ms, 0 downs, 0 link_downs, 0 link_recovery_failures, 0 retrains, 0 errors, "
+          "0 effective_ber, 0 symbol_ber, 0 raw_ber FROM endless")
+    ranking = history("--replay", tmp_path)
+    assert names(ranking) == ["tray13/gpu3/nvlink11"]
+    assert [gap["node"] for gap in ranking["not_asked"]] == ["tray14"]
+
+
+def test_each_of_many_journals_counts_once_and_the_later_of_two_copies(tmp_path):
+    for number in range(24):
+        with Journal(tmp_path / "b", f"tray{number:02}") as journal:
+            journal.stay(f"GPU-{number}", number, (1, 1), errors=number + 1)
+    for folder in "a", "c":
+        shutil.copytree(tmp_path / "b", tmp_path / folder)
+        older = tmp_path / folder / journal.path.name
+        query(older, "UPDATE host SET clock_ms = clock_ms - 1000")
+        query(older, "UPDATE link_day SET errors = 999")
+    ranking = history("--replay", tmp_path)
+    assert [(link["node"], link["errors"]) for link in ranking["links"]] == [
+        (f"tray{number:02}", number + 1) for number in reversed(range(24))]

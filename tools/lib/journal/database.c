@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <malloc.h>
+#include <pthread.h>
 #include <sqlite3.h>
 #include <string.h>
 
@@ -13,6 +14,8 @@
 #define SONAME "libsqlite3.so.0"
 /* How long a user's query may hold up a write before that is tried again later. */
 #define BUSY_WAIT_MS 500
+/* Headers before 3.30 lack its name, and such a library ignores it. */
+#define DBCONFIG_ENABLE_VIEW 1015
 /* A clock in the file that is past this is damage. It leaves room to add several. */
 #define MAX_CLOCK_MS (1LL << 56)
 
@@ -23,7 +26,7 @@
 	each(sqlite3_reset) each(sqlite3_step) each(sqlite3_bind_null) each(sqlite3_bind_int64) \
 	each(sqlite3_bind_text) each(sqlite3_column_type) each(sqlite3_column_int64)           \
 	each(sqlite3_column_text) each(sqlite3_errmsg) each(sqlite3_system_errno)            \
-	each(sqlite3_bind_double) each(sqlite3_column_double)
+	each(sqlite3_bind_double) each(sqlite3_column_double) each(sqlite3_db_config)
 /* clang-format on */
 
 static struct {
@@ -64,16 +67,27 @@ static void check(struct nvl_db *db, int result)
 void nvl_db_open(struct nvl_db *db, const char *path)
 {
 	static const char *const names[] = { FUNCTIONS(NVL_DYNAMIC_NAME) NULL };
+	static pthread_mutex_t loading = PTHREAD_MUTEX_INITIALIZER;
+	/* One thread uses a connection, so it needs no lock of its own. */
+	const int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX;
 
 	*db = (struct nvl_db){ .path = path };
+	pthread_mutex_lock(&loading);
 	db->error = nvl_dynamic_load(SONAME, names, &lib, &db->why);
+	pthread_mutex_unlock(&loading);
 	if (db->error)
 		return;
-	check(db, lib.sqlite3_open_v2(path, &db->handle, SQLITE_OPEN_READWRITE, NULL));
+	check(db, lib.sqlite3_open_v2(path, &db->handle, flags, NULL));
 	if (!db->error)
 		lib.sqlite3_busy_timeout(db->handle, BUSY_WAIT_MS);
 	nvl_db_exec(db, "PRAGMA trusted_schema = OFF; PRAGMA temp_store = MEMORY;"
 			"PRAGMA cache_size = -128");
+}
+
+void nvl_db_refuse_views(struct nvl_db *db)
+{
+	if (!db->error)
+		lib.sqlite3_db_config(db->handle, DBCONFIG_ENABLE_VIEW, 0, NULL);
 }
 
 int nvl_db_close(struct nvl_db *db, struct nvl_error *err)

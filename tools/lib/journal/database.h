@@ -23,6 +23,8 @@ struct nvl_db {
 void nvl_db_open(struct nvl_db *db, const char *path);
 int nvl_db_close(struct nvl_db *db, struct nvl_error *err);
 void nvl_db_fail(struct nvl_db *db, int code, const char *reason);
+/* For a file from elsewhere, in which a view in the place of a table could give rows without end. */
+void nvl_db_refuse_views(struct nvl_db *db);
 /* Give back the library's megabyte until it is next needed. No file may be open. */
 void nvl_db_unload(void);
 

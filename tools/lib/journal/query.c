@@ -78,6 +78,8 @@ static int ask_file(const struct nvl_journal_file *file, bool live,
 
 	if (!nvl_journal_file_begin(file, &reader.db, false))
 		nvl_db_fail(&reader.db, ENOENT, "it is empty");
+	if (!live)
+		nvl_db_refuse_views(&reader.db);
 	return answer(&reader, request, err);
 }
 

@@ -58,6 +58,18 @@ struct nvl_journal_request {
 /* Ask a collected file. */
 int nvl_journal_query_path(const char *path, struct nvl_journal_request *request,
 			   struct nvl_error *err);
+
+/* A question to a collected file, and what nvl_journal_query_path() made of it. */
+struct nvl_journal_task {
+	char *path;
+	struct nvl_journal_request request;
+	int error;
+	struct nvl_error why;
+};
+
+/* Ask several files at once, on as many cores as there are. */
+void nvl_journal_query_paths(struct nvl_journal_task *tasks, size_t count);
+
 /* Ask the file that this daemon is writing. For the writer. */
 int nvl_journal_query_file(const struct nvl_journal_file *file, struct nvl_journal_request *request,
 			   struct nvl_error *err);

@@ -31,6 +31,8 @@ struct question {
 	const struct nvl_journal_query *query;
 	const struct nvl_args *params;
 	size_t found; /* journals and recordings */
+	struct nvl_journal_task *files;
+	size_t nr_files;
 };
 
 static struct nvl_answer *add_answer(struct nvl_answers *answers, const char *node,
@@ -220,47 +222,66 @@ static void drop_older_copy(struct nvl_answers *answers)
 	answers->count--;
 }
 
-static int ask_file(struct question *question, const char *path, struct nvl_error *err)
+static void add_file(struct question *question, const char *path)
 {
-	struct nvl_journal_request request = { question->query, question->params };
-	const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
-	const char *end = strstr(name, ".simulated.journal") ?: strstr(name, ".journal");
-	int ret = nvl_journal_query_path(path, &request, err);
-	struct nvl_answer *answer;
+	struct nvl_journal_task *task = array_add(question->files, question->nr_files);
 
-	if (ret == -EINVAL)
-		return ret;
+	task->path = xstrdup(path);
+	task->request = (struct nvl_journal_request){ question->query, question->params };
 	question->found++;
-	answer =
-		add_answer(question->answers,
-			   ret ? nvl_textf("%.*s", end ? (int)(end - name) : INT32_MAX, name).text :
-				 text_of(request.reply, "node"),
-			   path, ret ? err->text : "");
-	if (!ret) {
-		accept_reply(answer, request.reply);
-		drop_older_copy(question->answers);
-	}
-	return 0;
 }
 
-static int ask_journals(struct question *question, const char *dir, struct nvl_error *err)
+/* Takes over the task's reply. */
+static void add_file_answer(struct nvl_answers *answers, const struct nvl_journal_task *task)
+{
+	const char *path = task->path, *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+	const char *end = strstr(name, ".simulated.journal") ?: strstr(name, ".journal");
+	struct json_object *reply = task->request.reply;
+
+	if (task->error) {
+		add_answer(answers,
+			   nvl_textf("%.*s", end ? (int)(end - name) : INT32_MAX, name).text, path,
+			   task->why.text);
+		return;
+	}
+	accept_reply(add_answer(answers, text_of(reply, "node"), path, ""), reply);
+	drop_older_copy(answers);
+}
+
+/* Only a wrong question is a failure. A file that cannot be read is an answer with a reason. */
+static int ask_files(struct question *question, struct nvl_error *err)
+{
+	int ret = 0;
+
+	nvl_journal_query_paths(question->files, question->nr_files);
+	array_for_each(task, question->files, question->nr_files) {
+		if (task->error == -EINVAL)
+			ret = nvl_fail(err, EINVAL, "%s", task->why.text);
+		else
+			add_file_answer(question->answers, task);
+		free(task->path);
+	}
+	free(question->files);
+	return ret;
+}
+
+static void find_journals(struct question *question, const char *dir)
 {
 	struct dirent **entries;
-	int count = scandir(dir, &entries, NULL, versionsort), ret = 0;
+	int count = scandir(dir, &entries, NULL, versionsort);
 
 	for (int i = 0; i < count; i++) {
 		char *path = xasprintf("%s/%s", dir, entries[i]->d_name);
 		struct stat status;
 
-		if (!ret && !fnmatch("*.journal*.sqlite", entries[i]->d_name, FNM_PERIOD) &&
+		if (!fnmatch("*.journal*.sqlite", entries[i]->d_name, FNM_PERIOD) &&
 		    !stat(path, &status) && S_ISREG(status.st_mode))
-			ret = ask_file(question, path, err);
+			add_file(question, path);
 		free(path);
 		free(entries[i]);
 	}
 	if (count >= 0)
 		free(entries);
-	return ret;
 }
 
 static bool has_journal(const char *dir, const char *host)
@@ -277,7 +298,8 @@ static bool has_journal(const char *dir, const char *host)
 	return found;
 }
 
-static int ask_folder(struct question *question, const char *dir, int depth, struct nvl_error *err)
+static int search_folder(struct question *question, const char *dir, int depth,
+			 struct nvl_error *err)
 {
 	const char *previous = "";
 	struct nvl_folder folder;
@@ -287,7 +309,7 @@ static int ask_folder(struct question *question, const char *dir, int depth, str
 		add_answer(question->answers, dir, dir, err->text);
 	if (ret)
 		return depth ? 0 : ret;
-	ret = ask_journals(question, dir, err);
+	find_journals(question, dir);
 	array_for_each(segment, folder.segments, folder.nr_segments) {
 		if (!segment->host || !strcmp(segment->host, previous))
 			continue;
@@ -301,10 +323,10 @@ static int ask_folder(struct question *question, const char *dir, int depth, str
 		if (depth == MAX_FOLDER_DEPTH)
 			add_answer(question->answers, *path, *path, "it is nested too deep");
 		else
-			ret = ret ?: ask_folder(question, *path, depth + 1, err);
+			search_folder(question, *path, depth + 1, err);
 	}
 	nvl_folder_free(&folder);
-	return ret;
+	return 0;
 }
 
 int nvl_gather_files(struct nvl_answers *answers, const char *path,
@@ -318,9 +340,10 @@ int nvl_gather_files(struct nvl_answers *answers, const char *path,
 	if (stat(path, &status))
 		return nvl_fail(err, errno, "%s: %m", path);
 	if (S_ISDIR(status.st_mode))
-		ret = ask_folder(&question, path, 0, err);
+		ret = search_folder(&question, path, 0, err);
 	else if (S_ISREG(status.st_mode) && !fnmatch("*.sqlite*", path, 0))
-		ret = ask_file(&question, path, err);
+		add_file(&question, path);
+	ret = ret ?: ask_files(&question, err);
 	if (!ret && !question.found)
 		return nvl_fail(
 			err, ENODATA,
@@ -333,7 +356,8 @@ size_t nvl_answers_replied(const struct nvl_answers *answers)
 {
 	size_t count = 0;
 
-	nvl_for_each_answer(answer, answers) count += !!answer->reply;
+	nvl_for_each_answer(answer, answers)
+		count += !!answer->reply;
 	return count;
 }
 
@@ -344,7 +368,8 @@ bool nvl_answers_simulated(const struct nvl_answers *answers)
 
 void nvl_answers_free(struct nvl_answers *answers)
 {
-	nvl_for_each_answer(answer, answers) json_object_put(answer->reply);
+	nvl_for_each_answer(answer, answers)
+		json_object_put(answer->reply);
 	free(answers->list);
 	*answers = (struct nvl_answers){};
 }
