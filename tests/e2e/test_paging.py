@@ -82,10 +82,13 @@ for each in EXPECTED:
     story(each, 18 if each in ("link-down", "switch-failed") else 4, each)(one_fault)
 
 
-@story("+".join(fault for fault in EXPECTED if fault != "link-flapping"), trays=12)
+# The causes come from nvlctl check, which folds a lone clique into a failed switch, and takes
+# longer to see flapping.
+@story("+".join(fault for fault in EXPECTED if fault not in ("link-flapping", "clique-split")),
+       trays=10)
 def independent_faults_page_once_each(pager, rack):
-    assert len(rack.causes) == 9
-    pager.wait_for_page(9, rack=rack.name)
+    assert len(rack.causes) == 8
+    pager.wait_for_page(8, rack=rack.name)
     pager.settle()
     pages = pager.pages(rack=rack.name)
     assert sorted(page.labels.get("host", "") for page in pages) == \
