@@ -97,6 +97,7 @@ static int update(struct top *top, struct nvl_error *err)
 
 	if (top->scene.snap && top->scene.snap->replayed)
 		replay_advance(top);
+	footprint_trim();
 	return ret;
 }
 
