@@ -34,6 +34,8 @@ static void fill(const char *name, const struct nvl_field *table, void *object)
 			continue;
 		else if (field->type == NVL_FIELD_TEXT)
 			nvl_text_copy(value, NVL_TEXT_SIZE, field->name);
+		else if (field->type == NVL_FIELD_HEAP_TEXT)
+			*(char **)value = xstrdup(field->name);
 		else if (field->type == NVL_FIELD_S64)
 			*(s64 *)value = 1;
 		else if (field->type == NVL_FIELD_BOOL)

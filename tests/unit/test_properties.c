@@ -54,6 +54,11 @@ static void draw_value(const struct nvl_field *field, void *value)
 		*(unsigned int *)value = below(field->names->count);
 	} else if (field->type == NVL_FIELD_TEXT) {
 		draw_text(value);
+	} else if (field->type == NVL_FIELD_HEAP_TEXT) {
+		free(*(char **)value);
+		*(char **)value = known ? xzalloc(NVL_TEXT_SIZE) : NULL;
+		if (known)
+			draw_text(*(char **)value);
 	} else if (field->type == NVL_FIELD_S64) {
 		*(s64 *)value = known ? (s64)any_number(62) : NVL_UNKNOWN;
 	} else if (field->type == NVL_FIELD_RATE) {
@@ -139,6 +144,8 @@ static void assert_same(const struct nvl_field *table, const void *a, const void
 			assert_same(field->fields, mine, theirs);
 		else if (field->type == NVL_FIELD_TEXT)
 			same = !strcmp(mine, theirs);
+		else if (field->type == NVL_FIELD_HEAP_TEXT)
+			same = !strcmp(*(char *const *)mine ?: "", *(char *const *)theirs ?: "");
 		else if (field->type == NVL_FIELD_COUNTERS)
 			same = !memcmp(*nvl_field_counters(field, a), *nvl_field_counters(field, b),
 				       sizeof(struct nvl_counters));

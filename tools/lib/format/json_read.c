@@ -97,6 +97,19 @@ static int read_number(struct reader *reader, const struct nvl_field *field,
 	return 0;
 }
 
+static int read_text(struct reader *reader, const struct nvl_field *field,
+		     struct json_object *value, char *into)
+{
+	size_t size = field->text_size ?: NVL_TEXT_SIZE;
+
+	if (!json_object_is_type(value, json_type_string))
+		return wrong(reader, field->name, "text");
+	if (!nvl_text_copy(into, size, json_object_get_string(value)))
+		return wrong(reader, field->name,
+			     nvl_textf("within the limit of %zu bytes", size - 1).text);
+	return 0;
+}
+
 static int read_fields(struct reader *reader, struct json_object *object,
 		       const struct nvl_field *table, void *into);
 
@@ -107,14 +120,10 @@ static int read_field(struct reader *reader, const struct nvl_field *field,
 
 	switch (field->type) {
 	case NVL_FIELD_TEXT:
-		if (!json_object_is_type(value, json_type_string))
-			return wrong(reader, field->name, "text");
-		if (!nvl_text_copy(into, nvl_field_text_size(field), json_object_get_string(value)))
-			return wrong(reader, field->name,
-				     nvl_textf("within the limit of %zu bytes",
-					       nvl_field_text_size(field) - 1)
-					     .text);
-		return 0;
+		return read_text(reader, field, value, into);
+	case NVL_FIELD_HEAP_TEXT:
+		*(char **)into = xzalloc(field->text_size);
+		return read_text(reader, field, value, *(char **)into);
 	case NVL_FIELD_S64:
 		if (!nvl_json_is_count(value) ||
 		    json_object_get_int64(value) > NVL_FIELD_MAX_INTEGER)

@@ -55,7 +55,8 @@ static void describe_degraded(struct nvl_health *health, struct nvl_finding *fin
 	nvl_message_append(health, &finding->full_message, "its state is %s%s%s.",
 			   imex->state[0] ? imex->state : "not in the output",
 			   imex->not_ready[0] ? "; not ready: " : "",
-			   imex->all_not_ready[0] ? imex->all_not_ready : imex->not_ready);
+			   imex->all_not_ready && *imex->all_not_ready ? imex->all_not_ready :
+									 imex->not_ready);
 	nvl_text_shorten(finding->message, sizeof(finding->message), finding->full_message);
 }
 

@@ -179,7 +179,7 @@ const struct nvl_field nvl_imex_fields[] = {
 	FIELD(imex, not_ready, TEXT),
 	FIELD(imex, mismatch, TEXT),
 	FIELD(imex, versions, TEXT),
-	LONG_TEXT(imex, all_not_ready),
+	FIELD(imex, all_not_ready, HEAP_TEXT, .text_size = NVL_IMEX_LIST_SIZE),
 	{},
 };
 
@@ -305,12 +305,8 @@ static const struct nvl_field reported_risk_fields[] = {
 };
 
 const struct nvl_field nvl_problem_fields[] = {
-	FIELD(problem, source, TEXT),
-	FIELD(problem, message, TEXT),
-	FIELD(problem, node, TEXT),
-	FIELD(problem, has_gap, BOOL),
-	LONG_TEXT(problem, full_message),
-	{},
+	FIELD(problem, source, TEXT),  FIELD(problem, message, TEXT),	 FIELD(problem, node, TEXT),
+	FIELD(problem, has_gap, BOOL), LONG_TEXT(problem, full_message), {},
 };
 
 const struct nvl_field nvl_snapshot_fields[] = {
@@ -372,7 +368,10 @@ struct nvl_value __nvl_field_value(const struct nvl_field *field, struct nvl_obj
 	s64 integer;
 
 	switch (field->type) {
+	case NVL_FIELD_HEAP_TEXT:
 	case NVL_FIELD_TEXT:
+		if (field->type == NVL_FIELD_HEAP_TEXT)
+			member = *(char *const *)member ?: "";
 		if (!*(const char *)member)
 			break;
 		return (struct nvl_value){ NVL_VALUE_TEXT, .text = member };
@@ -423,6 +422,12 @@ static void fill_counters(const struct nvl_counters **into, const struct nvl_cou
 			nvl_counter_set(nvl_counters_edit(into), info->id, from->values[info->id]);
 }
 
+static void fill_heap_text(char **into, const char *from)
+{
+	if (!*into && from)
+		*into = xstrdup(from);
+}
+
 void nvl_fields_fill(const struct nvl_field *table, void *into, const void *from)
 {
 	/* A flag has no unknown to fill, so its size here is 0. */
@@ -439,6 +444,8 @@ void nvl_fields_fill(const struct nvl_field *table, void *into, const void *from
 			nvl_fields_fill(field->fields, mine, theirs);
 		else if (field->type == NVL_FIELD_COUNTERS)
 			fill_counters(mine, *nvl_field_counters(field, from));
+		else if (field->type == NVL_FIELD_HEAP_TEXT)
+			fill_heap_text(mine, *(char **)theirs);
 		else if (!nvl_field_known(field, into))
 			memcpy(mine, theirs, field->text_size ?: sizes[field->type]);
 	}

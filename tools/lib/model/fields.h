@@ -20,6 +20,7 @@
 
 enum nvl_field_type {
 	NVL_FIELD_TEXT,
+	NVL_FIELD_HEAP_TEXT, /* a pointer, or NULL: for a long text that few objects have */
 	NVL_FIELD_S64,
 	NVL_FIELD_DOUBLE,
 	NVL_FIELD_RATE, /* a double that is never negative and is written as an integer */
@@ -69,11 +70,6 @@ const struct nvl_field *nvl_lists(const struct nvl_field *table);
 static inline void *nvl_field_of(const struct nvl_field *field, const void *object)
 {
 	return (char *)object + field->offset;
-}
-
-static inline size_t nvl_field_text_size(const struct nvl_field *field)
-{
-	return field->text_size ?: NVL_TEXT_SIZE;
 }
 
 static inline const struct nvl_counters **nvl_field_counters(const struct nvl_field *field,

@@ -197,23 +197,38 @@ struct nvl_device *nvl_device_add_copy(struct nvl_node *node, const struct nvl_d
 	return copy;
 }
 
+struct nvl_imex nvl_imex_copy(const struct nvl_imex *imex)
+{
+	struct nvl_imex copy = *imex;
+
+	if (imex->all_not_ready)
+		copy.all_not_ready = xstrdup(imex->all_not_ready);
+	return copy;
+}
+
 static void copy_node(struct nvl_node *copy, const struct nvl_node *node)
 {
 	*copy = *node;
 	copy->refs = first_reference();
+	copy->imex = nvl_imex_copy(&node->imex);
 	nvl_lists_copy(nvl_node_fields, copy);
+}
+
+/* @copy is a struct assignment of @node. */
+static void share_node(struct nvl_node *copy, const struct nvl_node *node)
+{
+	if (node->refs)
+		++*node->refs;
+	else
+		copy_node(copy, node);
 }
 
 struct nvl_node *nvl_node_add_shared(struct nvl_snapshot *snap, const struct nvl_node *node)
 {
 	struct nvl_node *added = array_add(snap->nodes, snap->nr_nodes);
 
-	if (node->refs) {
-		++*node->refs;
-		*added = *node;
-	} else {
-		copy_node(added, node);
-	}
+	*added = *node;
+	share_node(added, node);
 	return added;
 }
 
@@ -269,10 +284,9 @@ struct nvl_snapshot *nvl_snapshot_share(const struct nvl_snapshot *snap)
 	copy->summaries = array_dup(snap->summaries, snap->nr_summaries);
 	copy->risks = array_dup(snap->risks, snap->nr_risks);
 	copy->problems = array_dup(snap->problems, snap->nr_problems);
-	copy->nodes = NULL;
-	copy->nr_nodes = 0;
-	nvl_for_each_node(node, snap)
-		nvl_node_add_shared(copy, node);
+	copy->nodes = array_dup(snap->nodes, snap->nr_nodes);
+	for (size_t i = 0; i < snap->nr_nodes; i++)
+		share_node(&copy->nodes[i], &snap->nodes[i]);
 	return copy;
 }
 
@@ -301,9 +315,11 @@ void nvl_node_clear(struct nvl_node *node)
 {
 	if (!node->refs || !--*node->refs) {
 		nvl_lists_clear(nvl_node_fields, node);
+		free(node->imex.all_not_ready);
 		free(node->refs);
 	}
 	node->refs = NULL;
+	node->imex.all_not_ready = NULL;
 	node->devices = NULL;
 	node->sensors = NULL;
 	node->events = NULL;

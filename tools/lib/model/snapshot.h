@@ -266,13 +266,15 @@ enum nvl_node_state {
 };
 
 /* A host's IMEX domain, as nvidia-imex-ctl showed it there. */
+#define NVL_IMEX_LIST_SIZE (2 * NVL_SENTENCE_SIZE)
+
 struct nvl_imex {
 	char state[NVL_TEXT_SIZE]; /* up, degraded or down */
 	s64 nodes;
 	s64 nodes_ready;
 	s64 broken_connections; /* between nodes that are ready */
 	char not_ready[NVL_TEXT_SIZE]; /* their addresses, by spaces */
-	char all_not_ready[2 * NVL_SENTENCE_SIZE]; /* only where not_ready cannot hold them all */
+	char *all_not_ready; /* NULL if not_ready holds them all. Shared as its node's lists are */
 	char mismatch[NVL_TEXT_SIZE]; /* why nodes refuse each other: version, node map, ... */
 	char versions[NVL_TEXT_SIZE]; /* "580.30 on 16 nodes; 570.172 on 10.0.0.7 10.0.0.8" */
 };
@@ -400,7 +402,8 @@ struct nvl_problem {
 	char message[NVL_TEXT_SIZE]; /* see nvl_problem_message() */
 	char node[NVL_TEXT_SIZE]; /* the host that reads it, or that it reports on; or "" */
 	bool has_gap; /* a gap says the same, so this is only for readers that know no gaps */
-	char full_message[NVL_SENTENCE_SIZE + NVL_TEXT_SIZE]; /* only where the message does not fit */
+	char full_message[NVL_SENTENCE_SIZE +
+			  NVL_TEXT_SIZE]; /* only where the message does not fit */
 };
 
 static inline const char *nvl_problem_message(const struct nvl_problem *problem)
@@ -472,6 +475,7 @@ void nvl_node_edit(struct nvl_node *node);
 
 /* Copies that are ready to edit. */
 void nvl_port_assign(struct nvl_port *port, const struct nvl_port *from);
+struct nvl_imex nvl_imex_copy(const struct nvl_imex *imex);
 void nvl_problems_add_copies(struct nvl_snapshot *snap, const struct nvl_snapshot *from);
 /* And the risks that were reported with them. */
 void nvl_summaries_add_copies(struct nvl_snapshot *snap, const struct nvl_snapshot *from);

@@ -145,7 +145,7 @@ static void imex_end(struct saved_output *output)
 {
 	struct domain *domain = output->state;
 	struct nvl_imex *imex = &domain->imex;
-	char addresses[sizeof(imex->all_not_ready) + NVL_TEXT_SIZE] = "";
+	char addresses[NVL_IMEX_LIST_SIZE + NVL_TEXT_SIZE] = "";
 
 	imex->nodes = (s64)domain->nr_nodes;
 	imex->nodes_ready = 0;
@@ -157,7 +157,8 @@ static void imex_end(struct saved_output *output)
 	if (!nvl_text_set(imex->not_ready, addresses)) {
 		/* Half an address would name another node. */
 		*strchrnul(strrchr(imex->not_ready, ' ') ?: imex->not_ready, ' ') = '\0';
-		nvl_text_shorten(imex->all_not_ready, sizeof(imex->all_not_ready), addresses);
+		imex->all_not_ready = xzalloc(NVL_IMEX_LIST_SIZE);
+		nvl_text_shorten(imex->all_not_ready, NVL_IMEX_LIST_SIZE, addresses);
 	}
 	describe_versions(domain);
 	if (domain->nr_nodes)

@@ -19,6 +19,8 @@ void saved_sample_clear(struct saved_sample *sample)
 	free(sample->gpus);
 	free(sample->driver_version);
 	free(sample->failure);
+	if (sample->imex)
+		free(sample->imex->all_not_ready);
 	free(sample->imex);
 	*sample = (struct saved_sample){ sample->file,
 					 sample->number,
@@ -323,8 +325,10 @@ void saved_sample_fill(struct saved_sample *into, const struct saved_sample *fro
 		into->driver_version = xstrdup(from->driver_version);
 	if (!into->failure && from->failure && !(older && into->nr_gpus))
 		into->failure = xstrdup(from->failure);
-	if (!into->imex && from->imex)
-		into->imex = array_dup(from->imex, 1);
+	if (!into->imex && from->imex) {
+		into->imex = xzalloc(sizeof(*into->imex));
+		*into->imex = nvl_imex_copy(from->imex);
+	}
 	into->states_asked |= from->states_asked;
 	into->is_report |= from->is_report && !older;
 }

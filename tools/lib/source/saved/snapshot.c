@@ -63,7 +63,7 @@ static void add_state(struct nvl_node *node, const struct saved_sample *saved, b
 	nvl_text_set(node->driver_version, sample.driver_version ?: "");
 	nvl_text_set(node->reason, sample.failure ?: "");
 	if (sample.imex)
-		node->imex = *sample.imex;
+		node->imex = nvl_imex_copy(sample.imex);
 	for_each_gpu(gpu, &sample)
 		add_gpu(node, gpu, sample.nr_gpus == 1);
 	saved_sample_clear(&sample);
