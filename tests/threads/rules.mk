@@ -4,6 +4,7 @@
 THREAD_TESTS := $(addprefix tests/unit/test_,worker.c sharing.c http.c) \
 	$(addprefix tests/e2e/test_,follow.py joined_sources.py journal.py journal_faults.py nmx.py \
 		nvld.py nvld_stream.py nvml_faults.py peer_faults.py peer_streams.py redfish.py) \
+	$(addprefix tests/e2e/test_,ack.py incidents.py link_history.py top_history.py top_plots.py) \
 	tests/history/test_record.py tests/history/test_disk.py
 # This measures the heap, which ThreadSanitizer replaces.
 THREAD_TESTS += --deselect tests/e2e/test_nvml_faults.py::test_memory_is_flat
