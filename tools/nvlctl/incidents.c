@@ -7,8 +7,7 @@
 #include "base/clock.h"
 #include "verb.h"
 
-#define DAY_MS (24 * NVL_HISTORY_MS)
-#define MAX_SPAN_MS (3650 * DAY_MS)
+#define MAX_SPAN_MS (3650 * NVL_DAY_MS)
 #define FEW_ENDED 20
 
 static int ask_journals(void *gather, const struct nvl_journal_query *query,
@@ -118,7 +117,7 @@ static int list_incidents(const struct nvl_settings *settings, struct nvl_error 
 {
 	const struct nvl_args *args = settings->args;
 	/* Collected histories may be of any age. */
-	struct listing listing = { .span_ms = nvl_arg(args, "replay") ? NVL_UNKNOWN : DAY_MS };
+	struct listing listing = { .span_ms = nvl_arg(args, "replay") ? NVL_UNKNOWN : NVL_DAY_MS };
 	struct gather gather;
 	int ret;
 

@@ -13,8 +13,7 @@
 #include "source/replay/walk.h"
 #include "verb.h"
 
-#define DAY_MS (86400 * MSEC_PER_SEC)
-#define DEFAULT_SPAN_MS (30 * DAY_MS)
+#define DEFAULT_SPAN_MS (30 * NVL_DAY_MS)
 /* Around an incident: the warnings that led up to it, and the reset that ended it. */
 #define BEFORE_MS NVL_HISTORY_MS
 #define AFTER_MS (60 * MSEC_PER_SEC)
@@ -237,8 +236,8 @@ int ticket_collect(struct ticket *ticket, const struct nvl_settings *settings,
 	};
 	ret = nvl_source_configure(&config, settings, err);
 	ret = ret   ?:
-		      nvl_arg_duration(args, "since", MSEC_PER_SEC, 3650 * DAY_MS, &ticket->span_ms,
-				       err);
+		      nvl_arg_duration(args, "since", MSEC_PER_SEC, 3650 * NVL_DAY_MS,
+				       &ticket->span_ms, err);
 	ret = ret ?: read_sources(ticket, settings, err);
 	if (!ret)
 		ret = id ? choose_incident(ticket, id, node, err) : find_tray(ticket, node, err);

@@ -164,7 +164,7 @@ static void print_findings(FILE *out, const struct ticket *ticket)
 	if (health->nr_findings > FEW_FINDINGS)
 		fprintf(out, "\nand %zu more findings (--json lists them)\n",
 			health->nr_findings - FEW_FINDINGS);
-	/* With no journal, these alone tell of a fault from before the last reboot. */
+	/* With no journal, these alone show a fault from before the last reboot. */
 	if (!ticket->nr_faults)
 		array_for_each(finding, health->cleared, min(health->nr_cleared, FEW_FINDINGS))
 			nvl_finding_print_summary(out, finding);

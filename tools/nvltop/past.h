@@ -3,6 +3,7 @@
 #ifndef NVLTOP_PAST_H
 #define NVLTOP_PAST_H
 
+#include "base/clock.h"
 #include "feed.h"
 #include "incident/incident.h"
 
@@ -12,7 +13,7 @@ struct past {
 	struct nvl_error failure; /* empty if they were read */
 };
 
-#define PAST_SPAN_MS (7 * 86400000LL) /* of a live rack */
+#define PAST_SPAN_MS (7 * NVL_DAY_MS) /* of a live rack */
 
 /* Whether the feed has journals or a recording. */
 bool past_exists(const struct feed *feed);

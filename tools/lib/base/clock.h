@@ -9,6 +9,7 @@
 #define MSEC_PER_SEC 1000LL
 #define NSEC_PER_MSEC 1000000LL
 #define NSEC_PER_SEC 1000000000LL
+#define NVL_DAY_MS (86400 * MSEC_PER_SEC)
 
 s64 nvl_monotonic_ns(void);
 s64 nvl_monotonic_ms(void);

@@ -24,7 +24,7 @@ static bool is_over_by(const struct nvl_incident *incident, const struct worst *
 	return has_present && !worst->current && incident->last_seen_ms == NVL_UNKNOWN;
 }
 
-/* A link is mended first, and its repair is recorded a moment later. */
+/* A link is fixed first, and its repair is recorded a moment later. */
 static bool still_counted(const struct nvl_incident *incident, s64 time_ms)
 {
 	return incident->cleared_ms == NVL_UNKNOWN ||

@@ -73,16 +73,6 @@ struct nvl_stored_ack *nvl_ack_table_read(struct nvl_db *db, s64 time_ms, s64 li
 	return list;
 }
 
-void nvl_journal_read_acks(struct nvl_db *db, struct nvl_node *node, s64 limit)
-{
-	size_t count;
-	struct nvl_stored_ack *list = nvl_ack_table_read(db, 0, limit, &count);
-
-	array_for_each(stored, list, count)
-		*nvl_ack_add(node) = stored->ack;
-	free(list);
-}
-
 static int list_acks(struct nvl_journal_reader *reader, const struct nvl_args *params,
 		     struct json_object *reply, struct nvl_error *err)
 {

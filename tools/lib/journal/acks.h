@@ -24,9 +24,6 @@ int nvl_history_add_ack(struct nvl_history *history, struct nvl_ack *ack, struct
 /* Add the records to @node, which is this host. */
 void nvl_history_list_acks(struct nvl_history *history, struct nvl_node *node);
 
-/* Add the latest rows of a journal's table, up to @limit, oldest first. They have no age. */
-void nvl_journal_read_acks(struct nvl_db *db, struct nvl_node *node, s64 limit);
-
 /* For history.c, with the history locked. Before a sample: have repaired links count afresh. */
 void nvl_history_mark_repairs(struct nvl_history *history, const struct nvl_node *node);
 /* After annotating: leave out of "recent" what preceded a link's repair. */

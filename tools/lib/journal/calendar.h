@@ -7,10 +7,10 @@
 #ifndef NVL_JOURNAL_CALENDAR_H
 #define NVL_JOURNAL_CALENDAR_H
 
+#include "base/clock.h"
 #include "journal/database.h"
 #include "model/snapshot.h"
 
-#define NVL_DAY_MS (24 * NVL_HISTORY_MS)
 /* How long days and events are kept: a year, and a month to compare with. */
 #define NVL_RETENTION_MS (400 * NVL_DAY_MS)
 

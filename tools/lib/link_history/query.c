@@ -152,7 +152,7 @@ static void find_stay(struct link_reader *reader, struct device_row *row)
 			widen(row, watch->last_ms);
 		}
 	}
-	/* An older release may have left growth from before the watch that it tells of. */
+	/* An older release may have left growth from before the first watch on record. */
 	array_for_each(growth, reader->waiting.rows, reader->waiting.nr_rows)
 		if (growth->device_id == row->id)
 			widen(row, growth->counts.last_ms);

@@ -11,20 +11,15 @@
 #define MAX_ACKS 2000
 #define MAX_LINKS (2 * (size_t)NVL_MAX_PORTS)
 
-static struct json_object *member(struct json_object *object, const char *key)
-{
-	return json_object_object_get(object, key);
-}
-
 struct nvl_link_summary nvl_link_summary_from_json(struct json_object *object)
 {
 	struct nvl_link_summary link = {
-		.down = json_object_get_boolean(member(object, "down")),
-		.last_day = nvl_evidence_from_json(member(object, "last_day")),
-		.earlier = nvl_evidence_from_json(member(object, "earlier")),
-		.lowest = nvl_evidence_from_json(member(object, "lowest")),
-		.first_month = nvl_evidence_from_json(member(object, "first_month")),
-		.last_month = nvl_evidence_from_json(member(object, "last_month")),
+		.down = json_object_get_boolean(nvl_json_at(object, "down")),
+		.last_day = nvl_evidence_from_json(nvl_json_at(object, "last_day")),
+		.earlier = nvl_evidence_from_json(nvl_json_at(object, "earlier")),
+		.lowest = nvl_evidence_from_json(nvl_json_at(object, "lowest")),
+		.first_month = nvl_evidence_from_json(nvl_json_at(object, "first_month")),
+		.last_month = nvl_evidence_from_json(nvl_json_at(object, "last_month")),
 	};
 
 	nvl_text_set(link.port, nvl_json_text_at(object, "port"));
@@ -33,7 +28,7 @@ struct nvl_link_summary nvl_link_summary_from_json(struct json_object *object)
 
 static void read_stay(struct nvl_stay *stay, struct json_object *device)
 {
-	struct json_object *links = member(device, "links");
+	struct json_object *links = nvl_json_at(device, "links");
 
 	nvl_text_set(stay->device, nvl_json_text_at(device, "name"));
 	nvl_text_set(stay->uuid, nvl_json_text_at(device, "uuid"));
@@ -43,7 +38,7 @@ static void read_stay(struct nvl_stay *stay, struct json_object *device)
 	stay->module_id = nvl_json_count_at(device, "module_id");
 	stay->first_ms = max(nvl_json_time_at(device, "first_ms"), 0LL);
 	stay->last_ms = max(nvl_json_time_at(device, "last_ms"), stay->first_ms);
-	stay->current = json_object_get_boolean(member(device, "installed"));
+	stay->current = json_object_get_boolean(nvl_json_at(device, "installed"));
 	for (size_t i = 0; i < min(nvl_json_length(links), MAX_LINKS); i++)
 		*array_add(stay->links, stay->nr_links) =
 			nvl_link_summary_from_json(nvl_json_item(links, i));
@@ -69,7 +64,8 @@ static void read_ack(struct nvl_stays *stays, struct json_object *record, bool i
 static void read_journal(struct nvl_stays *stays, const struct nvl_answer *answer,
 			 struct json_object *reply)
 {
-	struct json_object *devices = member(reply, "devices"), *acks = member(reply, "acks");
+	struct json_object *devices = nvl_json_at(reply, "devices"),
+			   *acks = nvl_json_at(reply, "acks");
 	bool former = reply != answer->reply;
 
 	for (size_t i = 0; i < min(nvl_json_length(devices), (size_t)MAX_STAYS); i++) {
@@ -90,7 +86,7 @@ static void read_journal(struct nvl_stays *stays, const struct nvl_answer *answe
 static void read_former_journals(struct nvl_stays *stays, const struct nvl_answers *answers,
 				 const struct nvl_answer *answer)
 {
-	struct json_object *list = member(answer->reply, "former_journals");
+	struct json_object *list = nvl_json_at(answer->reply, "former_journals");
 
 	for (size_t i = 0; i < min(nvl_json_length(list), (size_t)MAX_FORMER_JOURNALS); i++) {
 		const char *id = nvl_json_text_at(nvl_json_item(list, i), "journal_id");
@@ -269,8 +265,8 @@ struct json_object *nvl_stays_ask(const struct nvl_stays *stays, const struct nv
 	if (!ask_again(stays, stay->answer, &question.args, &answers, err)) {
 		reply = answers.count ? answers.list->reply : NULL;
 		if (stay->former_journal)
-			reply = nvl_json_item(member(reply, "former_journals"), 0);
-		device = json_object_get(nvl_json_item(member(reply, "devices"), 0));
+			reply = nvl_json_item(nvl_json_at(reply, "former_journals"), 0);
+		device = json_object_get(nvl_json_item(nvl_json_at(reply, "devices"), 0));
 		if (!device)
 			nvl_error_set(err, "could not ask %s: %s", stay->node,
 				      answers.count && answers.list->reason[0] ?

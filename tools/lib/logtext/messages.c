@@ -16,7 +16,6 @@
 /* The journal rounds to seconds, and stamps a message a little after the kernel does. */
 #define STAMP_SLACK_MS (2 * MSEC_PER_SEC)
 #define ZONE_STEP_MS (900 * MSEC_PER_SEC)
-#define DAY_MS (86400 * MSEC_PER_SEC)
 
 struct tally {
 	struct nvl_message message;
@@ -203,7 +202,7 @@ static bool same_dates(const struct nvl_burst *a, const struct nvl_burst *b)
 	    b->first_ms <= a->last_ms + STAMP_SLACK_MS)
 		return true;
 	/* One of the logs may name no time zone, and be read in the wrong one. */
-	return apart_ms < DAY_MS &&
+	return apart_ms < NVL_DAY_MS &&
 	       (apart_ms + STAMP_SLACK_MS) % ZONE_STEP_MS <= 2 * STAMP_SLACK_MS;
 }
 

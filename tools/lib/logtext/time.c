@@ -9,7 +9,6 @@
 
 #define BLANKS " \t"
 #define NO_ZONE INT64_MIN
-#define DAY_MS (86400 * MSEC_PER_SEC)
 
 static const char *read_fraction(const char *at, s64 *ms)
 {
@@ -123,7 +122,7 @@ static const char *read_date(const char *at, const struct nvl_log_clock *clock, 
 		{ START_NAME_DAY, "%b %d %H:%M:%S" },
 		{ START_NAME_DAY, "%b %d %Y %H:%M:%S" },
 	};
-	time_t tomorrow = (clock->now_ms + DAY_MS) / MSEC_PER_SEC;
+	time_t tomorrow = (clock->now_ms + NVL_DAY_MS) / MSEC_PER_SEC;
 	enum date_start start = date_start(at);
 
 	if (start == START_NONE)

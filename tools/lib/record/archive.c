@@ -10,7 +10,6 @@
 #include "record/rotation.h"
 
 #define MIB (1024LL * 1024)
-#define DAY_MS (86400 * MSEC_PER_SEC)
 #define CLOSE_WAIT_MS 2000
 /* A loss that is over at once, such as a deleted folder, is still shown for this long. */
 #define PROBLEM_HOLD_MS 5000
@@ -42,11 +41,11 @@ int nvl_archive_configure(struct nvl_archive_settings *settings, const struct nv
 	s64 mib = 1024;
 	int ret;
 
-	*settings = (struct nvl_archive_settings){ .max_age_ms = 7 * DAY_MS };
+	*settings = (struct nvl_archive_settings){ .max_age_ms = 7 * NVL_DAY_MS };
 	ret = nvl_config_integer(config, "history", "max_mib", 1, 1024 * 1024, &mib, err);
 	if (!ret)
-		ret = nvl_config_duration(config, "history", "max_age", MSEC_PER_SEC, 3650 * DAY_MS,
-					  &settings->max_age_ms, err);
+		ret = nvl_config_duration(config, "history", "max_age", MSEC_PER_SEC,
+					  3650 * NVL_DAY_MS, &settings->max_age_ms, err);
 	settings->max_bytes = mib * MIB;
 	settings->turned_off = named && !strcasecmp(named, "none");
 	if (!ret && named && !settings->turned_off)

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/json_path.h"
 #include "model/domain.h"
 #include "net/credentials.h"
 #include "record/folder.h"
@@ -47,13 +48,6 @@ static struct nvl_answer *add_answer(struct nvl_answers *answers, const char *no
 	return answer;
 }
 
-static const char *text_of(struct json_object *reply, const char *key)
-{
-	struct json_object *value = json_object_object_get(reply, key);
-
-	return json_object_is_type(value, json_type_string) ? json_object_get_string(value) : "";
-}
-
 /* Takes over @reply. */
 static void accept_reply(struct nvl_answer *answer, struct json_object *reply)
 {
@@ -71,7 +65,7 @@ static void accept_reply(struct nvl_answer *answer, struct json_object *reply)
 	answer->reply = reply;
 	answer->simulated = json_object_get_boolean(json_object_object_get(reply, "simulated"));
 	answer->time_ms = json_object_get_int64(time);
-	nvl_text_set(answer->reason, text_of(reply, "incomplete"));
+	nvl_text_set(answer->reason, nvl_json_text_at(reply, "incomplete"));
 }
 
 static void take_reply(struct nvl_http_reply *reply, void *context)
@@ -206,9 +200,10 @@ void nvl_gather_daemons(struct nvl_answers *answers, const struct nvl_snapshot *
 static void drop_older_copy(struct nvl_answers *answers)
 {
 	struct nvl_answer *last = &answers->list[answers->count - 1];
-	const char *id = text_of(last->reply, "journal_id");
-	struct nvl_answer *twin = array_find(other, answers->list, answers->count - 1,
-					     !strcmp(text_of(other->reply, "journal_id"), id));
+	const char *id = nvl_json_text_at(last->reply, "journal_id");
+	struct nvl_answer *twin =
+		array_find(other, answers->list, answers->count - 1,
+			   !strcmp(nvl_json_text_at(other->reply, "journal_id"), id));
 
 	if (!twin || !id[0])
 		return;
@@ -244,7 +239,7 @@ static void add_file_answer(struct nvl_answers *answers, const struct nvl_journa
 			   task->why.text);
 		return;
 	}
-	accept_reply(add_answer(answers, text_of(reply, "node"), path, ""), reply);
+	accept_reply(add_answer(answers, nvl_json_text_at(reply, "node"), path, ""), reply);
 	drop_older_copy(answers);
 }
 

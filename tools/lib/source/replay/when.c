@@ -7,8 +7,6 @@
 #include "base/clock.h"
 #include "source/replay/timeline.h"
 
-#define DAY_MS (86400 * MSEC_PER_SEC)
-
 /* "03:12" names a whole minute, and "03:12:40" a second. A recording may start within either. */
 static s64 precision_of(const char *text)
 {
@@ -67,8 +65,8 @@ static int parse_time_of_day(const struct nvl_timeline *timeline, const char *te
 	int found = 0;
 
 	/* A zone can put it on the local day before or after. */
-	for (s64 day_ms = timeline->start_ms - DAY_MS;
-	     day_ms < timeline->end_ms + 2 * DAY_MS && found < 2; day_ms += DAY_MS) {
+	for (s64 day_ms = timeline->start_ms - NVL_DAY_MS;
+	     day_ms < timeline->end_ms + 2 * NVL_DAY_MS && found < 2; day_ms += NVL_DAY_MS) {
 		time_t seconds = day_ms / MSEC_PER_SEC;
 		struct tm fields;
 		const char *rest;
