@@ -242,6 +242,29 @@ static void effects_that_come_before_their_cause_are_no_incident_of_their_own(vo
 	expect("link-down tray14 gpu3 nvlink11+71;");
 }
 
+static void log_late_on_tray2(struct nvl_snapshot *snap)
+{
+	struct nvl_node *node = &snap->nodes[2];
+
+	log_xid(node, 3, 79, "GPU has fallen off the bus.");
+	node->events[node->nr_events - 1].age_ms = 23 * SECOND_MS;
+	node->events[node->nr_events - 1].time_ms -= 23 * SECOND_MS;
+}
+
+/* Tray 5 is the only suspect, until tray 2 turns out to have lost a GPU just before it. */
+static void two_faults_at_once_do_not_share_their_victims(void **state)
+{
+	play(RACK, 0, 20 * SECOND_MS, 5 * SECOND_MS);
+	change_once(lose_gpu_of_tray5);
+	assert_int_equal(world.health.findings->nr_victims, 3);
+	run_for(15 * SECOND_MS, 15 * SECOND_MS);
+	change_once(log_late_on_tray2);
+	nvl_for_each_finding(finding, &world.health)
+		assert_int_equal(finding->nr_victims, strcmp(finding->at.node, "tray02") ? 0 : 3);
+	run_for(2 * NVL_HISTORY_MS, 30 * MINUTE_MS);
+	expect("gpu-lost tray02 gpu3+3;gpu-lost tray05 gpu1+0;");
+}
+
 static s64 hang_ms;
 
 /* Tray 5 loses a GPU. One GPU of tray 0, and all of tray 1, then hang and need a reset. */
@@ -337,6 +360,7 @@ int main(void)
 		test(a_fault_that_returns_after_hours_is_another_incident),
 		test(bursts_of_errors_with_no_cause_in_view_are_one_incident),
 		test(two_faults_within_an_hour_each_have_their_victims),
+		test(two_faults_at_once_do_not_share_their_victims),
 		test(effects_that_come_before_their_cause_are_no_incident_of_their_own),
 		test(victims_that_hang_and_need_a_reset_stay_victims),
 		test(a_switch_that_fails_and_returns_in_steps_is_one_incident),

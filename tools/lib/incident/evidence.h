@@ -40,6 +40,8 @@ char *nvl_evidence_encode(const struct nvl_node *node, const struct nvl_health *
 			  const struct evidence_entries *entries,
 			  const struct nvl_thresholds *limits);
 
+/* Parsed at the first call, and only read after it. NULL if it is missing or damaged. */
+const struct nvl_node *nvl_hardware_node(const struct timeline *timeline, s64 id);
 /* False, with @state empty, if either part is missing or damaged. */
 bool nvl_evidence_decode(struct host_state *state, const struct timeline *timeline,
 			 const struct evidence *evidence);

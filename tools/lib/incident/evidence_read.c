@@ -10,7 +10,7 @@
 		(b) = __t;             \
 	} while (0)
 
-static const struct nvl_node *hardware_node(const struct timeline *timeline, s64 id)
+const struct nvl_node *nvl_hardware_node(const struct timeline *timeline, s64 id)
 {
 	struct hardware *hardware = nvl_hardware_find(timeline, id);
 	struct nvl_error ignored;
@@ -27,7 +27,8 @@ static struct nvl_snapshot *copy_hardware(const struct host_state *state,
 					  const struct timeline *timeline, s64 window_ms)
 {
 	struct nvl_snapshot *snap = nvl_snapshot_new();
-	struct nvl_node *node = nvl_node_add_copy(snap, hardware_node(timeline, state->hardware));
+	struct nvl_node *node =
+		nvl_node_add_copy(snap, nvl_hardware_node(timeline, state->hardware));
 	char list[sizeof(state->cliques)], *rest = list;
 
 	nvl_text_set(list, state->cliques);
@@ -100,7 +101,7 @@ bool nvl_evidence_decode(struct host_state *state, const struct timeline *timeli
 	struct json_object *root;
 
 	*state = (struct host_state){ .hardware = evidence->hardware };
-	if (!hardware_node(timeline, evidence->hardware) ||
+	if (!nvl_hardware_node(timeline, evidence->hardware) ||
 	    nvl_json_parse(evidence->text, strlen(evidence->text), &root, &ignored))
 		return false;
 	if (!nvl_json_to_snapshot(root, &stored, &ignored) && stored->nr_nodes == 1) {

@@ -15,8 +15,10 @@ struct member *nvl_member_root(struct member *member)
 
 void nvl_worst_free(struct worst *worst)
 {
-	if (worst)
-		free(worst->finding.victims);
+	if (!worst)
+		return;
+	free(worst->finding.victims);
+	free(worst->concessions);
 	free(worst);
 }
 
@@ -91,6 +93,57 @@ void nvl_group_add_finding(struct merge *merge, struct member *member,
 			   better);
 }
 
+static struct concession *find_concession(const struct worst *worst, const char *node,
+					  const char *device)
+{
+	return array_find(known, worst->concessions, worst->nr_concessions,
+			  !strcmp(known->node, node) && !strcmp(known->device, device));
+}
+
+static bool same_errors(const struct merge *merge, s64 a_ms, s64 b_ms)
+{
+	return a_ms != NVL_UNKNOWN && b_ms != NVL_UNKNOWN && llabs(a_ms - b_ms) <= merge->window_ms;
+}
+
+void nvl_group_concede(const struct merge *merge, struct member *loser, struct member *winner,
+		       const struct nvl_finding *finding, s64 time_ms)
+{
+	struct worst *lost = nvl_member_root(loser)->worst, *won = nvl_member_root(winner)->worst;
+
+	if (lost == won)
+		return;
+	nvl_for_each_victim(victim, finding) {
+		const struct nvl_place *at = &victim->at;
+		s64 first_ms = max(time_ms - victim->age_ms, 0LL);
+		const struct nvl_victim *held;
+		struct concession *known;
+
+		if (victim->age_ms < 0 || !victim->only_warns)
+			continue;
+		known = find_concession(won, at->node, at->device);
+		if (known && nvl_member_root(known->to)->worst == lost)
+			known->time_ms = NVL_UNKNOWN;
+		held = array_find(other, lost->finding.victims, lost->finding.nr_victims,
+				  same_part(&other->at, at));
+		if (held && !same_errors(merge, held->age_ms, first_ms))
+			continue;
+		known = find_concession(lost, at->node, at->device) ?:
+				array_add(lost->concessions, lost->nr_concessions);
+		*known = (struct concession){ .time_ms = first_ms, .to = winner };
+		nvl_text_set(known->node, at->node);
+		nvl_text_set(known->device, at->device);
+	}
+}
+
+bool nvl_worst_conceded(const struct merge *merge, const struct worst *worst,
+			const struct nvl_victim *victim)
+{
+	const struct concession *known = find_concession(worst, victim->at.node, victim->at.device);
+
+	return known && victim->only_warns && same_errors(merge, known->time_ms, victim->age_ms) &&
+	       !known->to->explained && nvl_member_root(known->to)->worst != worst;
+}
+
 void nvl_members_unite(struct merge *merge, struct member *a, struct member *b)
 {
 	struct worst *lesser;
@@ -112,6 +165,9 @@ void nvl_members_unite(struct merge *merge, struct member *a, struct member *b)
 		return;
 	nvl_for_each_victim(victim, &lesser->finding)
 		add_victim(merge, &a->worst->finding, victim, victim->age_ms, false);
+	array_for_each(known, lesser->concessions, lesser->nr_concessions)
+		if (!find_concession(a->worst, known->node, known->device))
+			*array_add(a->worst->concessions, a->worst->nr_concessions) = *known;
 	a->worst->ongoing |= lesser->ongoing;
 	if (lesser->current && !a->worst->current) {
 		a->worst->current = true;

@@ -69,9 +69,10 @@ static int compare_victims(const void *left, const void *right)
 							    strverscmp(a->at.device, b->at.device);
 }
 
-/* Leaves out the suspect itself, and errors from before the incident, which had another cause. */
-static void finish_victims(const struct merge *merge, struct nvl_incident *incident)
+/* Leaves out the suspect itself, and errors with another cause, as those from before it have. */
+static void finish_victims(const struct merge *merge, struct group *group)
 {
+	struct nvl_incident *incident = &group->incident;
 	struct nvl_finding *finding = &incident->finding;
 	size_t kept = 0;
 
@@ -80,6 +81,7 @@ static void finish_victims(const struct merge *merge, struct nvl_incident *incid
 
 		if ((dated && victim->only_warns && !incident->began_earlier &&
 		     victim->age_ms < incident->began_ms - 2 * merge->window_ms) ||
+		    nvl_worst_conceded(merge, group->worst, victim) ||
 		    (finding->at.device[0] && !strcmp(victim->at.node, finding->at.node) &&
 		     !strcmp(victim->at.device, finding->at.device)))
 			continue;
@@ -118,7 +120,7 @@ static void finish_group(const struct merge *merge, struct group *group)
 	finding->quiet_ms = NVL_UNKNOWN;
 	finding->age_ms = max(merge->now_ms - incident->began_ms, 0LL);
 	nvl_text_set(finding->began, nvl_time_text(incident->began_ms).text);
-	finish_victims(merge, incident);
+	finish_victims(merge, group);
 	nvl_finding_drop_durations(finding);
 }
 

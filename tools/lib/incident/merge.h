@@ -9,6 +9,14 @@
 
 #include "incident/rack.h"
 
+/* A GPU's errors that a verdict laid to another fault, while it held this one too. */
+struct concession {
+	char node[NVL_TEXT_SIZE];
+	char device[NVL_TEXT_SIZE];
+	s64 time_ms;
+	struct member *to;
+};
+
 /* The worst finding of a group. Until the end, its victims' ages are times. */
 struct worst {
 	struct nvl_finding finding;
@@ -18,6 +26,8 @@ struct worst {
 	struct nvl_acknowledged acknowledged; /* now */
 	bool current; /* the present verdict has it */
 	bool ongoing; /* whatever its episodes say */
+	struct concession *concessions; /* one for a GPU at most */
+	size_t nr_concessions;
 };
 
 struct member {
@@ -52,6 +62,12 @@ void nvl_members_unite(struct merge *merge, struct member *a, struct member *b);
 void nvl_group_add_finding(struct merge *merge, struct member *member,
 			   const struct nvl_finding *finding, s64 time_ms,
 			   const struct evidence *evidence);
+/* A verdict that holds both groups gave @finding, of @winner, its victims. The latest decides. */
+void nvl_group_concede(const struct merge *merge, struct member *loser, struct member *winner,
+		       const struct nvl_finding *finding, s64 time_ms);
+/* Whether one of its victims, whose age is a time, turned out to be another fault's. */
+bool nvl_worst_conceded(const struct merge *merge, const struct worst *worst,
+			const struct nvl_victim *victim);
 void nvl_worst_free(struct worst *worst); /* takes NULL */
 
 /* moments.c: make the members and group them. @now may be NULL. */

@@ -254,7 +254,8 @@ static struct member *add_unrecorded(struct moment *moment, const struct nvl_fin
 	return member;
 }
 
-static void take_finding(struct moment *moment, const struct nvl_finding *finding)
+/* Returns one of the members that hold it, or NULL. */
+static struct member *take_finding(struct moment *moment, const struct nvl_finding *finding)
 {
 	struct member *holder = unite_holders(moment, finding);
 	bool unrecorded = false;
@@ -268,15 +269,36 @@ static void take_finding(struct moment *moment, const struct nvl_finding *findin
 	}
 	explain_victims(moment, finding, holder);
 	if (!holder)
-		return;
+		return NULL;
 	nvl_group_add_finding(moment->merge, holder, finding, moment->time_ms, moment->anchor);
 	if (!moment->present || finding->cleared)
-		return;
+		return holder;
 	worst = nvl_member_root(holder)->worst;
 	worst->ongoing |= unrecorded && !finding->past;
 	if (!worst->current || !nvl_finding_acknowledged(finding))
 		worst->acknowledged = finding->acknowledged;
 	worst->current = true;
+	return holder;
+}
+
+/* Of two faults at once, the one seen first has the other's victims until both are in view. */
+static void take_findings(struct moment *moment)
+{
+	const struct nvl_finding *findings = moment->health->findings;
+	size_t count = moment->health->nr_findings;
+	struct member **causes = xzalloc((count + 1) * sizeof(*causes));
+
+	for (size_t i = 0; i < count; i++) {
+		struct member *holder = take_finding(moment, &findings[i]);
+
+		causes[i] = nvl_finding_is_effect(&findings[i]) ? NULL : holder;
+	}
+	for (size_t i = 0; i < count; i++)
+		for (size_t j = 0; causes[i] && findings[i].nr_victims && j < count; j++)
+			if (causes[j])
+				nvl_group_concede(moment->merge, causes[j], causes[i], &findings[i],
+						  moment->time_ms);
+	free(causes);
 }
 
 static void take_verdict(struct moment *moment, const struct nvl_health *health)
@@ -286,8 +308,7 @@ static void take_verdict(struct moment *moment, const struct nvl_health *health)
 	for_each_past_host(host, moment->rack)
 		if (host->evidence)
 			match_host(moment, host);
-	nvl_for_each_finding(finding, health)
-		take_finding(moment, finding);
+	take_findings(moment);
 	array_for_each(finding, health->cleared, health->nr_cleared) {
 		struct member *holder = unite_holders(moment, finding);
 
@@ -388,6 +409,7 @@ void nvl_merge_judge(struct merge *merge, const struct nvl_snapshot *now)
 		nvl_health_judge(&present, now, &merge->sources->limits);
 	add_members(&moment, present.nr_findings);
 	nvl_past_rack_init(&rack, merge->sources);
+	rack.ahead = nvl_read_ahead_start(merge->sources);
 	judge_all_past(&moment);
 	if (now) {
 		nvl_past_rack_seek_latest(&rack);

@@ -53,6 +53,7 @@ void nvl_past_rack_init(struct past_rack *rack, const struct nvl_incident_source
 
 void nvl_past_rack_clear(struct past_rack *rack)
 {
+	nvl_read_ahead_stop(rack->ahead);
 	for_each_past_host(host, rack) {
 		nvl_host_state_clear(&host->state);
 		nvl_snapshot_free(host->healthy);
@@ -100,14 +101,15 @@ static const struct evidence *choose(const struct timeline *timeline, s64 time_m
 	return last;
 }
 
-static void set_evidence(struct past_host *host, const struct evidence *evidence)
+static void set_evidence(struct past_rack *rack, struct past_host *host,
+			 const struct evidence *evidence)
 {
 	struct host_state *state = &host->state;
 
 	if (evidence && evidence != host->decoded) {
 		struct host_state before = *state;
 
-		nvl_evidence_decode(state, host->timeline, evidence);
+		nvl_read_ahead_take(rack->ahead, state, host->timeline, evidence);
 		if (state->hardware != before.hardware || strcmp(state->cliques, before.cliques)) {
 			nvl_snapshot_free(host->healthy);
 			host->healthy = NULL;
@@ -199,7 +201,7 @@ struct nvl_snapshot *nvl_past_rack_build(struct past_rack *rack, s64 time_ms,
 			   time_ms > timeline->last_ms + window_ms) {
 			evidence = NULL;
 		}
-		set_evidence(host, evidence);
+		set_evidence(rack, host, evidence);
 		leave_out_namesakes(rack, host, anchor, time_ms);
 	}
 	for_each_past_host(host, rack) {
@@ -219,8 +221,9 @@ void nvl_past_rack_seek_latest(struct past_rack *rack)
 	for_each_past_host(host, rack) {
 		const struct timeline *timeline = host->timeline;
 
-		set_evidence(host, timeline->live && timeline->nr_evidence ?
-					   &timeline->evidence[timeline->nr_evidence - 1] :
-					   NULL);
+		set_evidence(rack, host,
+			     timeline->live && timeline->nr_evidence ?
+				     &timeline->evidence[timeline->nr_evidence - 1] :
+				     NULL);
 	}
 }

@@ -3,7 +3,7 @@
 #ifndef NVL_INCIDENT_RACK_H
 #define NVL_INCIDENT_RACK_H
 
-#include "incident/evidence.h"
+#include "incident/read_ahead.h"
 
 /* Daemons see one fault up to this far apart: they look every 5 s, at counters that old. */
 #define SETTLE_MS (10 * MSEC_PER_SEC)
@@ -26,6 +26,7 @@ struct past_rack {
 	struct past_host *hosts; /* one for each timeline */
 	size_t count;
 	bool forced; /* the last anchor is not what would have been chosen for its host */
+	struct read_ahead *ahead; /* or NULL */
 };
 
 #define for_each_past_host(host, rack) array_for_each(host, (rack)->hosts, (rack)->count)
