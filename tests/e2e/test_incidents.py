@@ -225,6 +225,21 @@ def test_an_upgraded_journal_says_what_it_did_not_watch(tmp_path):
         assert listing(*tray.source)["not_watched"][0]["until_ms"] >= upgraded_ms
 
 
+def test_a_collected_journal_does_not_vouch_for_the_time_since_it_was_copied(tmp_path):
+    with Daemon(*sim_args(tmp_path, 0)) as daemon:
+        wait_for(lambda: "until_ms" in listing("--peers", daemon.address)["not_watched"][0])
+    stopped_ms = now_ms()
+    query(sim_journal(tmp_path, 0), "UPDATE episode_watch SET first_ms = first_ms - ?",
+          100 * HOUR_MS)
+    query(sim_journal(tmp_path, 0), "UPDATE boot SET time_ms = time_ms - ?", 48 * HOUR_MS)
+    report = listing("--replay", tmp_path, "--since", "24h")
+    (gap,) = report["not_watched"]
+    assert not report["complete"] and gap["until_ms"] == report["time_ms"]
+    assert abs(gap["from_ms"] - (stopped_ms - 48 * HOUR_MS)) < HOUR_MS
+    text = run("nvlctl", "incidents", "--replay", tmp_path, "--since", "24h").stdout
+    assert "nothing on record" in text and "not watched after" in text
+
+
 def test_a_long_silence_is_an_incident_and_a_restart_is_not(tmp_path):
     clock = WrongClock(tmp_path, 0)
     with Daemon(*sim_args(tmp_path, 0), env=clock.env) as daemon:

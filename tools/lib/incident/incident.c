@@ -61,6 +61,28 @@ static s64 earliest_needed(const struct nvl_incidents *incidents)
 	return earliest_ms - 2 * window_ms_of(&incidents->sources->limits);
 }
 
+static void add_unwatched(struct nvl_incidents *incidents, const struct timeline *timeline,
+			  s64 from_ms, s64 until_ms)
+{
+	struct nvl_unwatched *unwatched = array_add(incidents->unwatched, incidents->nr_unwatched);
+
+	nvl_text_set(unwatched->node, timeline->host);
+	unwatched->from_ms = from_ms;
+	unwatched->until_ms = until_ms;
+}
+
+/* A collected journal says nothing of the time since its last write. */
+static void note_ended_journals(struct nvl_incidents *incidents)
+{
+	if (incidents->since_ms == NVL_UNKNOWN)
+		return;
+	for_each_timeline(timeline, incidents->sources)
+		if (!timeline->live && timeline->first_ms != NVL_UNKNOWN &&
+		    timeline->last_ms < incidents->time_ms &&
+		    !nvl_timeline_superseded(incidents->sources, timeline))
+			add_unwatched(incidents, timeline, timeline->last_ms, incidents->time_ms);
+}
+
 /* Of a host with several journals, only the time before the first is known to be missing. */
 static void note_unwatched(struct nvl_incidents *incidents)
 {
@@ -69,16 +91,14 @@ static void note_unwatched(struct nvl_incidents *incidents)
 	for_each_timeline(timeline, incidents->sources) {
 		bool follows = previous && !strcmp(previous->host, timeline->host) &&
 			       previous->first_ms != NVL_UNKNOWN;
-		struct nvl_unwatched *unwatched;
 
 		previous = timeline;
 		if (timeline->first_ms != NVL_UNKNOWN &&
 		    (follows || timeline->first_ms <= incidents->since_ms))
 			continue;
-		unwatched = array_add(incidents->unwatched, incidents->nr_unwatched);
-		nvl_text_set(unwatched->node, timeline->host);
-		unwatched->until_ms = timeline->first_ms;
+		add_unwatched(incidents, timeline, NVL_UNKNOWN, timeline->first_ms);
 	}
+	note_ended_journals(incidents);
 }
 
 static void name_rack(struct nvl_incidents *incidents, const struct nvl_snapshot *now)

@@ -43,10 +43,11 @@ struct nvl_incident {
 	struct nvl_incident_origin *origin;
 };
 
-/* A host whose journal does not reach back as far as was asked. */
+/* A host whose journal does not cover all the time that was asked for. */
 struct nvl_unwatched {
 	char node[NVL_TEXT_SIZE];
 	s64 until_ms; /* NVL_UNKNOWN if it holds no incidents at all */
+	s64 from_ms; /* if this is known, the time after it is meant, and @until_ms is now */
 };
 
 /* Zeroed means empty. */

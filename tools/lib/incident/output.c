@@ -77,8 +77,12 @@ void nvl_incident_print(FILE *out, const struct nvl_incident *incident, bool all
 	print_course(out, incident);
 }
 
-static bool started_together(const struct nvl_unwatched *a, const struct nvl_unwatched *b)
+static bool share_line(const struct nvl_unwatched *a, const struct nvl_unwatched *b)
 {
+	/* Healthy hosts write rarely, so journals that were copied together end well apart. */
+	if (a->from_ms != NVL_UNKNOWN || b->from_ms != NVL_UNKNOWN)
+		return min(a->from_ms, b->from_ms) != NVL_UNKNOWN &&
+		       llabs(a->from_ms - b->from_ms) <= NVL_HISTORY_MS;
 	if (a->until_ms == NVL_UNKNOWN || b->until_ms == NVL_UNKNOWN)
 		return a->until_ms == b->until_ms;
 	return llabs(a->until_ms - b->until_ms) <= SAME_START_MS;
@@ -91,22 +95,26 @@ void nvl_incidents_print_unwatched(FILE *out, const struct nvl_incidents *incide
 
 	array_for_each(first, list, incidents->nr_unwatched) {
 		char names[NVL_SENTENCE_SIZE] = "";
-		s64 until_ms = NVL_UNKNOWN;
+		s64 until_ms = NVL_UNKNOWN, from_ms = first->from_ms;
 		size_t count = 0;
 
 		if (printed[first - list])
 			continue;
 		array_for_each(other, list, incidents->nr_unwatched) {
-			if (printed[other - list] || !started_together(first, other))
+			if (printed[other - list] || !share_line(first, other))
 				continue;
 			printed[other - list] = true;
 			until_ms = max(until_ms, other->until_ms);
+			from_ms = min(from_ms, other->from_ms);
 			count++;
 			nvl_text_join(names, ", ", "%s", other->node);
 		}
 		if (count > FEW_NAMES && count == nvl_answers_replied(&incidents->answers))
 			nvl_text_setf(names, "all %zu hosts", count);
-		if (until_ms == NVL_UNKNOWN)
+		if (from_ms != NVL_UNKNOWN)
+			fprintf(out, "not watched after %s: %s\n", nvl_time_text(from_ms).text,
+				names);
+		else if (until_ms == NVL_UNKNOWN)
 			fprintf(out, "not watched, as the journal keeps no incidents: %s\n", names);
 		else
 			fprintf(out, "not watched before %s: %s\n", nvl_time_text(until_ms).text,
@@ -143,6 +151,7 @@ void nvl_json_add_unwatched(struct json_object *root, const struct nvl_incidents
 		struct json_object *item = nvl_json_append_object(array);
 
 		nvl_json_add_text(item, "node", unwatched->node);
+		nvl_json_add_s64(item, "from_ms", unwatched->from_ms);
 		nvl_json_add_s64(item, "until_ms", unwatched->until_ms);
 	}
 }
