@@ -225,3 +225,13 @@ def test_each_of_many_journals_counts_once_and_the_later_of_two_copies(tmp_path)
     ranking = history("--replay", tmp_path)
     assert [(link["node"], link["errors"]) for link in ranking["links"]] == [
         (f"tray{number:02}", number + 1) for number in reversed(range(24))]
+
+
+def test_links_that_lead_back_to_a_folder_are_not_followed(tmp_path):
+    with Journal(tmp_path, "tray14") as journal:
+        journal.stay("GPU-a", 24, (2, 0), errors=5)
+    (tmp_path / "tray03.journal.sqlite").write_text("no journal")
+    for name in "here", "latest":
+        (tmp_path / name).symlink_to(".")
+    ranking = history("--replay", tmp_path)
+    assert names(ranking) == [LINK] and [gap["node"] for gap in ranking["not_asked"]] == ["tray03"]

@@ -34,6 +34,8 @@ struct question {
 	size_t found; /* journals and recordings */
 	struct nvl_journal_task *files;
 	size_t nr_files;
+	struct stat *folders; /* those that were searched */
+	size_t nr_folders;
 };
 
 static struct nvl_answer *add_answer(struct nvl_answers *answers, const char *node,
@@ -293,13 +295,30 @@ static bool has_journal(const char *dir, const char *host)
 	return found;
 }
 
+/* Symbolic links can lead to a folder again. */
+static bool was_searched(struct question *question, const char *dir)
+{
+	struct stat status;
+
+	if (stat(dir, &status))
+		return false;
+	if (array_find(other, question->folders, question->nr_folders,
+		       other->st_dev == status.st_dev && other->st_ino == status.st_ino))
+		return true;
+	*array_add(question->folders, question->nr_folders) = status;
+	return false;
+}
+
 static int search_folder(struct question *question, const char *dir, int depth,
 			 struct nvl_error *err)
 {
 	const char *previous = "";
 	struct nvl_folder folder;
-	int ret = nvl_folder_list(&folder, dir, NULL, err);
+	int ret;
 
+	if (was_searched(question, dir))
+		return 0;
+	ret = nvl_folder_list(&folder, dir, NULL, err);
 	if (ret && depth)
 		add_answer(question->answers, dir, dir, err->text);
 	if (ret)
@@ -338,6 +357,7 @@ int nvl_gather_files(struct nvl_answers *answers, const char *path,
 		ret = search_folder(&question, path, 0, err);
 	else if (S_ISREG(status.st_mode) && !fnmatch("*.sqlite*", path, 0))
 		add_file(&question, path);
+	free(question.folders);
 	ret = ret ?: ask_files(&question, err);
 	if (!ret && !question.found)
 		return nvl_fail(
