@@ -48,6 +48,8 @@ static void durations_are_read_as_typed(void **state)
 	assert_true(nvl_parse_duration("250ms", &ms) && ms == 250);
 	assert_true(nvl_parse_duration("21 min", &ms) && ms == 1260000);
 	assert_true(nvl_parse_duration("2H", &ms) && ms == 7200000);
+	assert_true(nvl_parse_duration(nvl_duration_text(34560000000).text, &ms) &&
+		    ms == 34560000000);
 	array_for_each(text, wrong, ARRAY_SIZE(wrong))
 		assert_false(nvl_parse_duration(*text, &ms));
 }

@@ -181,8 +181,9 @@ bool nvl_parse_duration(const char *text, s64 *ms)
 		const char *word;
 		double ms;
 	} units[] = {
-		{ "", 1e3 },	 { "ms", 1 },	  { "s", 1e3 },	    { "m", 60e3 },
-		{ "min", 60e3 }, { "h", 3600e3 }, { "d", 86400e3 },
+		{ "", 1e3 },	  { "ms", 1 },	      { "s", 1e3 },
+		{ "m", 60e3 },	  { "min", 60e3 },    { "h", 3600e3 },
+		{ "d", 86400e3 }, { "day", 86400e3 }, { "days", 86400e3 },
 	};
 	size_t len = strspn(text, "0123456789.");
 	const char *word = text + len + strspn(text + len, " ");
