@@ -11,6 +11,7 @@ import pytest
 
 from harness import nvml, run, wait_for
 from harness.daemon import Daemon, daemons, peers
+from harness.journal import Tray
 from harness.procs import Process
 from harness.verdict import judged, settled
 
@@ -129,6 +130,15 @@ def test_an_error_in_the_last_moment_counts_though_nvml_is_read_later(tmp_path):
             double.gpus[1].links[7].counters["tx_discards"] = 1
         assert process.wait(120) == 2
     assert "gpu1 nvlink7 has new errors: tx_discards +1" in process.output()
+
+
+def test_a_short_window_does_not_pass_what_check_fails(tmp_path):
+    with Tray(tmp_path) as tray:
+        tray.count_recoveries(70)
+        wait_for(lambda: tray.check("--window", 1)["verdict"] == "pass", "a quiet second")
+        assert tray.check()["verdict"] == "fail"
+        report = accept(*tray.source, "--node", tray.name, "--window", 1)
+        assert report["requirements"]["verdict"] == "fail"
 
 
 def test_an_ack_excuses_an_absent_tray_but_no_fault_and_a_repair_clears_the_past(tmp_path):

@@ -41,12 +41,12 @@ static int catch_signals(struct feed *feed, struct nvl_error *err)
 	return 0;
 }
 
-/* The ordinary verdict looks back as far as it would with this --window, and an hour at most. */
+/* --window is the test's length. The ordinary verdict looks back as far as plain check does. */
 static int configure(struct feed *feed, const struct nvl_settings *settings,
 		     struct nvl_source_config *config, struct nvl_error *err)
 {
 	array_for_each(arg, settings->args->given, settings->args->nr_given)
-		if (strcmp(arg->name, "window") || feed->window_ms <= NVL_HISTORY_MS)
+		if (strcmp(arg->name, "window"))
 			nvl_args_add(&feed->args, arg->name, arg->value);
 	feed->settings = *settings;
 	feed->settings.args = &feed->args;
