@@ -91,6 +91,11 @@ def test_a_link_waits_for_its_replacement_and_its_tray_is_swapped():
         ack_until(rack[2], "unknown", "tray14", "--clear", rack=rack)
         wait_for(lambda: not listed(*rack), "an empty list")
 
+        # Named as the peer that it is, it still gets the position by which the alerts know it.
+        entry = rack[14].address
+        made = ack_until(rack[1], "pass", entry, "--for", "1h", "--reason", "swap", rack=rack)
+        assert made["ack"]["tray"] == 14
+
 
 def test_the_text_marks_the_finding_and_a_reason_stays_text(lone):
     reason = "RMA \x1b[2J\n'\"; DROP TABLE acks; %s $(id)"

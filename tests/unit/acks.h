@@ -10,6 +10,7 @@
 static inline struct nvl_ack *declare(enum nvl_ack_kind kind, size_t holder, const char *text)
 {
 	const struct nvl_node *node;
+	struct nvl_domains domains;
 	struct nvl_error err;
 	struct nvl_part part;
 	struct nvl_ack ack;
@@ -33,6 +34,9 @@ static inline struct nvl_ack *declare(enum nvl_ack_kind kind, size_t holder, con
 	}
 	if (node)
 		nvl_ack_note_symptoms(&ack, node, snap, NULL);
+	nvl_domains_build(&domains, snap);
+	nvl_ack_note_vacancies(&ack, nvl_domain_of_node(&domains, &snap->nodes[holder]));
+	nvl_domains_free(&domains);
 	*nvl_ack_add(&snap->nodes[holder]) = ack;
 	return &snap->nodes[holder].acks[snap->nodes[holder].nr_acks - 1];
 }

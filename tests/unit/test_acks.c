@@ -250,6 +250,47 @@ static void every_absent_tray_must_be_accounted_for(void **state)
 	expect_verdict(PASS, 3);
 }
 
+static void a_tray_that_is_no_longer_declared_excuses_no_other(void **state)
+{
+	declare(NVL_ACK_ACK, 0, "tray17");
+	lose_tray(17, NULL);
+	snap->nodes[0].rack_trays = 17;
+	expect_verdict(PASS, 0);
+	lose_tray(5, NULL);
+	expect_verdict(UNKNOWN, 0);
+	declare(NVL_ACK_ACK, 0, "tray05")->tray = 5;
+	expect_verdict(PASS, 1);
+}
+
+static void a_vacant_position_excuses_no_tray_that_goes_missing_later(void **state)
+{
+	lose_tray(17, NULL);
+	lose_tray(16, NULL);
+	snap->nodes[0].rack_trays = 16;
+	declare(NVL_ACK_ACK, 0, "tray16")->tray = 16;
+	lose_tray(5, "10.0.0.5");
+	expect_verdict(UNKNOWN, 0);
+	declare(NVL_ACK_CLEAR, 0, "tray16");
+	declare(NVL_ACK_ACK, 0, "tray05")->tray = 5;
+	expect_verdict(PASS, 1);
+	declare(NVL_ACK_ACK, 0, "tray03");
+	lose_tray(3, NULL);
+	expect_verdict(PASS, 2);
+}
+
+static void a_gpu_that_hangs_during_maintenance_counts(void **state)
+{
+	declare(NVL_ACK_ACK, 0, "tray03");
+	nvl_device_silence(gpu(3, 2), NVL_DEVICE_STATE_STALE, "");
+	expect_verdict(UNKNOWN, 0);
+	declare(NVL_ACK_ACK, 0, "tray03");
+	expect_verdict(PASS, 1);
+	nvl_device_silence(gpu(3, 1), NVL_DEVICE_STATE_STALE, "");
+	nvl_health_free(&health);
+	nvl_health_judge(&health, snap, NULL);
+	assert_int_equal(health.verdict, NVL_VERDICT_UNKNOWN);
+}
+
 static void a_switch_is_acknowledged_once_every_tray_is(void **state)
 {
 	take_down(0, 18, 5, 1);
@@ -361,6 +402,9 @@ int main(void)
 		test(maintenance_covers_what_cannot_be_read),
 		test(a_links_acknowledgement_is_no_maintenance),
 		test(every_absent_tray_must_be_accounted_for),
+		test(a_tray_that_is_no_longer_declared_excuses_no_other),
+		test(a_vacant_position_excuses_no_tray_that_goes_missing_later),
+		test(a_gpu_that_hangs_during_maintenance_counts),
 		test(a_switch_is_acknowledged_once_every_tray_is),
 		test(it_stays_in_its_rack),
 		test(a_repair_clears_the_past_and_its_victims),

@@ -178,6 +178,7 @@ static int complete_record(const struct ack_view *view, struct nvl_ack *ack, str
 			err, E2BIG,
 			"%s shows %zu symptoms, past the limit of %d; name its GPUs one by one",
 			nvl_ack_part(ack).text, ack->nr_covers, NVL_MAX_ACK_COVERS);
+	nvl_ack_note_vacancies(ack, match.domain);
 	if (!succeed_others(view, &match, ack) && ack->kind == NVL_ACK_CLEAR)
 		return refuse_clear(view, ack, err);
 	if (ack->kind == NVL_ACK_REPAIR && has_fatal_cover(ack))

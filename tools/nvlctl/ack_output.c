@@ -71,7 +71,8 @@ static void print_covers(const struct nvl_ack *ack, bool all)
 		title = "";
 	}
 	nvl_for_each_cover(cover, ack) {
-		if (cover->victims || (shown++ >= FEW_FINDINGS && !all))
+		if (cover->victims || nvl_cover_is_vacancy(cover) ||
+		    (shown++ >= FEW_FINDINGS && !all))
 			continue;
 		printf("  %-8s %s %s: %s%s%s%s%s\n", title,
 		       nvl_name(&nvl_verdicts, cover->severity), cover->rule, cover->device,
@@ -193,6 +194,15 @@ static void find_warnings(struct json_object *warnings, const struct ack_view *v
 		     match->node && match->node->state == NVL_NODE_LIVE ?
 			     "; one that comes later will count" :
 			     "; for a tray that is off, name the tray");
+	if (ack->kind == NVL_ACK_ACK && !ack->device[0] && !match->node && match->domain->nr_vacant)
+		warn(warnings,
+		     "[rack] trays does not say which positions are meant to be empty; make sure that %s is the tray that is off",
+		     ack->node);
+	if (ack->kind == NVL_ACK_ACK && ack->tray < 0 && match->node &&
+	    nvl_node_unheard(match->node) && match->domain->nr_missing_trays)
+		warn(warnings,
+		     "the position of %s is not known, so its alert ends only if that is its host name; if not, name it as positionN",
+		     ack->node);
 	if (ack->kind == NVL_ACK_REPAIR && !here)
 		warn(warnings,
 		     "%s's own nvld does not learn of this: its /metrics still count the earlier evidence, and so does every reader if a link's errors return within the hour; to avoid that, run the same command on %s",

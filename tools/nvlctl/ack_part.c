@@ -146,11 +146,23 @@ static void take_identity(const struct ack_view *view, const struct nvl_node *no
 	ack->module_id = gpu->module_id;
 }
 
-/* Of a tray that does not answer, an earlier record or its name may still give the place. */
-static void take_place(const struct nvl_domain *home, const struct nvl_ack_match *earlier,
-		       struct nvl_ack *ack)
+/* If one position is empty and @node alone has none, it stands there. */
+static const struct nvl_missing_tray *only_place_for(const struct nvl_domain *home,
+						     const struct nvl_node *node)
 {
-	const struct nvl_missing_tray *place = find_position(home, ack->node);
+	if (!node || home->nr_missing_trays != 1 ||
+	    array_find(other, home->nodes, home->nr_nodes,
+		       *other != node && nvl_node_is_host(*other) && !nvl_node_position(*other)))
+		return NULL;
+	return home->missing_trays;
+}
+
+/* Of a tray that does not answer, an earlier record or its name may still give the place. */
+static void take_place(const struct nvl_domain *home, const struct nvl_node *known,
+		       const struct nvl_ack_match *earlier, struct nvl_ack *ack)
+{
+	const struct nvl_missing_tray *place = find_position(home, ack->node) ?:
+						       only_place_for(home, known);
 
 	if (earlier && earlier->ack->tray >= 0) {
 		nvl_text_set(ack->chassis_serial, earlier->ack->chassis_serial);
@@ -213,6 +225,6 @@ int ack_find_part(const struct ack_view *view, const char *text, struct nvl_ack 
 	if (node)
 		take_identity(view, node, ack);
 	if (ack->tray < 0)
-		take_place(home, earlier, ack);
+		take_place(home, node, earlier, ack);
 	return 0;
 }

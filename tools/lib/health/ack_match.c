@@ -1,7 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "health/ack_match.h"
 
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+
+#include "base/map.h"
+
+#define VACANCY_RULE "trays-missing"
 
 /* Each is compared with each, so a reader takes only the newest. The others' faults then count. */
 #define MAX_MATCHES 4096UL
@@ -164,19 +170,83 @@ static bool names_position(const struct nvl_ack *ack, const struct nvl_missing_t
 	       (!*place->chassis_serial || !strcmp(ack->chassis_serial, place->chassis_serial));
 }
 
+static const struct nvl_ack_match *find_by_position(const struct nvl_ack_matches *all,
+						    const struct nvl_domain *domain,
+						    const struct nvl_missing_tray *place)
+{
+	return array_find(match, all->list, all->count,
+			  !match->node && match->domain == domain && is_of_whole_tray(match) &&
+				  names_position(match->ack, place));
+}
+
+void nvl_ack_note_vacancies(struct nvl_ack *ack, const struct nvl_domain *domain)
+{
+	if (ack->kind != NVL_ACK_ACK || ack->device[0] || !domain->system ||
+	    nvl_expected_hosts(domain->system, domain->declared_trays) == domain->system->hosts)
+		return;
+	array_for_each(place, domain->missing_trays, domain->nr_empty) {
+		struct nvl_ack_cover *cover;
+
+		if (names_position(ack, place) || ack->nr_covers >= NVL_MAX_ACK_COVERS)
+			continue;
+		cover = nvl_ack_add_cover(ack);
+		cover->severity = NVL_VERDICT_UNKNOWN;
+		nvl_text_set(cover->rule, VACANCY_RULE);
+		nvl_text_setf(cover->device, "position%lld", place->tray);
+		nvl_text_set(cover->uuid, place->chassis_serial);
+		nvl_text_set(cover->summary, "is empty");
+	}
+}
+
+bool nvl_cover_is_vacancy(const struct nvl_ack_cover *cover)
+{
+	return !strcmp(cover->rule, VACANCY_RULE);
+}
+
+static bool is_still_vacant(const struct nvl_ack_matches *all, const struct nvl_domain *domain,
+			    const struct nvl_ack_cover *cover)
+{
+	struct nvl_missing_tray place = { cover->uuid };
+
+	return nvl_cover_is_vacancy(cover) &&
+	       sscanf(cover->device, "position%9lld", &place.tray) == 1 &&
+	       !nvl_domain_has_tray(domain, place.chassis_serial, place.tray) &&
+	       !find_by_position(all, domain, &place);
+}
+
+s64 nvl_acks_unknown_vacancies(const struct nvl_ack_matches *all, const struct nvl_domain *domain,
+			       s64 vacant)
+{
+	struct nvl_map seen = {};
+
+	nvl_for_each_match(match, all) {
+		if (vacant <= 0 || match->node || match->domain != domain ||
+		    !is_of_whole_tray(match))
+			continue;
+		nvl_for_each_cover(cover, match->ack) {
+			bool *known = nvl_map_obtain(
+				&seen, nvl_textf("%s %s", cover->uuid, cover->device).text,
+				sizeof(*known));
+
+			vacant -= !*known && is_still_vacant(all, domain, cover);
+			*known = true;
+		}
+	}
+	nvl_map_clear(&seen, free);
+	return max(vacant, 0LL);
+}
+
 const struct nvl_ack_match *nvl_acks_find_absence(const struct nvl_ack_matches *all,
 						  const struct nvl_domain *domain)
 {
 	const struct nvl_ack_match *soonest = NULL;
-	s64 unexplained = domain->nodes_missing;
+	s64 unexplained =
+		domain->nodes_missing + nvl_acks_unknown_vacancies(all, domain, domain->nr_vacant);
 
 	array_for_each(node, domain->nodes, domain->nr_nodes)
 		unexplained += nvl_node_unheard(*node) && !find_by_host(all, *node);
 	array_for_each(place, domain->missing_trays, domain->nr_missing_trays) {
-		const struct nvl_ack_match *match = array_find(
-			each, all->list, all->count,
-			!each->node && each->domain == domain && is_of_whole_tray(each) &&
-				names_position(each->ack, place));
+		const struct nvl_ack_match *match = find_by_position(all, domain, place);
 
 		if (!match)
 			continue;

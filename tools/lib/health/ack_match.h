@@ -36,6 +36,15 @@ const struct nvl_ack_match *nvl_acks_find_maintenance(const struct nvl_ack_match
 						      const struct nvl_domain *domain,
 						      const struct nvl_node *node);
 /*
+ * [rack] trays does not say which positions are empty. So a tray's acknowledgement lists those that
+ * are when it is made, or else it could not tell them from a tray that goes missing later.
+ */
+void nvl_ack_note_vacancies(struct nvl_ack *ack, const struct nvl_domain *domain);
+bool nvl_cover_is_vacancy(const struct nvl_ack_cover *cover);
+/* How many of the @vacant positions that @domain declares no absent tray's record lists. */
+s64 nvl_acks_unknown_vacancies(const struct nvl_ack_matches *all, const struct nvl_domain *domain,
+			       s64 vacant);
+/*
  * One of the acknowledgements of @domain's empty positions, if there are enough to account for every
  * missing tray and for every host that never answered and has no acknowledgement of its own.
  */

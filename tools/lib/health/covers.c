@@ -201,7 +201,7 @@ bool nvl_ack_covers_finding(const struct nvl_ack *ack, const struct nvl_finding 
 		return false;
 	if (!ack->device[0] && finding->severity == NVL_VERDICT_UNKNOWN &&
 	    !is_rule(finding->rule, RULE_UNRECOGNIZED_ERROR) &&
-	    !is_rule(finding->rule, RULE_GPUS_MISSING) &&
+	    !is_rule(finding->rule, RULE_GPU_STALE) && !is_rule(finding->rule, RULE_GPUS_MISSING) &&
 	    !is_rule(finding->rule, RULE_LINKS_MISSING))
 		return true;
 	return array_find(cover, ack->covers, ack->nr_covers, stands_for(cover, finding));

@@ -161,7 +161,7 @@ static void group_nodes(struct grouping *grouping, const struct nvl_snapshot *sn
 	}
 }
 
-static bool tray_is_present(const struct nvl_domain *domain, const char *chassis, s64 tray)
+bool nvl_domain_has_tray(const struct nvl_domain *domain, const char *chassis, s64 tray)
 {
 	array_for_each(node, domain->nodes, domain->nr_nodes) {
 		const struct nvl_device *position = nvl_node_position(*node);
@@ -176,7 +176,7 @@ static bool tray_is_present(const struct nvl_domain *domain, const char *chassis
 static void add_missing_trays(struct nvl_domain *domain, const char *chassis)
 {
 	for (s64 tray = 0; tray < domain->system->hosts / domain->system->racks; tray++)
-		if (!tray_is_present(domain, chassis, tray))
+		if (!nvl_domain_has_tray(domain, chassis, tray))
 			*array_add(domain->missing_trays, domain->nr_missing_trays) =
 				(struct nvl_missing_tray){ chassis, tray };
 }
@@ -200,6 +200,7 @@ static void find_missing_trays(struct nvl_domain *domain)
 	}
 	for (; racks < domain->system->racks; racks++)
 		add_missing_trays(domain, "");
+	domain->nr_empty = domain->nr_missing_trays;
 	domain->nr_vacant = places - nvl_expected_hosts(domain->system, domain->declared_trays);
 	if ((s64)domain->nr_missing_trays <= domain->nr_vacant)
 		domain->nr_missing_trays = domain->nr_vacant = 0;

@@ -27,7 +27,8 @@ struct nvl_domain {
 	/* Empty unless the snapshot has whole_domains. Some may be hosts that never answered. */
 	struct nvl_missing_tray *missing_trays;
 	size_t nr_missing_trays;
-	s64 nr_vacant; /* how many of those are meant to be empty; nobody knows which */
+	size_t nr_empty; /* the length of that list, even if [rack] trays accounts for all of it */
+	s64 nr_vacant; /* how many missing trays are meant to be so; nobody knows which */
 	s64 nodes_missing; /* missing trays beyond those, and beyond the number of such hosts */
 	struct nvl_totals totals;
 	const struct nvl_summary *summary; /* if the source gave only sums; then it has no nodes */
@@ -51,6 +52,7 @@ struct nvl_domains {
  */
 void nvl_domains_build(struct nvl_domains *domains, const struct nvl_snapshot *snap);
 void nvl_domains_free(struct nvl_domains *domains);
+bool nvl_domain_has_tray(const struct nvl_domain *domain, const char *chassis, s64 tray);
 
 /* Whether it is, or is part of, a domain of several hosts. Only those take a name and a size. */
 bool nvl_domain_is_rack(const struct nvl_domain *domain);

@@ -234,9 +234,14 @@ static bool is_absence(const struct nvl_ack_match *match)
 static void excuse_absent_hosts(const struct nvl_ack_matches *all, const struct nvl_domain *domain,
 				struct tally *tally)
 {
+	const struct nvl_system *system = nvl_system_find(tally->summary.system);
+	s64 vacant =
+		system ? system->hosts - nvl_expected_hosts(system, tally->summary.rack_trays) : 0;
+	s64 absent = 0;
+
 	array_for_each(match, all->list, all->count)
-		tally->absent_excused += is_absence(match) && match->domain == domain &&
-					 match->ack->tray >= 0;
+		absent += is_absence(match) && match->domain == domain && match->ack->tray >= 0;
+	tally->absent_excused = max(absent - nvl_acks_unknown_vacancies(all, domain, vacant), 0LL);
 }
 
 /* Its target is then a domain of its own, whose id is the target's address. */
