@@ -7,7 +7,7 @@ import os
 import pytest
 
 from harness import run, wait_for
-from harness.daemon import Daemon, peers, sim_rack
+from harness.daemon import Daemon, daemons, peers, sim_rack
 from harness.history import WrongClock
 from harness.journal import Tray, query
 from harness.rack import Reader
@@ -95,6 +95,25 @@ def test_a_link_waits_for_its_replacement_and_its_tray_is_swapped():
         entry = rack[14].address
         made = ack_until(rack[1], "pass", entry, "--for", "1h", "--reason", "swap", rack=rack)
         assert made["ack"]["tray"] == 14
+
+
+def test_a_tray_that_is_already_off_is_acknowledged_with_its_victims(tmp_path):
+    config = tmp_path / "conf"
+    config.write_text("[rack]\ntrays = 4\n")
+    with daemons(4, lambda n: ["--sim", "gb200-nvl72:link-down", "--sim-node", 12 + n, "--sim-onset",
+                               0.001, "--config", config]) as rack:
+        wait_for(lambda: [len(each.get("victims", []))
+                          for each in check("--peers", peers(rack))["findings"]] == [15], "victims")
+        rack[2].stop()
+        made = ack_until(rack[0], "pass", "tray14", "--for", "1h", "--reason", "swap", rack=rack)
+        assert len(made["findings"][0]["victims"]) == 12
+
+        # With one tray fewer declared, its record does not stand in for the next one to go.
+        rack[3].stop()
+        config.write_text("[rack]\ntrays = 3\n")
+        wait_for(lambda: all(each.snapshot()["nodes"][0]["rack_trays"] == 3 for each in rack[:2]))
+        assert [each.get("acknowledged") for each in check("--peers", peers(rack[:2]))["findings"]
+                if each["rule"] == "trays-missing"] == [None]
 
 
 def test_the_text_marks_the_finding_and_a_reason_stays_text(lone):

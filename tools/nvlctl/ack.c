@@ -167,12 +167,23 @@ static bool has_fatal_cover(const struct nvl_ack *ack)
 	return array_find(cover, ack->covers, ack->nr_covers, cover->severity == NVL_VERDICT_FAIL);
 }
 
+/* A tray that is named by its position may be any peer that never answered, and has its victims. */
+static void note_unheard_peers(const struct ack_view *view, const struct nvl_domain *domain,
+			       struct nvl_ack *ack)
+{
+	array_for_each(node, domain->nodes, domain->nr_nodes)
+		if (nvl_node_unheard(*node))
+			nvl_ack_note_symptoms(ack, *node, view->snap, view->limits);
+}
+
 static int complete_record(const struct ack_view *view, struct nvl_ack *ack, struct nvl_error *err)
 {
 	struct nvl_ack_match match = nvl_ack_match_one(&view->domains, view->own, ack);
 
 	if (match.node && ack->kind != NVL_ACK_CLEAR)
 		nvl_ack_note_symptoms(ack, match.node, view->snap, view->limits);
+	else if (ack->kind == NVL_ACK_ACK && !ack->device[0])
+		note_unheard_peers(view, match.domain, ack);
 	if (ack->nr_covers > NVL_MAX_ACK_COVERS)
 		return nvl_fail(
 			err, E2BIG,
