@@ -80,7 +80,7 @@ void nvl_text_shorten(char *dst, size_t size, const char *src)
 	if (nvl_text_copy(dst, size, src))
 		return;
 	nvl_text_copy(dst, size - strlen("..."), src);
-	strcat(dst, "...");
+	memcpy(dst + strlen(dst), "...", sizeof("..."));
 }
 
 void nvl_text_vformat(char *dst, size_t size, const char *fmt, va_list args)

@@ -8,9 +8,6 @@
 #include "journal/file.h"
 #include "journal/local.h"
 
-extern const struct nvl_journal_query *const __start_nvl_journal_queries[] __attribute__((weak));
-extern const struct nvl_journal_query *const __stop_nvl_journal_queries[] __attribute__((weak));
-
 const struct nvl_journal_query *nvl_journal_query_find(const char *name)
 {
 	size_t count = __stop_nvl_journal_queries - __start_nvl_journal_queries;

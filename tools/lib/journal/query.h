@@ -46,6 +46,9 @@ struct nvl_journal_query {
 	static const struct nvl_journal_query *const query##_entry \
 		__attribute__((used, section("nvl_journal_queries"))) = &(query)
 
+extern const struct nvl_journal_query *const __start_nvl_journal_queries[] __attribute__((weak));
+extern const struct nvl_journal_query *const __stop_nvl_journal_queries[] __attribute__((weak));
+
 const struct nvl_journal_query *nvl_journal_query_find(const char *name); /* or NULL */
 
 /* A question, and then its answer, which the caller frees with json_object_put(). */
