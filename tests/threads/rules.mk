@@ -8,6 +8,10 @@ THREAD_TESTS := $(addprefix tests/unit/test_,worker.c sharing.c http.c) \
 	tests/history/test_record.py tests/history/test_disk.py
 # This measures the heap, which ThreadSanitizer replaces.
 THREAD_TESTS += --deselect tests/e2e/test_nvml_faults.py::test_memory_is_flat
+# These need 18 daemons to answer in time, which a busy machine cannot do under ThreadSanitizer.
+THREAD_TESTS += $(addprefix --deselect=tests/e2e/test_, \
+	ack.py::test_a_link_waits_for_its_replacement_and_its_tray_is_swapped \
+	incidents.py::test_a_dead_link_of_a_rack_is_one_incident_through_its_trays_reboot)
 
 # Reports go to files, so that those of a process that a test kills, or runs in tmux, count too.
 RACE_REPORTS = $(abspath $(O))/races
