@@ -93,8 +93,44 @@ def an_old_acknowledged_fault_does_not_explain_a_new_request_for_a_reset():
     rack.declare(0, "ack", "t1 gpu1 nvlink5", 15, 9999, DOWN)
     rack.finding(1, LINK, "link-down", "fail", 15)
     rack.victim(0, 420)
+    rack.xid(1, 149, 420)
     rack.finding(2, "gpu0", "gpu-needs-reset", "fail", 420)
     rack.expect("NVLinkFault", (420, FOREVER), serial="S20")
+    return rack
+
+
+@story
+def an_acknowledged_dead_link_explains_only_the_errors_that_come_with_its_own():
+    rack = Timeline(810, trays=3)
+    rack.finding(1, LINK, "link-down", "fail", 30)
+    rack.victim(0, 30)
+    rack.declare(0, "ack", "t1 gpu1 nvlink5", 210, 9999, DOWN)
+    rack.expect("NVLinkFault", (30, 210), serial="S11")
+    rack.xid(0, 145, 405)
+    rack.xid(1, 149, 420)
+    rack.victim(2, 690)
+    rack.expect("NVLinkWarning", (690, FOREVER), wait=60, suspect="an unseen cause")
+    rack.check('count(ALERTS{alertname="NVLinkWarning", alertstate="firing"}) or vector(0)', 0, 675)
+    return rack
+
+
+@story
+def a_tray_that_is_off_may_be_acknowledged_by_its_address_or_position():
+    rack = Timeline(330)
+    for tray, name in (1, "10.0.0.1"), (2, "position2"):
+        rack.off(tray, 30)
+        rack.declare(0, "ack", name, 105 + 15 * tray, 9999, chassis_serial="C", tray=tray)
+        rack.expect("NVLinkTraySilent", (30, 105 + 15 * tray), host=f"t{tray}")
+    return rack
+
+
+@story
+def a_gpu_that_hangs_during_maintenance_alerts():
+    rack = Timeline(690, trays=2)
+    rack.declare(0, "ack", "t1", 15, 9999)
+    rack.finding(1, "gpu0", "gpu-released", "unknown", 30)
+    rack.finding(1, "gpu1", "gpu-stale", "unknown", 30)
+    rack.expect("NVLinkUnknown", (30, FOREVER), wait=600, serial="S11")
     return rack
 
 

@@ -37,9 +37,9 @@ class Timeline:
 
     def gpu(self, tray, gpu, serial, start=0, end=FOREVER):
         self.add(tray, "nvlfabric_device_info", 1, start, end, device=f"gpu{gpu}", type="gpu",
-                 slot=tray + 1, serial=serial, uuid=f"U{serial}", chassis_serial="C")
+                 slot=tray + 1, tray=tray, serial=serial, uuid=f"U{serial}", chassis_serial="C")
 
-    def add(self, tray, metric, value, start=0, end=FOREVER, **labels):
+    def add(self, tray, /, metric, value, start=0, end=FOREVER, **labels):
         """The value may be a function of the time."""
         self.series.append([tray, metric, value, start, end, labels])
 
@@ -81,12 +81,12 @@ class Timeline:
     def link_down(self, tray, gpu, link, start, end=FOREVER):
         self.add(tray, "nvlfabric_port_up", 0, start, end, device=f"gpu{gpu}", port=f"nvlink{link}")
 
-    def declare(self, holder, kind, part, start, until=0, covers=()):
+    def declare(self, holder, kind, part, start, until=0, covers=(), **place):
         """part is "t1 gpu1 nvlink5" or less. Each cover is a part of that tray, class, verdict."""
         host, device, port = [*part.split(), "", ""][:3]
         labels = {"domain": "D", "sequence": start, "host": host}
         self.add(holder, "nvlfabric_ack_age_seconds", lambda time: time - start + 1, start,
-                 **labels, kind=kind, device=device, port=port)
+                 **labels, kind=kind, device=device, port=port, **place)
         self.add(holder, "nvlfabric_ack_left_seconds", lambda time: until - time, start, until,
                  **labels)
         for covered, class_, verdict in covers:

@@ -55,7 +55,7 @@ groups:
           or on (instance) (instance:nvlfabric_tray:info and on (instance) up)
       - record: device:nvlfabric_gpu:info
         expr: >
-          topk by (instance, device) (1, max by (instance, device, uuid, serial, slot, chassis_serial) (
+          topk by (instance, device) (1, max by (instance, device, uuid, serial, slot, tray, chassis_serial) (
             nvlfabric_device_info{other_node="", type="gpu", slot!="", serial!=""}
             or nvlfabric_device_info{other_node="", type="gpu", uuid!=""}
               unless on (instance, device, uuid) device:nvlfabric_gpu:info{serial!=""}))
@@ -123,10 +123,15 @@ groups:
       # 3. Acknowledgements and repairs, with the time that each was made. They outlast the silence
       # of the tray that stores them. "host", "device" and "port" are the part that they name.
       # "up" is asked again because a scrape may have failed since the rules above ran.
+      # A tray that was off may have been named by its address or position, so that gives its host.
       - record: ack:nvlfabric_declared:timestamp
         expr: >
           max by (instance, sequence, kind, host, device, port) (
-            timestamp(nvlfabric_ack_age_seconds) - nvlfabric_ack_age_seconds)
+            (timestamp(nvlfabric_ack_age_seconds{uuid=""}) - nvlfabric_ack_age_seconds)
+              * on (chassis_serial, tray) group_left (host) topk by (chassis_serial, tray) (1,
+                device:nvlfabric_gpu:info{chassis_serial!="", tray!=""}
+                * on (instance) group_left (host) instance:nvlfabric_tray:info)
+            or on (instance, sequence) timestamp(nvlfabric_ack_age_seconds) - nvlfabric_ack_age_seconds)
             * on (instance) group_left (domain) instance:nvlfabric_tray:info
           or on (instance, sequence) (
             (ack:nvlfabric_declared:timestamp{kind!="ack"} or ack:nvlfabric_in_force:timestamp)
@@ -376,6 +381,7 @@ groups:
               max by (domain, host) (ack:nvlfabric_in_force:timestamp{device=""})
             or suspect:nvlfabric_open:timestamp{verdict="unknown",
                 rule!~"unrecognized-error|gpus-missing|links-missing|sensor"}
+              unless suspect:nvlfabric_open:timestamp{rule="gpu-stale", other_node=""}
               and on (domain, host) ack:nvlfabric_in_force:timestamp{kind="ack", device=""}
             or label_replace(label_replace(label_replace(label_join(
                 label_replace(suspect:nvlfabric_open:timestamp{rule="sensor", verdict!="unknown"},
@@ -416,12 +422,24 @@ groups:
                 unless on (instance) suspect:nvlfabric_open:timestamp{role="silent"} offset 15m))
 
       # 8. Victims. A rack's latest cause is remembered for as long as it has victims, since they
-      # outlast it. A tray that is silent can be a cause only at first.
+      # outlast it. A tray that is silent can be a cause only at first. A part that has stopped and is
+      # acknowledged dates from its record or its tray's last Xid, or it would explain every new error.
+      - record: suspect:nvlfabric_dormant:info
+        expr: >
+          suspect:nvlfabric_open:timestamp{role="", rule=~"link-down|gpu-links-down|gpu-lost"} ^ 0
+            and on (instance, suspect, rule, verdict) suspect:nvlfabric_acknowledged:info
+            and on (domain, host) ack:nvlfabric_in_force:timestamp{kind="ack"}
       - record: domain:nvlfabric_cause:timestamp
         expr: >
           max by (domain) (
             suspect:nvlfabric_open:timestamp{role="", verdict="fail",
               rule!~"leak|sensor|fabric-(state|status|health)"}
+              unless on (instance, suspect, rule) suspect:nvlfabric_dormant:info
+            or ack:nvlfabric_in_force:timestamp{kind="ack"}
+              and on (domain, host) suspect:nvlfabric_dormant:info
+            or max by (instance) (timestamp(nvlfabric_event_age_seconds{kind="xid", code!~"145|154"})
+                - nvlfabric_event_age_seconds{kind="xid", code!~"145|154"})
+              * on (instance) group_left (domain) group by (instance, domain) (suspect:nvlfabric_dormant:info)
             or suspect:nvlfabric_open:timestamp{role="silent"}
               unless on (instance) instance:nvlfabric_silent:info offset 5m
             or domain:nvlfabric_cause:timestamp and domain:nvlfabric_cause:timestamp offset 40s
