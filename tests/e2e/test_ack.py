@@ -100,8 +100,8 @@ def test_a_link_waits_for_its_replacement_and_its_tray_is_swapped():
 def test_a_tray_that_is_already_off_is_acknowledged_with_its_victims(tmp_path):
     config = tmp_path / "conf"
     config.write_text("[rack]\ntrays = 4\n")
-    with daemons(4, lambda n: ["--sim", "gb200-nvl72:link-down", "--sim-node", 12 + n, "--sim-onset",
-                               0.001, "--config", config]) as rack:
+    with daemons(4, lambda n: ["--sim", "gb200-nvl72:link-down", "--sim-node", 12 + n,
+                               "--sim-onset", 0.001, "--config", config]) as rack:
         wait_for(lambda: [len(each.get("victims", []))
                           for each in check("--peers", peers(rack))["findings"]] == [15], "victims")
         rack[2].stop()

@@ -300,6 +300,9 @@ static void a_switch_is_acknowledged_once_every_tray_is(void **state)
 		declare(NVL_ACK_ACK, 0, node->name);
 	}
 	expect_verdict(PASS, 1);
+	nvl_for_each_device(dev, &snap->nodes[10])
+		dev->fabric.clique_id = 7;
+	expect_verdict(FAIL, 0);
 }
 
 static void move_to_another_rack(struct nvl_node *node)

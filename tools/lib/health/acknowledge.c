@@ -30,7 +30,8 @@ static bool comes_with_maintenance(const struct symptom *symptom, const struct n
 	enum symptom_group group = nvl_rules[symptom->rule].group;
 
 	/* A GPU that stops answering a host that is up has hung. */
-	if (symptom->rule == RULE_GPU_STALE && !nvl_device_out_of_band(symptom->dev))
+	if (symptom->rule == RULE_GPU_STALE && symptom->dev &&
+	    !nvl_device_out_of_band(symptom->dev))
 		return false;
 	if (symptom->node->state == NVL_NODE_LIVE)
 		return symptom->severity == NVL_VERDICT_UNKNOWN &&
