@@ -23,10 +23,9 @@ def open_link(top):
     top.type(f"/{LINK_NAME}\r4")
 
 
-def ended_incidents(tray):
+def incidents(tray):
     reply = run("nvlctl", "incidents", "--json", "--config", os.devnull, *tray.source, status=None)
-    return [each for each in json.loads(reply.stdout or "{}").get("incidents", [])
-            if each.get("ended_ms")]
+    return json.loads(reply.stdout or "{}").get("incidents", [])
 
 
 @pytest.fixture(scope="module")
@@ -38,9 +37,11 @@ def tray(tmp_path_factory):
         tray.count_recoveries(3)
         tray.set_link("down")
         tray.fatal_xid()
+        # The daemon judges its tray only every few samples, and must see the link down.
+        wait_for(lambda: any(each["severity"] == "fail" for each in incidents(tray)), "the failure")
         with tray.released():
             tray.reset(GPU)
-        wait_for(lambda: ended_incidents(tray), "the incident to end")
+        wait_for(lambda: any("ended_ms" in each for each in incidents(tray)), "the incident to end")
         yield tray
 
 
