@@ -21,7 +21,7 @@ def source(tmp_path_factory):
         return data
     with sim_rack(count=2) as rack, Relay(rack[1]) as relay:
         relay.edit = delay
-        yield ["--config", write_config(tmp_path_factory.mktemp("patience")),
+        yield ["--config", write_config(tmp_path_factory.mktemp("slow")),
                "--peers", f"{rack[0].address},{relay.address}"]
 
 
