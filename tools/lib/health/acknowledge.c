@@ -42,13 +42,6 @@ static bool comes_with_maintenance(const struct symptom *symptom, const struct n
 	return group & (GROUP_NO_DATA | GROUP_DOWN | GROUP_FABRIC);
 }
 
-/* Whether the tray has GPUs, and none of them is the one that was acknowledged. */
-static bool was_swapped(const struct nvl_node *node, const struct nvl_ack *ack)
-{
-	return ack->uuid[0] && nvl_node_find_device(dev, node, dev->uuid[0]) &&
-	       !nvl_node_find_device(dev, node, !strcmp(dev->uuid, ack->uuid));
-}
-
 /* A reset was meant to end the fault, so a message that follows one is news. */
 static bool came_back(const struct symptom *symptom, const struct nvl_ack_match *match)
 {
@@ -79,7 +72,7 @@ static const struct nvl_ack_match *find_for_symptom(const struct context *ctx,
 	for_each_in_force(match, ctx) {
 		if (match->node == symptom->node && nvl_ack_lists_symptom(match->ack, symptom) &&
 		    !came_back(symptom, match) && !was_repaired_since(ctx, symptom, match) &&
-		    (symptom->dev || !was_swapped(symptom->node, match->ack)))
+		    (symptom->dev || !nvl_ack_gpu_is_gone(match->ack, symptom->node)))
 			return match;
 	}
 	maintenance = nvl_acks_find_maintenance(&ctx->acks, ctx->domain, symptom->node);
@@ -208,7 +201,7 @@ static const struct nvl_ack_match *find_for_host(const struct context *ctx,
 	for_each_in_force(match, ctx) {
 		if (match->node && !strcmp(match->node->name, host) && !match->ack->device[0] &&
 		    (no_data || (nvl_ack_lists_finding(match->ack, finding) &&
-				 !was_swapped(match->node, match->ack))))
+				 !nvl_ack_gpu_is_gone(match->ack, match->node))))
 			return match;
 	}
 	return NULL;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "model/fields.h"
+#include "model/node.h"
 
 void nvl_ack_init(struct nvl_ack *ack)
 {
@@ -57,6 +58,12 @@ s64 nvl_ack_left_ms(const struct nvl_node *holder, const struct nvl_ack *ack)
 	    ack->until_ms < ack->time_ms)
 		return 0;
 	return max(min(ack->until_ms - ack->time_ms, NVL_MAX_ACK_MS) - age_ms, 0LL);
+}
+
+bool nvl_ack_gpu_is_gone(const struct nvl_ack *ack, const struct nvl_node *tray)
+{
+	return ack->uuid[0] && nvl_node_find_device(dev, tray, dev->uuid[0]) &&
+	       !nvl_node_find_device(dev, tray, !strcmp(dev->uuid, ack->uuid));
 }
 
 bool nvl_ack_ends(const struct nvl_ack *later, const struct nvl_ack *ack)

@@ -77,6 +77,8 @@ struct nvl_long_text nvl_ack_part(const struct nvl_ack *ack); /* "tray14/gpu3/nv
 bool nvl_ack_holds(const struct nvl_ack *ack, const char *device, const char *port);
 /* The time until an acknowledgement in @holder's list expires; 0 if it has, or is no such record. */
 s64 nvl_ack_left_ms(const struct nvl_node *holder, const struct nvl_ack *ack);
+/* Whether @tray has GPUs, and none of them is the one that was acknowledged. */
+bool nvl_ack_gpu_is_gone(const struct nvl_ack *ack, const struct nvl_node *tray);
 /* Whether @later ends @ack, given that they name one tray. */
 bool nvl_ack_ends(const struct nvl_ack *later, const struct nvl_ack *ack);
 /* Whether a repair was of @dev, or of its @port if that is given. It is of the same tray. */

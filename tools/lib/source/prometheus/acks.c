@@ -36,14 +36,6 @@ static bool names_suspect(const struct nvl_ack_match *match, const struct export
 	return match->node && match->domain == at->domain && !strcmp(match->node->name, suspect);
 }
 
-static bool was_swapped(const struct nvl_ack_match *match)
-{
-	const char *uuid = match->ack->uuid;
-
-	return *uuid && nvl_node_find_device(dev, match->node, dev->uuid[0]) &&
-	       !nvl_node_find_device(dev, match->node, !strcmp(dev->uuid, uuid));
-}
-
 /* A repair of one link leaves its tray acknowledged, but not that link's fault. */
 static bool was_repaired_since(const struct nvl_ack_match *match, const struct exported *at)
 {
@@ -91,7 +83,8 @@ static bool covers_suspect(const struct nvl_ack_match *match, const struct expor
 		       (!fault->at.port[0] ||
 			nvl_ack_holds(match->ack, fault->at.device, fault->at.port));
 	if (fault->severity != NVL_VERDICT_UNKNOWN &&
-	    (was_swapped(match) || was_repaired_since(match, at) || lost_more_links(match, at)))
+	    (nvl_ack_gpu_is_gone(match->ack, match->node) || was_repaired_since(match, at) ||
+	     lost_more_links(match, at)))
 		return false;
 	return nvl_ack_covers_finding(match->ack, &finding);
 }
