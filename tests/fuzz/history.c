@@ -5,6 +5,7 @@
 #include "fuzz.h"
 #include "link_history/past.h"
 #include "link_history/ranking.h"
+#include "linkage.h"
 
 #define NOW_MS 1798675200000LL
 #define MAX_REPLIES 4

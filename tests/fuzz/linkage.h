@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "sampling/gather.h"
 
 int LLVMFuzzerInitialize(int *argc, char ***argv);
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
@@ -22,6 +23,9 @@ int __real_nvl_file_read(const char *path, char **text, struct nvl_error *err);
 int __wrap_nvl_file_read(const char *path, char **text, struct nvl_error *err);
 int __real_glob(const char *pattern, int flags, int (*failed)(const char *, int), glob_t *found);
 int __wrap_glob(const char *pattern, int flags, int (*failed)(const char *, int), glob_t *found);
+int __wrap_nvl_gather_files(struct nvl_answers *answers, const char *path,
+			    const struct nvl_journal_query *query, const struct nvl_args *params,
+			    struct nvl_error *err);
 struct script *__wrap_script_current(void);
 int __wrap_usleep(useconds_t microseconds);
 

@@ -112,7 +112,7 @@ static enum MHD_Result on_request(void *arg, struct MHD_Connection *connection, 
 {
 	const struct nvl_journal_query *query;
 	struct server *server = arg;
-	struct nvl_buffer *kept = *state == server ? NULL : *state;
+	struct nvl_buffer *kept;
 
 	/* The first call has the headers alone, and a reply to it ends the connection. */
 	if (!*state) {
@@ -124,6 +124,7 @@ static enum MHD_Result on_request(void *arg, struct MHD_Connection *connection, 
 		*state = takes_body(server, connection, path) ? xzalloc(sizeof(*kept)) : server;
 		return MHD_YES;
 	}
+	kept = *state == server ? NULL : *state;
 	if (*body_len) {
 		if (kept && kept->len <= MAX_ACK_BYTES)
 			nvl_buffer_add_bytes(kept, body, *body_len);

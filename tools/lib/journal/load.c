@@ -254,7 +254,8 @@ int nvl_journal_load(struct nvl_journal_file *file, const char *boot_id,
 	journal->log_cursor.clock_ms = journal->clock_ms;
 	load_events(&db, journal);
 	load_devices(&db, journal);
-	nvl_for_each_table(table, file->tables) table->ops->load(table, &db);
+	nvl_for_each_table(table, file->tables)
+		table->ops->load(table, &db);
 	if (!db.error) {
 		file->id = id;
 		file->clock_offset_ms = db.clock_offset_ms;

@@ -190,7 +190,8 @@ void nvl_journal_write(struct nvl_db *db, const struct nvl_journal_file *file,
 	save_host(db, file, changes);
 	save_events(db, changes);
 	save_devices(db, changes, since);
-	nvl_for_each_table(table, file->tables) table->ops->save(table, db, !since);
+	nvl_for_each_table(table, file->tables)
+		table->ops->save(table, db, !since);
 }
 
 int nvl_journal_save(struct nvl_journal_file *file, const struct nvl_journal *changes, u64 since,

@@ -43,6 +43,7 @@ int nvl_history_lock_database(struct nvl_history *history, struct nvl_error *err
 
 void nvl_history_refresh_tables(struct nvl_history *history)
 {
-	nvl_for_each_table(table, history->tables) if (table->ops->refresh)
-		table->ops->refresh(table);
+	nvl_for_each_table(table, history->tables)
+		if (table->ops->refresh)
+			table->ops->refresh(table);
 }

@@ -286,8 +286,9 @@ static int save_changes(struct nvl_journal_writer *writer, bool checkpoint, stru
 	ret = nvl_journal_save(&writer->file, changes, writer->since, err);
 	if (!ret) {
 		writer->since = changes->version + 1;
-		nvl_for_each_table(table, history->tables) if (table->ops->saved)
-			table->ops->saved(table);
+		nvl_for_each_table(table, history->tables)
+			if (table->ops->saved)
+				table->ops->saved(table);
 		pthread_mutex_lock(&history->lock);
 		journal->nr_removals -= changes->nr_removals;
 		for (size_t i = 0; i < journal->nr_removals; i++)
