@@ -33,7 +33,8 @@ def a_flapping_link_is_one_failure_through_a_long_reboot():
     rack.finding(1, "", "no-data", "unknown", 1260, 1380)
     rack.finding(1, "", "tray-isolated", "fail", 1380, 1500)
     rack.finding(1, LINK, "link-errors", "warn", 1530, 1620)
-    rack.expect("NVLinkFault", (60, 1620), rack="A07", slot=2, serial="S11", domain="D")
+    rack.expect("NVLinkFault", (60, 1620), rack="A07", slot=2, serial="S11", domain="D",
+                rule="link-down")
     return rack
 
 
@@ -44,8 +45,19 @@ def a_warning_pages_again_as_a_failure_and_a_blip_never():
     rack.finding(1, LINK, "link-ber", "fail", 240)
     rack.finding(2, LINK, "link-lag", "warn", 60, 90)
     rack.off(3, 60, 90)
-    rack.expect("NVLinkWarning", (60, 240), suspect="t1 gpu1 nvlink5")
-    rack.expect("NVLinkFault", (240, FOREVER), suspect="t1 gpu1 nvlink5")
+    rack.expect("NVLinkWarning", (60, 240), suspect="t1 gpu1 nvlink5", rule="link-errors")
+    rack.expect("NVLinkFault", (240, FOREVER), suspect="t1 gpu1 nvlink5", rule="link-ber")
+    return rack
+
+
+@story
+def an_alert_keeps_its_first_rule_and_the_next_fault_has_its_own():
+    rack = Timeline(900, trays=2)
+    rack.finding(1, LINK, "link-ber", "fail", 30, 180)
+    rack.finding(1, LINK, "link-down", "fail", 180, 300)
+    rack.finding(1, LINK, "link-flapping", "fail", 600)
+    rack.expect("NVLinkFault", (30, 300), rule="link-ber", first_rule="")
+    rack.expect("NVLinkFault", (600, FOREVER), rule="link-flapping")
     return rack
 
 

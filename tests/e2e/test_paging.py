@@ -99,7 +99,7 @@ def independent_faults_page_once_each(pager, rack):
 def victims_with_no_cause_page_once(pager, rack):
     rack.restart(rack.faults, rack.numbers[1:])
     page = only_page(pager, rack)
-    assert (page.labels["suspect"], page.annotations["rule"]) == ("an unseen cause", "cause-unseen")
+    assert (page.labels["suspect"], page.labels["rule"]) == ("an unseen cause", "cause-unseen")
     assert page.labels["serial"] and "switches' logs" in page.annotations["action"]
 
 
@@ -169,7 +169,7 @@ def a_worse_fault_pages_in_spite_of_an_acknowledgement(pager, rack):
     pager.wait_resolved(page)
     rack.restart("link-down", rack.faulty)
     worse = pager.wait_for_page(2, rack=rack.name)
-    assert (worse.labels, worse.annotations["rule"]) == (page.labels, "link-down")
+    assert worse.labels == {**page.labels, "rule": "link-down"} != page.labels
 
 
 @story("link-down", trays=6, healthy=True)

@@ -89,7 +89,7 @@ tests:
         exp_alerts:
           - exp_labels:
               {severity: critical, instance: a, rack: R1, hall: 2, domain: A, verdict: fail,
-               suspect: t1 gpu1 nvlink5, device: gpu1, port: nvlink5}
+               rule: link-down, suspect: t1 gpu1 nvlink5, device: gpu1, port: nvlink5}
             exp_annotations:
               summary: "t1 gpu1 nvlink5: link-down"
               rule: link-down

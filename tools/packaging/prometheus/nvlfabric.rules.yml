@@ -557,15 +557,27 @@ groups:
             or on (instance, domain, suspect, verdict, role, other_node, sensor)
               (suspect:nvlfabric_fault:timestamp or time() * sensor:nvlfabric_leak:info),
             "rack", "\t", "rack_name", "rack", "domain"), "rack", "$1", "rack", "\t*([^\t]*).*"))
+      # A bad link goes from rule to rule. Sites route by the label "rule", so it keeps the first.
+      - record: suspect:nvlfabric_first_rule:info
+        expr: >
+          suspect:nvlfabric_first_rule:info
+            and on (instance, domain, suspect, verdict) suspect:nvlfabric_page:timestamp
+          or on (instance, domain, suspect, verdict)
+            group by (instance, domain, suspect, verdict, first_rule) (label_join(
+              topk by (instance, domain, suspect, verdict) (1,
+                suspect:nvlfabric_page:timestamp{verdict=~"fail|warn"}), "first_rule", "", "rule"))
 
       # An alert's labels are its identity, so whatever may change while the fault lasts is removed
       # from them, by an empty value, and given as an annotation.
       - alert: NVLinkFault
-        expr: topk by (instance, domain, suspect) (1, suspect:nvlfabric_page:timestamp{verdict="fail"})
+        expr: >
+          topk by (instance, domain, suspect) (1, suspect:nvlfabric_page:timestamp{verdict="fail"})
+          * on (instance, domain, suspect, verdict) group_left (first_rule) suspect:nvlfabric_first_rule:info
         for: 30s
         labels: &labels
           severity: critical
-          rule: ""
+          rule: "{{ $labels.first_rule }}"
+          first_rule: ""
           role: ""
           chip: ""
           action: ""
@@ -578,6 +590,7 @@ groups:
       - alert: NVLinkWarning
         expr: >
           topk by (instance, domain, suspect) (1, suspect:nvlfabric_page:timestamp{verdict="warn"})
+          * on (instance, domain, suspect, verdict) group_left (first_rule) suspect:nvlfabric_first_rule:info
           unless on (instance, domain, suspect) suspect:nvlfabric_page:timestamp{verdict="fail"}
         for: 30s
         labels: &warning {<<: *labels, severity: warning}
