@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "journal/calendar.h"
 #include "journal/history.h"
 #include "journal/journal.h"
 #include "model/rates.h"
@@ -260,6 +261,20 @@ static void an_unfinished_registration_is_timed(void **state)
 	assert_int_equal(sample(host, 1000, 0, "")->devices->fabric.state_age_ms, 0);
 }
 
+static void a_past_date_follows_a_clock_that_is_set_but_not_its_rounding(void **state)
+{
+	const s64 offset_ms = 20000 * NVL_DAY_MS, now_ms = 5 * HOUR_MS;
+	const s64 errors_ms[] = { -1, 0, 1, 40, 3000 }, moves_ms[] = { 0, 0, 0, 0, 3000 };
+	struct nvl_calendar_boot boot = { .own_offset_ms = offset_ms };
+	struct nvl_calendar calendar = { &boot, 1 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(errors_ms); i++) {
+		nvl_calendar_anchor(&calendar, now_ms, now_ms + offset_ms + errors_ms[i], 0);
+		assert_int_equal(nvl_calendar_date(&calendar, HOUR_MS),
+				 HOUR_MS + offset_ms + moves_ms[i]);
+	}
+}
+
 #define test(name) cmocka_unit_test_setup_teardown(name, setup, teardown)
 
 int main(void)
@@ -272,6 +287,7 @@ int main(void)
 		test(a_burst_has_one_peak_whatever_came_before_or_after),
 		test(neither_a_gap_nor_a_short_sample_is_a_burst),
 		test(an_unfinished_registration_is_timed),
+		cmocka_unit_test(a_past_date_follows_a_clock_that_is_set_but_not_its_rounding),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,10 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "journal/calendar.h"
 
+#include <stdlib.h>
+
 #include "journal/journal.h"
 
 /* Wall clocks drift, so a boot may seem to begin a little before the last one ended. */
 #define DRIFT_MS 60000
+/* Two clocks are read one after the other and rounded, so their difference wobbles by this much. */
+#define JITTER_MS 100
 
 void nvl_calendar_load(struct nvl_calendar *calendar, struct nvl_db *db)
 {
@@ -48,6 +52,8 @@ void nvl_calendar_anchor(struct nvl_calendar *calendar, s64 clock_ms, s64 date_m
 	s64 last_ms = date_ms - clock_ms, before_ms = NVL_NEVER;
 	size_t last = calendar->nr_boots - 1;
 
+	if (llabs(last_ms - boots[last].own_offset_ms) <= JITTER_MS)
+		last_ms = boots[last].own_offset_ms;
 	/* A boot with an impossible date follows the one before it, or else leads up to the next. */
 	for (size_t i = 0; i < last; i++)
 		boots[i].offset_ms = before_ms =
