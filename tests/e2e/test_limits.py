@@ -339,6 +339,15 @@ def test_far_above_the_limit(name, tmp_path):
     assert refusal in result.stdout + result.stderr
 
 
+@pytest.mark.parametrize("end, prefix", [("</gpu>\n</nvidia_smi_log>\n", "<pre>"), ("", "<4>"),
+                                         ("", "")])
+def test_a_log_after_too_much_xml_is_still_read(end, prefix, tmp_path):
+    text = "<nvidia_smi_log>\n<gpu id='00000000:01:00.0'>\n" + f"\t<a>{'1' * 200}</a>\n" * 45_000
+    xid = "[12.5] NVRM: Xid (PCI:0000:01:00): 79, GPU has fallen off the bus.\n"
+    result = saved(tmp_path, {"paste": text + end + prefix + xid})
+    assert "limit of 8 MiB" in result.stdout and "fallen off the bus" in result.stdout
+
+
 def test_too_many_objects_or_values_are_refused(tmp_path):
     gpus = named(62, processes=[{"name": "a job with a name of some length"}] * 4096)
     assert "limit of 250000 objects" in replayed(tmp_path, snapshot({"devices": gpus})).stderr

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* nvidia-smi -q -x, and NCCL's topology file. Reading starts at the root, so no DTD is seen. */
+#include <ctype.h>
 #include <expat.h>
 
 #include "base/dynamic.h"
@@ -30,6 +31,7 @@ struct document {
 	bool started;
 	bool stopped;
 	bool complete;
+	bool skipping; /* what is left of one that is too large */
 	bool is_nccl;
 	struct saved_nccl *nccl;
 	size_t size;
@@ -139,7 +141,7 @@ static void feed(struct saved_output *output, const char *text)
 	if (document->size > SAVED_MAX_DOCUMENT) {
 		nvl_error_set(&output->problem, "has XML past the limit of %d MiB",
 			      SAVED_MAX_DOCUMENT >> 20);
-		document->stopped = true;
+		document->stopped = document->skipping = true;
 	} else if (!expat.XML_Parse(document->parser, text, (int)len, false) &&
 		   !document->stopped) {
 		nvl_error_set(&output->problem, "has damaged XML (%s) at \"%.60s\"",
@@ -149,13 +151,25 @@ static void feed(struct saved_output *output, const char *text)
 	}
 }
 
+/* Lines that are not taken are searched for messages, which is slow. "<4>" begins a log's line. */
+static bool skip_element(struct document *document, const char *line)
+{
+	line += strspn(line, " \t");
+	document->skipping = line[0] == '<' &&
+			     (line[1] == '/' || isalpha((unsigned char)line[1])) &&
+			     !strstr(line, "</nvidia_smi_log>") && !strstr(line, "</system>");
+	return document->skipping;
+}
+
 static bool xml_read(struct saved_output *output, char *line)
 {
 	struct document *document = output->state;
 	const char *root = find_root(line);
 
-	if (document->stopped || (document->started && (root || skip_prefix(line, "<?xml"))))
+	if (document->started && (root || skip_prefix(line, "<?xml")))
 		return false;
+	if (document->stopped)
+		return document->skipping && skip_element(document, line);
 	if (!document->started)
 		start_document(output, root);
 	if (!document->stopped)
