@@ -7,11 +7,12 @@ test_alert_rules.py.
 """
 import concurrent.futures
 import contextlib
+import json
 import os
 
 import pytest
 
-from harness import release, run
+from harness import release, run, wait_for
 from harness.alertmanager import paging
 from harness.paged_rack import EXPECTED, Rack
 
@@ -208,6 +209,16 @@ def inhibitions(pager, rack):
         sorted(sorted(each["labels"].items()) for each in paged)
 
 
+def wait_until_flapping_fails(rack):
+    """The link's cycle is not sped up like the rules, so its first warnings would outlast "for"."""
+    def fails():
+        report = run("nvlctl", "check", "--json", "--socket", rack.daemons[rack.faulty[0]].socket,
+                     status=None).stdout
+        return any((each["rule"], each["severity"]) == ("link-flapping", "fail")
+                   for each in json.loads(report)["findings"])
+    wait_for(fails, "enough drops to fail")
+
+
 @pytest.fixture(scope="module")
 def results(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("paging")
@@ -221,6 +232,8 @@ def results(request, tmp_path_factory):
             seed = list(STORIES).index(name)
             racks[name] = Rack(folder, f"A{seed:02}", seed, faults, trays, settings)
             racks[name].start(stack, "" if healthy else faults)
+        if "link-flapping" in racks:
+            wait_until_flapping_fails(racks["link-flapping"])
         pager = stack.enter_context(paging([daemon for rack in racks.values()
                                             for daemon in rack.daemons.values()]))
         running = {name: pool.submit(STORIES[name][0], pager, racks[name]) for name in chosen}

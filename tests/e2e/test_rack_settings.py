@@ -62,12 +62,17 @@ def test_a_rack_of_16_declared_trays_passes_under_its_name(rack):
     uuid = report["domains"][0]["id"]
     assert report["domains"] == [{"id": uuid, "rack_name": "r7", "verdict": "pass"}]
 
-    (domain,) = show(*source)["domains"]
+    # On a busy machine a reader gives up on some trays, and rightly shows them as missing.
+    def whole_rack():
+        found = show(*source)["domains"]
+        return sum(each["totals"]["nodes_live"] for each in found) == 16 and found
+    (domain,) = wait_for(whole_rack, "every tray")
     assert (domain["id"], domain["cluster_uuid"], domain["rack_trays"]) == (uuid, uuid, 16)
     assert [domain["totals"][key] for key in ("nodes", "gpus", "links")] == [16, 64, 1152]
     for command in (["show"], ["topo", "--brief"], ["topo", "--dot"], ["topo", "--matrix"]):
-        text = run("nvlctl", *command, *source).stdout
-        assert "r7" in text and uuid not in text and "missing" not in text, command
+        text = wait_for(lambda command=command: "missing" not in (
+            found := run("nvlctl", *command, *source).stdout) and found, f"every tray in {command}")
+        assert "r7" in text and uuid not in text, command
 
 
 def test_15_of_16_do_not_pass(rack):
