@@ -235,7 +235,7 @@ void nvl_report_acks(FILE *out, const struct nvl_domains *domains, const struct 
 {
 	struct nvl_ack_matches all = nvl_acks_match(domains);
 
-	array_for_each(match, all.list, all.count) {
+	nvl_for_each_match(match, &all) {
 		const struct nvl_ack *ack = match->ack;
 		const char *node = match->node ? match->node->name : ack->node;
 

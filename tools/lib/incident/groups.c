@@ -114,7 +114,7 @@ void nvl_group_concede(const struct merge *merge, struct member *loser, struct m
 		return;
 	nvl_for_each_victim(victim, finding) {
 		const struct nvl_place *at = &victim->at;
-		s64 first_ms = max(time_ms - victim->age_ms, 0LL);
+		s64 first_ms = time_before(time_ms, victim->age_ms);
 		const struct nvl_victim *held;
 		struct concession *known;
 

@@ -56,10 +56,10 @@ static bool lost_more_links(const struct nvl_ack_match *match, const struct expo
 
 	if (!nvl_text_is(at->fault->rule, "gpu-links-down", "tray-links-down", "tray-isolated"))
 		return false;
-	array_for_each(other, all->list, all->count) {
+	nvl_for_each_match(other, all) {
 		if (!other->left_ms || other->node != match->node)
 			continue;
-		array_for_each(cover, other->ack->covers, other->ack->nr_covers)
+		nvl_for_each_cover(cover, other->ack)
 			count += !strcmp(cover->rule, "link-down") &&
 				 is_new(&known, cover->device, cover->port);
 	}
@@ -135,7 +135,7 @@ static bool is_repaired(const struct exported *at)
 	const struct nvl_ack_matches *all = &at->outline->matches;
 	const struct prom_fault *fault = at->fault;
 
-	array_for_each(match, all->list, all->count) {
+	nvl_for_each_match(match, all) {
 		if (match->ack->kind != NVL_ACK_REPAIR || match->age_ms < 0 ||
 		    fault->quiet_ms <= match->age_ms || match->holder == at->exporter)
 			continue;
@@ -232,7 +232,7 @@ static void excuse_absent_hosts(const struct nvl_ack_matches *all, const struct 
 		system ? system->hosts - nvl_expected_hosts(system, tally->summary.rack_trays) : 0;
 	s64 absent = 0;
 
-	array_for_each(match, all->list, all->count)
+	nvl_for_each_match(match, all)
 		absent += is_absence(match) && match->domain == domain && match->ack->tray >= 0;
 	tally->absent_excused = max(absent - nvl_acks_unknown_vacancies(all, domain, vacant), 0LL);
 }
