@@ -15,7 +15,7 @@
 #define FIELD(parent, member, kind, ...) \
 	{ #member, NVL_FIELD_##kind, offsetof(struct nvl_##parent, member), __VA_ARGS__ }
 #define AGE(parent, member) FIELD(parent, member, S64, .moves = true, .age = true)
-#define LONG_TEXT(parent, member) \
+#define SIZED_TEXT(parent, member) \
 	FIELD(parent, member, TEXT, .text_size = sizeof(((struct nvl_##parent *)NULL)->member))
 #define LIST(parent, member, table, limit, ...) \
 	FIELD(parent, member, LIST, .fields = table, .max_items = limit, \
@@ -88,10 +88,20 @@ static const struct nvl_field fabric_fields[] = {
 	{},
 };
 
+static const struct nvl_field job_fields[] = {
+	FIELD(job, kind, ENUM, &nvl_job_kinds),
+	SIZED_TEXT(job, id),
+	FIELD(job, name, TEXT),
+	{},
+};
+
 const struct nvl_field nvl_process_fields[] = {
 	FIELD(process, pid, S64),
 	FIELD(process, name, TEXT),
 	FIELD(process, memory_bytes, S64, .moves = true),
+	FIELD(process, user, TEXT),
+	FIELD(process, rank, S64),
+	FIELD(process, job, STRUCT, .fields = job_fields),
 	{},
 };
 
@@ -128,6 +138,14 @@ const struct nvl_field nvl_device_fields[] = {
 	FIELD(device, fabric, STRUCT, .fields = fabric_fields),
 	FIELD(device, power_watts, DOUBLE, .moves = true),
 	FIELD(device, temperature_celsius, DOUBLE, .moves = true),
+	FIELD(device, busy_ratio, DOUBLE, .moves = true),
+	FIELD(device, sm_ratio, DOUBLE, .moves = true),
+	FIELD(device, tensor_ratio, DOUBLE, .moves = true),
+	FIELD(device, memory_bandwidth_ratio, DOUBLE, .moves = true),
+	FIELD(device, sm_clock_hertz, S64, .moves = true),
+	FIELD(device, throttle_reasons, S64, .moves = true),
+	FIELD(device, pcie_tx_bytes_per_sec, RATE, .moves = true),
+	FIELD(device, pcie_rx_bytes_per_sec, RATE, .moves = true),
 	FIELD(device, memory_used_bytes, S64, .moves = true),
 	FIELD(device, memory_total_bytes, S64),
 	FIELD(device, process_count, S64),
@@ -139,6 +157,23 @@ const struct nvl_field nvl_device_fields[] = {
 	LIST(device, ports, nvl_port_fields, NVL_MAX_PORTS, .always = true),
 	LIST(device, processes, nvl_process_fields, MAX_ITEMS),
 	LIST(device, gaps, gap_fields, MAX_GAPS),
+	{},
+};
+
+const struct nvl_field nvl_adapter_fields[] = {
+	SIZED_TEXT(adapter, name),
+	FIELD(adapter, port, S64),
+	FIELD(adapter, state, STATE, &nvl_port_states, .moves = true),
+	FIELD(adapter, link_layer, ENUM, &nvl_link_layers),
+	SIZED_TEXT(adapter, pci),
+	FIELD(adapter, socket, S64),
+	FIELD(adapter, gpus, TEXT),
+	FIELD(adapter, sample_ns, S64, .moves = true),
+	FIELD(adapter, epoch, S64),
+	FIELD(adapter, capacity_bytes_per_sec, RATE),
+	FIELD(adapter, tx_bytes_per_sec, RATE, .moves = true),
+	FIELD(adapter, rx_bytes_per_sec, RATE, .moves = true),
+	FIELD(adapter, counters, COUNTERS, .fields = counter_fields, .bulky = true),
 	{},
 };
 
@@ -167,7 +202,7 @@ const struct nvl_field nvl_event_fields[] = {
 	FIELD(event, from, TEXT),
 	FIELD(event, to, TEXT),
 	FIELD(event, text, TEXT),
-	LONG_TEXT(event, full_text),
+	SIZED_TEXT(event, full_text),
 	{},
 };
 
@@ -259,6 +294,7 @@ const struct nvl_field nvl_node_fields[] = {
 	LIST(node, events, nvl_event_fields, MAX_ITEMS),
 	LIST(node, gaps, gap_fields, MAX_GAPS),
 	LIST(node, acks, nvl_ack_fields, NVL_MAX_ACKS),
+	LIST(node, adapters, nvl_adapter_fields, NVL_MAX_ADAPTERS),
 	{},
 };
 
@@ -305,8 +341,9 @@ static const struct nvl_field reported_risk_fields[] = {
 };
 
 const struct nvl_field nvl_problem_fields[] = {
-	FIELD(problem, source, TEXT),  FIELD(problem, message, TEXT),	 FIELD(problem, node, TEXT),
-	FIELD(problem, has_gap, BOOL), LONG_TEXT(problem, full_message), {},
+	FIELD(problem, source, TEXT),	   FIELD(problem, message, TEXT),
+	FIELD(problem, node, TEXT),	   FIELD(problem, has_gap, BOOL),
+	SIZED_TEXT(problem, full_message), {},
 };
 
 const struct nvl_field nvl_snapshot_fields[] = {
@@ -505,6 +542,9 @@ void nvl_lists_copy(const struct nvl_field *table, void *object)
 	if (table == nvl_device_fields)
 		nvl_for_each_port(port, (struct nvl_device *)object)
 			nvl_port_unshare(port);
+	if (table == nvl_node_fields)
+		nvl_for_each_adapter(adapter, (struct nvl_node *)object)
+			nvl_counters_unshare(&adapter->counters);
 }
 
 void nvl_lists_clear(const struct nvl_field *table, void *object)
@@ -512,6 +552,9 @@ void nvl_lists_clear(const struct nvl_field *table, void *object)
 	if (table == nvl_device_fields)
 		nvl_for_each_port(port, (struct nvl_device *)object)
 			nvl_port_clear(port);
+	if (table == nvl_node_fields)
+		nvl_for_each_adapter(adapter, (struct nvl_node *)object)
+			nvl_counters_clear(&adapter->counters);
 	for_each_member(list, nvl_lists(table)) {
 		void **items = nvl_field_of(list, object);
 

@@ -55,7 +55,7 @@ struct nvl_field {
 extern const struct nvl_field nvl_port_fields[], nvl_process_fields[], nvl_device_fields[],
 	nvl_sensor_fields[], nvl_event_fields[], nvl_imex_fields[], nvl_ack_fields[],
 	nvl_node_fields[], nvl_totals_fields[], nvl_summary_fields[], nvl_problem_fields[],
-	nvl_snapshot_fields[];
+	nvl_adapter_fields[], nvl_snapshot_fields[];
 
 #define for_each_member(field, table) \
 	for (const struct nvl_field *field = (table); field->name; field++)

@@ -16,12 +16,16 @@ NVL_NAMES(nvl_event_kinds, "unknown", "xid", "sxid", "port-state", "device-state
 	"driver-message", "fabric-manager-message", "imex-message");
 NVL_NAMES(nvl_readings, "unknown", "identity", "link-states", "link-speeds", "link-peers",
 	"error-counters", "ber", "traffic", "c2c", "fabric", "recovery-action", "sensors",
-	"kernel-log", "fabric-manager", "imex");
+	"kernel-log", "fabric-manager", "imex", "activity", "throttle-reasons", "adapters", "jobs");
 NVL_NAMES(nvl_gap_causes, "failed", "refused");
 NVL_NAMES(nvl_blames, "unknown", "local", "peer");
 NVL_NAMES(nvl_service_states, "unknown", "running", "starting", "stopped", "failed");
 NVL_NAMES(nvl_verdicts, "pass", "warn", "fail", "unknown");
 NVL_NAMES(nvl_ack_kinds, "unknown", "ack", "clear", "repair");
+NVL_NAMES(nvl_job_kinds, "unknown", "slurm", "pod");
+NVL_NAMES(nvl_link_layers, "unknown", "infiniband", "roce", "efa");
+NVL_NAMES(nvl_throttle_reasons, "idle", "application-clocks", "power-cap", "hw-slowdown",
+	"sync-boost", "sw-thermal", "hw-thermal", "hw-power-brake", "display-clocks", "other");
 /* clang-format on */
 
 #define COUNTER_ROW(id, name, class, help) { id, #name, NVL_COUNTER_##class, help },

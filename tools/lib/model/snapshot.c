@@ -64,6 +64,18 @@ struct nvl_process *nvl_process_add(struct nvl_device *dev)
 	return process;
 }
 
+struct nvl_adapter *nvl_adapter_add(struct nvl_node *node, const char *name, s64 port)
+{
+	struct nvl_adapter *adapter;
+
+	nvl_node_edit(node);
+	adapter = array_add(node->adapters, node->nr_adapters);
+	nvl_fields_init(nvl_adapter_fields, adapter);
+	nvl_text_set(adapter->name, name);
+	adapter->port = port;
+	return adapter;
+}
+
 struct nvl_sensor *nvl_sensor_add(struct nvl_node *node, enum nvl_sensor_kind kind,
 				  const char *name)
 {
@@ -148,6 +160,10 @@ const char *nvl_reading_label(enum nvl_reading reading)
 		[NVL_READING_KERNEL_LOG] = "the kernel log",
 		[NVL_READING_FABRIC_MANAGER] = "Fabric Manager's state",
 		[NVL_READING_IMEX] = "IMEX's state",
+		[NVL_READING_ACTIVITY] = "GPU activity",
+		[NVL_READING_THROTTLE_REASONS] = "throttle reasons",
+		[NVL_READING_ADAPTERS] = "network adapters",
+		[NVL_READING_JOBS] = "the jobs of processes",
 	};
 
 	return labels[reading];
@@ -325,11 +341,13 @@ void nvl_node_clear(struct nvl_node *node)
 	node->events = NULL;
 	node->gaps = NULL;
 	node->acks = NULL;
+	node->adapters = NULL;
 	node->nr_devices = 0;
 	node->nr_sensors = 0;
 	node->nr_events = 0;
 	node->nr_gaps = 0;
 	node->nr_acks = 0;
+	node->nr_adapters = 0;
 }
 
 void nvl_snapshot_free(struct nvl_snapshot *snap)
@@ -433,6 +451,14 @@ void nvl_device_silence(struct nvl_device *dev, enum nvl_device_state state, con
 	nvl_text_set(dev->reason, reason);
 	dev->power_watts = NAN;
 	dev->temperature_celsius = NAN;
+	dev->busy_ratio = NAN;
+	dev->sm_ratio = NAN;
+	dev->tensor_ratio = NAN;
+	dev->memory_bandwidth_ratio = NAN;
+	dev->sm_clock_hertz = NVL_UNKNOWN;
+	dev->throttle_reasons = NVL_UNKNOWN;
+	dev->pcie_tx_bytes_per_sec = NAN;
+	dev->pcie_rx_bytes_per_sec = NAN;
 	nvl_for_each_port(port, dev) {
 		port->tx_bytes_per_sec = NAN;
 		port->rx_bytes_per_sec = NAN;
@@ -449,6 +475,11 @@ void nvl_node_silence(struct nvl_node *node, enum nvl_node_state state, const ch
 	nvl_for_each_device(dev, node)
 		if (nvl_device_reporting(dev))
 			nvl_device_silence(dev, NVL_DEVICE_STATE_STALE, reason);
+	nvl_for_each_adapter(adapter, node) {
+		adapter->state = NVL_PORT_STATE_UNKNOWN;
+		adapter->tx_bytes_per_sec = NAN;
+		adapter->rx_bytes_per_sec = NAN;
+	}
 	/* A leak does not stop because its detector fell silent. */
 	nvl_for_each_sensor(sensor, node)
 		if (sensor->state == NVL_SENSOR_OK || sensor->state == NVL_SENSOR_UNKNOWN)

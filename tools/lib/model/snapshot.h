@@ -29,6 +29,7 @@
 
 #define NVL_MAX_DEVICES 256 /* of one node */
 #define NVL_MAX_PORTS 128 /* of one device */
+#define NVL_MAX_ADAPTERS 64 /* of one node */
 #define NVL_MAX_EVENTS 256 /* of one node; the oldest make room */
 
 /* What a source reads, in the groups that the rules use. */
@@ -48,9 +49,13 @@ enum nvl_reading {
 	NVL_READING_KERNEL_LOG, /* or NVML's Xid events */
 	NVL_READING_FABRIC_MANAGER,
 	NVL_READING_IMEX,
+	NVL_READING_ACTIVITY, /* how busy a GPU is, its clock and its PCIe rates */
+	NVL_READING_THROTTLE_REASONS,
+	NVL_READING_ADAPTERS,
+	NVL_READING_JOBS,
 };
 
-#define NVL_NR_READINGS (NVL_READING_IMEX + 1)
+#define NVL_NR_READINGS (NVL_READING_JOBS + 1)
 
 enum nvl_gap_cause {
 	NVL_GAP_FAILED, /* an error, an empty or frozen answer, or no answer where one came before */
@@ -125,11 +130,45 @@ struct nvl_fabric {
 	s64 health_mask;
 };
 
+enum nvl_job_kind {
+	NVL_JOB_UNKNOWN, /* in no job, or its cgroup could not be read */
+	NVL_JOB_SLURM,
+	NVL_JOB_POD,
+};
+
+struct nvl_job {
+	enum nvl_job_kind kind;
+	char id[64]; /* Slurm's job number or else its SLUID; a pod's UID */
+	char name[NVL_TEXT_SIZE]; /* a pod's "namespace/name", if that could be read */
+};
+
 struct nvl_process {
 	s64 pid;
 	char name[NVL_TEXT_SIZE];
 	s64 memory_bytes;
+	char user[NVL_TEXT_SIZE]; /* the number, if it has no name */
+	s64 rank; /* from its environment, so it is the job's own claim */
+	struct nvl_job job;
 };
+
+/* Why a GPU's clock is held down: bit numbers in throttle_reasons, the same as NVML's. */
+enum nvl_throttle_reason {
+	NVL_THROTTLE_IDLE,
+	NVL_THROTTLE_APPLICATION_CLOCKS,
+	NVL_THROTTLE_POWER_CAP,
+	NVL_THROTTLE_HW_SLOWDOWN,
+	NVL_THROTTLE_SYNC_BOOST,
+	NVL_THROTTLE_SW_THERMAL,
+	NVL_THROTTLE_HW_THERMAL,
+	NVL_THROTTLE_HW_POWER_BRAKE,
+	NVL_THROTTLE_DISPLAY_CLOCKS,
+	NVL_THROTTLE_OTHER, /* any that this release does not know */
+};
+
+/* The reasons that mean a fault of cooling, power delivery or the GPU. A power cap is none. */
+#define NVL_THROTTLE_SLOWDOWNS                                          \
+	(1 << NVL_THROTTLE_HW_SLOWDOWN | 1 << NVL_THROTTLE_SW_THERMAL | \
+	 1 << NVL_THROTTLE_HW_THERMAL | 1 << NVL_THROTTLE_HW_POWER_BRAKE)
 
 /* What saved nvidia-smi output held about a GPU, where the other members cannot show it. */
 struct nvl_saved_gpu {
@@ -170,6 +209,15 @@ struct nvl_device {
 
 	double power_watts;
 	double temperature_celsius;
+	/* Shares from 0 to 1, over the last interval. */
+	double busy_ratio; /* of the time, in which any kernel ran */
+	double sm_ratio; /* of the SMs that were busy */
+	double tensor_ratio; /* of the time, in which the tensor cores worked */
+	double memory_bandwidth_ratio;
+	s64 sm_clock_hertz;
+	s64 throttle_reasons; /* a bit for each enum nvl_throttle_reason; 0 means none */
+	double pcie_tx_bytes_per_sec; /* from the GPU */
+	double pcie_rx_bytes_per_sec;
 	s64 memory_used_bytes;
 	s64 memory_total_bytes;
 	s64 process_count; /* unknown if they were not listed, so only 0 means none */
@@ -189,6 +237,31 @@ struct nvl_device {
 	size_t nr_processes;
 	struct nvl_gap *gaps;
 	size_t nr_gaps;
+};
+
+enum nvl_link_layer {
+	NVL_LINK_LAYER_UNKNOWN,
+	NVL_LINK_LAYER_INFINIBAND,
+	NVL_LINK_LAYER_ROCE,
+	NVL_LINK_LAYER_EFA,
+};
+
+/* One port of a scale-out network adapter. No two of a host count the same traffic. */
+struct nvl_adapter {
+	char name[64]; /* of its RDMA device: "mlx5_0" */
+	s64 port;
+	enum nvl_port_state state;
+	enum nvl_link_layer link_layer;
+	char pci[32];
+	s64 socket;
+	/* The GPUs that it serves, by spaces: its own, or else all of its socket. */
+	char gpus[NVL_TEXT_SIZE];
+	s64 sample_ns; /* as a device's */
+	s64 epoch;
+	double capacity_bytes_per_sec; /* one direction */
+	double tx_bytes_per_sec;
+	double rx_bytes_per_sec;
+	const struct nvl_counters *counters;
 };
 
 enum nvl_sensor_kind {
@@ -343,6 +416,8 @@ struct nvl_node {
 	size_t nr_gaps;
 	struct nvl_ack *acks; /* that its daemon stores, about any tray; see model/ack.h */
 	size_t nr_acks;
+	struct nvl_adapter *adapters;
+	size_t nr_adapters;
 };
 
 /* Sums over NVLinks, seen from the GPUs. Rates cover links_rated links and no others. */
@@ -441,6 +516,10 @@ struct nvl_snapshot {
 #define nvl_for_each_port(port, dev) array_for_each(port, (dev)->ports, (dev)->nr_ports)
 #define nvl_for_each_sensor(sensor, node) \
 	array_for_each(sensor, (node)->sensors, (node)->nr_sensors)
+#define nvl_for_each_adapter(adapter, node) \
+	array_for_each(adapter, (node)->adapters, (node)->nr_adapters)
+#define nvl_for_each_process(process, dev) \
+	array_for_each(process, (dev)->processes, (dev)->nr_processes)
 #define nvl_for_each_event(event, node) array_for_each(event, (node)->events, (node)->nr_events)
 
 /* Adding an object may move its earlier siblings. */
@@ -450,6 +529,7 @@ struct nvl_device *nvl_device_add(struct nvl_node *node, enum nvl_device_type ty
 				  const char *name);
 struct nvl_port *nvl_port_add(struct nvl_device *dev, enum nvl_port_kind kind, s64 index);
 struct nvl_process *nvl_process_add(struct nvl_device *dev);
+struct nvl_adapter *nvl_adapter_add(struct nvl_node *node, const char *name, s64 port);
 struct nvl_sensor *nvl_sensor_add(struct nvl_node *node, enum nvl_sensor_kind kind,
 				  const char *name);
 struct nvl_event *nvl_event_add(struct nvl_node *node, enum nvl_event_kind kind);

@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A GPU's traffic on each of the four paths that lead from it. */
+#ifndef NVL_MODEL_TRAFFIC_H
+#define NVL_MODEL_TRAFFIC_H
+
+#include "model/snapshot.h"
+
+enum nvl_path {
+	NVL_PATH_NVLINK,
+	NVL_PATH_C2C,
+	NVL_PATH_NETWORK,
+	NVL_PATH_PCIE,
+};
+
+#define NVL_NR_PATHS (NVL_PATH_PCIE + 1)
+
+extern const struct nvl_names nvl_paths; /* in JSON: "nvlink" */
+extern const struct nvl_names nvl_path_labels; /* in a sentence: "NVLink" */
+
+/* In bytes per second, each NaN if it is unknown. TX leaves the GPU. */
+struct nvl_traffic {
+	double tx;
+	double rx;
+	double capacity; /* one direction */
+	/* An adapter serves other GPUs too, and this is an even share of its traffic. */
+	bool shared;
+};
+
+/* The rates are unknown unless every working link of that path has one. */
+struct nvl_traffic nvl_gpu_traffic(const struct nvl_node *node, const struct nvl_device *gpu,
+				   enum nvl_path path);
+
+/* The busier direction. */
+static inline double nvl_traffic_rate(struct nvl_traffic traffic)
+{
+	return fmax(traffic.tx, traffic.rx);
+}
+
+/* The part of the adapter's traffic that counts for @gpu: 0, 1, or an even share. */
+double nvl_adapter_share(const struct nvl_adapter *adapter, const struct nvl_device *gpu);
+
+#endif
