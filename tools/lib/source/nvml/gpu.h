@@ -3,6 +3,7 @@
 #ifndef NVL_SOURCE_NVML_GPU_H
 #define NVL_SOURCE_NVML_GPU_H
 
+#include <limits.h>
 #include <stdatomic.h>
 
 #include "model/gpu_models.h"
@@ -110,6 +111,12 @@ static inline bool nvml_batch_get(const struct nvml_gpu *gpu, unsigned int id, u
 	return !nvml_batch_value(gpu, id, link, value);
 }
 
+/* NVML gives all ones for a size that it does not know. */
+static inline s64 nvml_known(u64 value)
+{
+	return value <= LLONG_MAX ? (s64)value : NVL_UNKNOWN;
+}
+
 static inline struct nvl_port *nvml_link(const struct nvml_gpu *gpu, unsigned int link)
 {
 	return nvl_port_find(gpu->dev, NVL_PORT_KIND_NVLINK, link);
@@ -137,6 +144,9 @@ void nvml_read_firmware(struct nvml_gpu *gpu);
 
 /* vitals.c */
 void nvml_read_vitals(struct nvml_gpu *gpu);
+
+/* processes.c */
+void nvml_read_processes(struct nvml_gpu *gpu);
 
 /* links.c */
 void nvml_count_links(struct nvml_gpu *gpu);

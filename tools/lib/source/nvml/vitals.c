@@ -1,20 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A GPU's power, temperature, memory and processes. */
+/* A GPU's power, temperature, memory and faults. */
 #include <limits.h>
-#include <stdlib.h>
-#include <string.h>
 
-#include "base/clock.h"
 #include "model/driver.h"
 #include "source/nvml/gpu.h"
-
-#define FIRST_PROCESS_GUESS 64
-#define MAX_PROCESSES 4096
-
-static s64 known(u64 value)
-{
-	return value <= LLONG_MAX ? (s64)value : NVL_UNKNOWN;
-}
 
 static double read_temperature(struct nvml_gpu *gpu)
 {
@@ -48,8 +37,8 @@ static void read_memory(struct nvml_gpu *gpu)
 
 	ret = nvml_unless_empty(ret, memory.total);
 	nvml_record(gpu, memory, ret, NVML_OPTIONAL(SENSORS));
-	gpu->dev->memory_total_bytes = ret ? NVL_UNKNOWN : known(memory.total);
-	gpu->dev->memory_used_bytes = ret ? NVL_UNKNOWN : known(memory.used);
+	gpu->dev->memory_total_bytes = ret ? NVL_UNKNOWN : nvml_known(memory.total);
+	gpu->dev->memory_used_bytes = ret ? NVL_UNKNOWN : nvml_known(memory.used);
 }
 
 static s64 gpu_field(struct nvml_gpu *gpu, unsigned int id, struct nvml_use use)
@@ -57,7 +46,7 @@ static s64 gpu_field(struct nvml_gpu *gpu, unsigned int id, struct nvml_use use)
 	u64 value = 0;
 	unsigned int ret = nvml_batch_value(gpu, id, 0, &value);
 
-	ret = nvml_unless_empty(ret, known(value) != NVL_UNKNOWN);
+	ret = nvml_unless_empty(ret, nvml_known(value) != NVL_UNKNOWN);
 	nvml_gaps_record(&gpu->gaps, id, 0, ret, use);
 	return ret ? NVL_UNKNOWN : (s64)value;
 }
@@ -84,59 +73,11 @@ static void read_faults(struct nvml_gpu *gpu)
 	nvl_text_set(dev->recovery_action, nvl_recovery_name(action).text);
 }
 
-static void add_process(struct nvml_gpu *gpu, const struct nvml_process *found)
-{
-	struct nvl_process *process = nvl_process_add(gpu->dev);
-	char path[PATH_MAX] = "";
-
-	process->pid = found->pid;
-	process->memory_bytes = known(found->used_gpu_memory);
-	if (!nvml_gpu_call(gpu, process_name, found->pid, path, sizeof(path) - 1))
-		nvl_text_set(process->name, basename(path));
-}
-
-static void read_processes(struct nvml_gpu *gpu)
-{
-	unsigned int room = FIRST_PROCESS_GUESS, count, ret;
-	struct nvml_process *list = NULL;
-
-	do {
-		list = xrealloc(list, room, sizeof(*list));
-		count = room;
-		ret = nvml_ask(gpu, processes, &count, list);
-		room *= 4;
-	} while (ret == NV_ERROR_INSUFFICIENT_SIZE && room <= MAX_PROCESSES);
-
-	free(gpu->dev->processes);
-	gpu->dev->processes = NULL;
-	gpu->dev->nr_processes = 0;
-	gpu->dev->process_count = ret ? NVL_UNKNOWN : (s64)count;
-	for (unsigned int i = 0; !ret && i < count; i++)
-		add_process(gpu, &list[i]);
-	free(list);
-	gpu->processes_ms = gpu->fault ? 0 : nvl_monotonic_ms();
-	gpu->listed_memory_bytes = max(gpu->dev->memory_used_bytes, 0LL);
-}
-
-/*
- * The list takes the driver's write lock, so it is read rarely. A job that starts or ends shows
- * sooner, because it changes the memory in use manyfold.
- */
-static bool processes_due(const struct nvml_gpu *gpu)
-{
-	s64 used = max(gpu->dev->memory_used_bytes, 0LL), before = gpu->listed_memory_bytes;
-
-	return gpu->periods.processes_ms &&
-	       (!gpu->processes_ms || used / 2 > before || before / 2 > used ||
-		nvl_monotonic_ms() - gpu->processes_ms >= gpu->periods.processes_ms);
-}
-
 void nvml_read_vitals(struct nvml_gpu *gpu)
 {
 	gpu->dev->power_watts = read_power(gpu);
 	gpu->dev->temperature_celsius = read_temperature(gpu);
 	read_memory(gpu);
 	read_faults(gpu);
-	if (processes_due(gpu))
-		read_processes(gpu);
+	nvml_read_processes(gpu);
 }
