@@ -26,14 +26,14 @@ static void fill(const char *name, const struct nvl_field *table, void *object)
 	nvl_for_each_field(field, table) {
 		void *value = nvl_field_of(field, object);
 
-		if (field->names)
-			add_words(name, field->name, field->names);
+		if (field->names || field->bits)
+			add_words(name, field->name, field->names ?: field->bits);
 		if (field->type == NVL_FIELD_STRUCT)
 			fill(field->name, field->fields, value);
 		else if (nvl_field_known(field, object))
 			continue;
 		else if (field->type == NVL_FIELD_TEXT)
-			nvl_text_copy(value, NVL_TEXT_SIZE, field->name);
+			nvl_text_copy(value, field->text_size ?: NVL_TEXT_SIZE, field->name);
 		else if (field->type == NVL_FIELD_HEAP_TEXT)
 			*(char **)value = xstrdup(field->name);
 		else if (field->type == NVL_FIELD_S64)
@@ -64,6 +64,7 @@ static struct nvl_snapshot *full_snapshot(void)
 	fill("device", nvl_device_fields, gpu);
 	fill("port", nvl_port_fields, port);
 	fill("process", nvl_process_fields, nvl_process_add(gpu));
+	fill("adapter", nvl_adapter_fields, nvl_adapter_add(node, "rdma0", 1));
 	fill("event", nvl_event_fields, nvl_event_add(node, NVL_EVENT_XID));
 	fill("summary", nvl_summary_fields, nvl_summary_add(snap, "rack"));
 	fill("problem", nvl_problem_fields, array_add(snap->problems, snap->nr_problems));

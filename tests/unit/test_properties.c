@@ -35,14 +35,14 @@ static u64 any_number(unsigned int bits)
 	return number >> (64 - bits + below(bits));
 }
 
-static void draw_text(char *text)
+static void draw_text(char *text, size_t size)
 {
 	static const char *const pieces[] = { "a", "7", " ", "\"", "\\", "/", "{", "é", "𝄞", "%s" };
 	char raw[4 * 80 + 1] = "", *end = raw;
 
 	for (unsigned int count = below(8) ? below(4) : 80; count; count--)
 		end = stpcpy(end, pieces[below(ARRAY_SIZE(pieces))]);
-	nvl_text_copy(text, NVL_TEXT_SIZE, raw);
+	nvl_text_copy(text, size, raw);
 }
 
 static void draw_value(const struct nvl_field *field, void *value)
@@ -52,13 +52,15 @@ static void draw_value(const struct nvl_field *field, void *value)
 
 	if (field->names) {
 		*(unsigned int *)value = below(field->names->count);
+	} else if (field->bits) {
+		*(s64 *)value = known ? below(2) * below(1 << field->bits->count) : NVL_UNKNOWN;
 	} else if (field->type == NVL_FIELD_TEXT) {
-		draw_text(value);
+		draw_text(value, field->text_size ?: NVL_TEXT_SIZE);
 	} else if (field->type == NVL_FIELD_HEAP_TEXT) {
 		free(*(char **)value);
 		*(char **)value = known ? xzalloc(NVL_TEXT_SIZE) : NULL;
 		if (known)
-			draw_text(*(char **)value);
+			draw_text(*(char **)value, NVL_TEXT_SIZE);
 	} else if (field->type == NVL_FIELD_S64) {
 		*(s64 *)value = known ? (s64)any_number(62) : NVL_UNKNOWN;
 	} else if (field->type == NVL_FIELD_RATE) {
@@ -124,6 +126,10 @@ static struct nvl_snapshot *any_snapshot(void)
 			draw(nvl_sensor_fields, nvl_sensor_add(node, NVL_SENSOR_OTHER, ""));
 		if (below(2))
 			draw(nvl_event_fields, nvl_event_add(node, NVL_EVENT_UNKNOWN));
+		for (unsigned int port = below(3); port < 2; port++) {
+			draw(nvl_adapter_fields, nvl_adapter_add(node, "", 0));
+			nvl_text_setf(node->adapters[node->nr_adapters - 1].name, "rdma%u", port);
+		}
 		draw_gap(nvl_node_fields, &node->gaps, &node->nr_gaps);
 	}
 	if (below(2))
@@ -297,23 +303,28 @@ static void a_shared_host_is_written_with_its_present_ages(void **state)
 	}
 }
 
+static void keep_exact_counters(const struct nvl_counters **counters)
+{
+	struct nvl_counters exact = {};
+
+	nvl_for_each_counter(info)
+		if (nvl_counter_known(*counters, info->id) &&
+		    (info->class == NVL_COUNTER_ERROR || NVL_BYTE_COUNTERS >> info->id & 1))
+			nvl_counter_set(&exact, info->id, (*counters)->values[info->id]);
+	nvl_counters_assign(counters, &exact);
+}
+
 /* Clear what the format is documented to shorten, hold back or work out. */
 static void keep_what_is_exact(struct nvl_snapshot *snap)
 {
 	nvl_for_each_node(node, snap) {
+		nvl_for_each_adapter(adapter, node)
+			keep_exact_counters(&adapter->counters);
 		nvl_for_each_device(dev, node) {
 			dev->sample_ns = NVL_UNKNOWN;
 			nvl_for_each_port(port, dev) {
-				struct nvl_counters exact = {};
-
-				nvl_for_each_counter(info)
-					if (nvl_counter_known(port->counters, info->id) &&
-					    (info->class == NVL_COUNTER_ERROR ||
-					     NVL_BYTE_COUNTERS >> info->id & 1))
-						nvl_counter_set(&exact, info->id,
-								port->counters->values[info->id]);
-				nvl_counters_assign(&port->counters, &exact);
-				nvl_counters_assign(&port->recent.growth, &exact);
+				keep_exact_counters(&port->counters);
+				nvl_counters_assign(&port->recent.growth, port->counters);
 				port->recent.tx_bytes_per_sec = NAN;
 				port->recent.rx_bytes_per_sec = NAN;
 			}

@@ -43,7 +43,7 @@ static void diff_member(struct nvl_buffer *out, const struct nvl_field *field,
 		struct nvl_value new = nvl_field_value(field, after->rows[row]);
 
 		/* A held counter that falls was reset, which cannot wait: it is put. */
-		if (old.kind == NVL_VALUE_COUNT && new.kind == NVL_VALUE_COUNT &&
+		if (old.kind == NVL_VALUE_COUNT && new.kind == NVL_VALUE_COUNT && !field->bits &&
 		    !__builtin_sub_overflow(new.count, old.count, &step) && !(held && step < 0)) {
 			grew |= step && !held;
 			steps[nr_steps++] = step;

@@ -83,6 +83,12 @@ static int wrong(struct reader *reader, const char *key, const char *expected)
 	return nvl_fail(reader->err, EBADMSG, "\"%s\" is not %s", key, expected);
 }
 
+static int too_long(struct reader *reader, const struct nvl_field *field, size_t size)
+{
+	return wrong(reader, field->name,
+		     nvl_textf("within the limit of %zu bytes", size - 1).text);
+}
+
 static int read_number(struct reader *reader, const struct nvl_field *field,
 		       struct json_object *value, double *into)
 {
@@ -105,9 +111,46 @@ static int read_text(struct reader *reader, const struct nvl_field *field,
 	if (!json_object_is_type(value, json_type_string))
 		return wrong(reader, field->name, "text");
 	if (!nvl_text_copy(into, size, json_object_get_string(value)))
-		return wrong(reader, field->name,
-			     nvl_textf("within the limit of %zu bytes", size - 1).text);
+		return too_long(reader, field, size);
 	return 0;
+}
+
+static bool is_word_list(struct json_object *value)
+{
+	if (!json_object_is_type(value, json_type_array))
+		return false;
+	for (size_t i = 0; i < json_object_array_length(value); i++)
+		if (!json_object_is_type(json_object_array_get_idx(value, i), json_type_string))
+			return false;
+	return true;
+}
+
+static s64 read_bits(const struct nvl_names *bits, struct json_object *list)
+{
+	s64 mask = 0;
+
+	for (size_t i = 0; i < json_object_array_length(list); i++) {
+		const char *word = json_object_get_string(json_object_array_get_idx(list, i));
+		int bit = nvl_name_value(bits, word);
+
+		mask |= 1LL << (bit < 0 ? (int)bits->count - 1 : bit);
+	}
+	return mask;
+}
+
+static int read_words(struct reader *reader, const struct nvl_field *field,
+		      struct json_object *list, char *into)
+{
+	struct nvl_buffer text = {};
+	bool fits;
+
+	for (size_t i = 0; i < json_object_array_length(list); i++) {
+		nvl_buffer_add(&text, i ? " " : "");
+		nvl_buffer_add(&text, json_object_get_string(json_object_array_get_idx(list, i)));
+	}
+	fits = nvl_text_copy(into, NVL_TEXT_SIZE, nvl_buffer_text(&text));
+	free(text.text);
+	return fits ? 0 : too_long(reader, field, NVL_TEXT_SIZE);
 }
 
 static int read_fields(struct reader *reader, struct json_object *object,
@@ -118,6 +161,14 @@ static int read_field(struct reader *reader, const struct nvl_field *field,
 {
 	int word;
 
+	if ((field->bits || field->words) && !is_word_list(value))
+		return wrong(reader, field->name, "a list of words");
+	if (field->words)
+		return read_words(reader, field, value, into);
+	if (field->bits) {
+		*(s64 *)into = read_bits(field->bits, value);
+		return 0;
+	}
 	switch (field->type) {
 	case NVL_FIELD_TEXT:
 		return read_text(reader, field, value, into);
@@ -242,6 +293,9 @@ static int check_name(struct reader *reader, const struct nvl_field *table, void
 			return nvl_fail(reader->err, EBADMSG, "a device has no name");
 		if (nvl_device_find(parent, name) != item)
 			return nvl_fail(reader->err, EBADMSG, "two devices are named %s", name);
+	} else if (table == nvl_adapter_fields) {
+		if (!*name)
+			return nvl_fail(reader->err, EBADMSG, "an adapter has no name");
 	} else if (table == nvl_sensor_fields) {
 		seen = nvl_map_slot(&reader->sensors, name);
 		if (*seen)

@@ -21,6 +21,29 @@ static void write_real(struct nvl_buffer *out, double value)
 		nvl_buffer_add(out, ".0");
 }
 
+static void write_bits(struct nvl_buffer *out, const struct nvl_names *bits, u64 mask)
+{
+	nvl_buffer_add(out, "[");
+	for (; mask; mask &= mask - 1) {
+		nvl_buffer_comma(out);
+		nvl_buffer_add_quoted(out, nvl_name(bits, __builtin_ctzll(mask)));
+	}
+	nvl_buffer_add(out, "]");
+}
+
+static void write_words(struct nvl_buffer *out, const char *text)
+{
+	char copy[NVL_TEXT_SIZE], *rest = copy;
+
+	nvl_text_set(copy, text);
+	nvl_buffer_add(out, "[");
+	for (const char *word; (word = strsep(&rest, " "));) {
+		nvl_buffer_comma(out);
+		nvl_buffer_add_quoted(out, word);
+	}
+	nvl_buffer_add(out, "]");
+}
+
 static void write_member(struct nvl_buffer *out, const struct nvl_field *field,
 			 struct nvl_object object, enum nvl_json_detail detail);
 
@@ -38,7 +61,11 @@ void nvl_json_write_field(struct nvl_buffer *out, const struct nvl_field *field,
 {
 	struct nvl_value value = nvl_field_value(field, object);
 
-	if (value.kind == NVL_VALUE_COUNT) {
+	if (value.kind && field->bits) {
+		write_bits(out, field->bits, value.count);
+	} else if (value.kind && field->words) {
+		write_words(out, value.text);
+	} else if (value.kind == NVL_VALUE_COUNT) {
 		nvl_buffer_add_u64(out, value.count);
 	} else if (value.kind == NVL_VALUE_REAL) {
 		write_real(out, value.real);

@@ -143,7 +143,7 @@ const struct nvl_field nvl_device_fields[] = {
 	FIELD(device, tensor_ratio, DOUBLE, .moves = true),
 	FIELD(device, memory_bandwidth_ratio, DOUBLE, .moves = true),
 	FIELD(device, sm_clock_hertz, S64, .moves = true),
-	FIELD(device, throttle_reasons, S64, .moves = true),
+	FIELD(device, throttle_reasons, S64, .bits = &nvl_throttle_reasons, .moves = true),
 	FIELD(device, pcie_tx_bytes_per_sec, RATE, .moves = true),
 	FIELD(device, pcie_rx_bytes_per_sec, RATE, .moves = true),
 	FIELD(device, memory_used_bytes, S64, .moves = true),
@@ -167,7 +167,7 @@ const struct nvl_field nvl_adapter_fields[] = {
 	FIELD(adapter, link_layer, ENUM, &nvl_link_layers),
 	SIZED_TEXT(adapter, pci),
 	FIELD(adapter, socket, S64),
-	FIELD(adapter, gpus, TEXT),
+	FIELD(adapter, gpus, TEXT, .words = true),
 	FIELD(adapter, sample_ns, S64, .moves = true),
 	FIELD(adapter, epoch, S64),
 	FIELD(adapter, capacity_bytes_per_sec, RATE),
@@ -399,6 +399,13 @@ static bool any_known(const struct nvl_field *table, const void *object)
 	return false;
 }
 
+static s64 fold_unnamed_bits(const struct nvl_names *bits, s64 mask)
+{
+	s64 other = 1LL << (bits->count - 1);
+
+	return (mask & (other - 1)) | other;
+}
+
 struct nvl_value __nvl_field_value(const struct nvl_field *field, struct nvl_object object)
 {
 	const void *member = nvl_field_of(field, object.data);
@@ -414,6 +421,8 @@ struct nvl_value __nvl_field_value(const struct nvl_field *field, struct nvl_obj
 		return (struct nvl_value){ NVL_VALUE_TEXT, .text = member };
 	case NVL_FIELD_S64:
 		integer = *(const s64 *)member;
+		if (field->bits && integer >= 1LL << field->bits->count)
+			integer = fold_unnamed_bits(field->bits, integer);
 		if (field->age && object.node)
 			integer = nvl_age_ms(object.node, integer);
 		return value_if(integer >= 0 && integer <= NVL_FIELD_MAX_INTEGER, NVL_VALUE_COUNT,

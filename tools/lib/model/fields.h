@@ -40,6 +40,9 @@ struct nvl_field {
 	size_t offset;
 	const struct nvl_names *names; /* of an enum */
 	const struct nvl_field *fields; /* of a struct, a set of counters or a list's items */
+	/* Two members that are arrays of words in JSON. */
+	const struct nvl_names *bits; /* of an s64 that is a mask; the last word is for any other */
+	bool words; /* a text that holds them by spaces */
 	bool moves; /* a number or enum that may differ in every sample; see format/update.h */
 	bool age; /* an s64 that is read through nvl_age_ms() */
 	bool bulky; /* left out of a brief snapshot */

@@ -349,10 +349,25 @@ static void merge_acks(struct nvl_node *mine, const struct nvl_node *theirs)
 			nvl_ack_copy(nvl_ack_add(mine), ack);
 }
 
+/* Only the host itself sees its adapters, so one view has them all. */
+static void merge_adapters(struct nvl_node *mine, const struct nvl_node *theirs, bool fresher)
+{
+	if (!theirs->nr_adapters || (mine->nr_adapters && !fresher))
+		return;
+	nvl_for_each_adapter(adapter, mine)
+		nvl_counters_clear(&adapter->counters);
+	free(mine->adapters);
+	mine->adapters = array_dup(theirs->adapters, theirs->nr_adapters);
+	mine->nr_adapters = theirs->nr_adapters;
+	nvl_for_each_adapter(adapter, mine)
+		nvl_counters_unshare(&adapter->counters);
+}
+
 static void merge_node(struct nvl_node *mine, const struct nvl_node *theirs)
 {
 	bool out_of_band = nvl_node_out_of_band(theirs);
 
+	merge_adapters(mine, theirs, theirs->state < mine->state);
 	/* A host is not live just because its BMC answers. */
 	if (theirs->state < mine->state && (!out_of_band || nvl_node_out_of_band(mine))) {
 		mine->state = theirs->state;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "model/fields.h"
+#include "model/traffic.h"
 
 static bool may_be_same(const char *a, const char *b)
 {
@@ -30,6 +31,20 @@ static void narrow_ports(struct nvl_device *dev, const char *name)
 	dev->nr_ports = kept;
 }
 
+/* Keep those that serve the node's one remaining device, unless only a link of it is wanted. */
+static void narrow_adapters(struct nvl_node *node, const struct nvl_part *part)
+{
+	size_t kept = 0;
+
+	nvl_for_each_adapter(adapter, node) {
+		if (node->nr_devices && !part->port[0] && nvl_adapter_share(adapter, node->devices))
+			node->adapters[kept++] = *adapter;
+		else
+			nvl_counters_clear(&adapter->counters);
+	}
+	node->nr_adapters = kept;
+}
+
 static void narrow_node(struct nvl_node *node, const struct nvl_part *part)
 {
 	size_t devices = 0, events = 0;
@@ -44,6 +59,7 @@ static void narrow_node(struct nvl_node *node, const struct nvl_part *part)
 	}
 	node->nr_devices = devices;
 	node->nr_sensors = 0;
+	narrow_adapters(node, part);
 	nvl_for_each_event(event, node)
 		if (nvl_part_overlaps(part, node->name, event->device, event->port))
 			node->events[events++] = *event;
