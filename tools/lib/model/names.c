@@ -23,6 +23,7 @@ NVL_NAMES(nvl_service_states, "unknown", "running", "starting", "stopped", "fail
 NVL_NAMES(nvl_verdicts, "pass", "warn", "fail", "unknown");
 NVL_NAMES(nvl_ack_kinds, "unknown", "ack", "clear", "repair");
 NVL_NAMES(nvl_job_kinds, "unknown", "slurm", "pod");
+NVL_NAMES(nvl_pairings, "unknown", "data-direct", "pcie-switch", "socket", "host");
 NVL_NAMES(nvl_link_layers, "unknown", "infiniband", "roce", "efa");
 NVL_NAMES(nvl_throttle_reasons, "idle", "application-clocks", "power-cap", "hw-slowdown",
 	"sync-boost", "sw-thermal", "hw-thermal", "hw-power-brake", "display-clocks", "other");

@@ -23,7 +23,7 @@ struct nvl_names {
 
 extern const struct nvl_names nvl_node_states, nvl_sensor_kinds, nvl_sensor_states, nvl_event_kinds,
 	nvl_readings, nvl_gap_causes, nvl_blames, nvl_service_states, nvl_verdicts, nvl_ack_kinds,
-	nvl_job_kinds, nvl_link_layers, nvl_throttle_reasons;
+	nvl_job_kinds, nvl_link_layers, nvl_pairings, nvl_throttle_reasons;
 
 /* nvl_name(&nvl_port_states, port->state); "unknown" for a value out of range. */
 const char *nvl_name(const struct nvl_names *names, unsigned int value);

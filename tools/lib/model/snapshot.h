@@ -246,6 +246,16 @@ enum nvl_link_layer {
 	NVL_LINK_LAYER_EFA,
 };
 
+/* How an adapter's GPUs were found. */
+enum nvl_pairing {
+	NVL_PAIRING_UNKNOWN,
+	NVL_PAIRING_DATA_DIRECT, /* its Data Direct function shares a PCIe switch with them */
+	NVL_PAIRING_PCIE_SWITCH,
+	/* These two are inferred: any of the GPUs may use the adapter. */
+	NVL_PAIRING_SOCKET,
+	NVL_PAIRING_HOST,
+};
+
 /* One port of a scale-out network adapter. No two of a host count the same traffic. */
 struct nvl_adapter {
 	char name[64]; /* of its RDMA device: "mlx5_0" */
@@ -254,14 +264,20 @@ struct nvl_adapter {
 	enum nvl_link_layer link_layer;
 	char pci[32];
 	s64 socket;
-	/* The GPUs that it serves, by spaces: its own, or else all of its socket. */
+	/* The GPUs that it serves, by spaces. One that the source cannot see is a PCI address. */
 	char gpus[NVL_TEXT_SIZE];
+	enum nvl_pairing pairing;
 	s64 sample_ns; /* as a device's */
 	s64 epoch;
 	double capacity_bytes_per_sec; /* one direction */
 	double tx_bytes_per_sec;
 	double rx_bytes_per_sec;
 	const struct nvl_counters *counters;
+	/* Counts of loss and congestion in the transport, which an NVLink does not have. */
+	s64 retransmits;
+	s64 sequence_errors;
+	s64 ack_timeouts;
+	s64 congestion_notifications; /* that made it send more slowly */
 };
 
 enum nvl_sensor_kind {
