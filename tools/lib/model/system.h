@@ -48,6 +48,7 @@ struct nvl_system {
 	bool cpu_counters; /* the module can count C2C traffic on its CPUs */
 	unsigned int gpu_memory_mib;
 	unsigned int gpu_watts;
+	unsigned int gpu_mhz; /* the highest SM clock */
 	u16 gpu_pci[NVL_SYSTEM_MAX_GPUS]; /* domain << 8 | bus */
 	u8 module_ids[NVL_SYSTEM_MAX_GPUS]; /* in PCI order */
 };

@@ -5,6 +5,12 @@
 #include "source/sim/world.h"
 
 #define PLACEMENT_TRIES 200
+#define LAGGING_JOB_MIN_GPUS 4 /* so that two can lag behind the rest */
+
+/* The share of its work that a GPU still does. */
+#define HOT_PACE 0.55
+#define LAGGING_PACE 0.5
+#define SLOW_JOB_PACE 0.7
 
 static bool configured(const struct nvl_sim *sim, enum nvl_sim_fault fault)
 {
@@ -22,6 +28,11 @@ static bool strikes_tray(enum nvl_sim_fault fault)
 	       fault == NVL_SIM_LEAK;
 }
 
+static bool strikes_job(enum nvl_sim_fault fault)
+{
+	return fault >= NVL_SIM_GPU_HOT;
+}
+
 /* What @fault needs and the configuration lacks, or NULL. */
 static const char *lacks(const struct nvl_sim *sim, enum nvl_sim_fault fault)
 {
@@ -29,6 +40,12 @@ static const char *lacks(const struct nvl_sim *sim, enum nvl_sim_fault fault)
 		return "a system with NVLink";
 	if (fault == NVL_SIM_LINK_LAGGING && sim->config.job == NVL_SIM_IDLE)
 		return "a job with traffic";
+	if (fault == NVL_SIM_LINK_LAGGING && sim->config.job == NVL_SIM_NETWORK_BOUND)
+		return "a job that uses NVLink";
+	if (strikes_job(fault) && sim->config.job == NVL_SIM_IDLE)
+		return "a running job";
+	if (fault == NVL_SIM_GPUS_LAGGING && !sim_same_job(sim, 0, LAGGING_JOB_MIN_GPUS - 1))
+		return "a job of 4 GPUs or more";
 	if (fault == NVL_SIM_SWITCH_FAILED && !sim->system->switches)
 		return "a system with switches";
 	if (fault == NVL_SIM_CLIQUE_SPLIT && sim->system->hosts == 1)
@@ -79,7 +96,25 @@ static void place(struct nvl_sim *sim, enum nvl_sim_fault fault)
 		site->link = sim_mix(key, 2 * try + 1) % (sim->system->links_per_gpu ?: 1);
 		if (fault == NVL_SIM_LINK_LAGGING && !carries_traffic(sim, *site))
 			continue;
+		if (strikes_job(fault) && !sim_work(sim, site->gpu).process)
+			continue;
 		if (try >= PLACEMENT_TRIES || !crowded(sim, fault, *site))
+			return;
+	}
+}
+
+static void place_second_lagging_gpu(struct nvl_sim *sim)
+{
+	unsigned int first = sim->sites[NVL_SIM_GPUS_LAGGING].gpu;
+	unsigned int nr_gpus = sim_gpus_per_domain(sim);
+	u64 key = sim_mix(sim_key(sim, SIM_DRAW_FAULT, NVL_SIM_GPUS_LAGGING), -1ULL);
+
+	for (u64 try = 0;; try++) {
+		struct sim_end site = { first - first % nr_gpus + sim_mix(key, try) % nr_gpus, -1U };
+
+		sim->second_lagging_gpu = site.gpu;
+		if (site.gpu != first && sim_same_job(sim, site.gpu, first) &&
+		    (try >= PLACEMENT_TRIES || !crowded(sim, NVL_SIM_GPUS_LAGGING, site)))
 			return;
 	}
 }
@@ -93,6 +128,8 @@ int sim_place_faults(struct nvl_sim *sim, struct nvl_error *err)
 			return nvl_fail(err, EINVAL, "the fault %s needs %s; see --sim list",
 					nvl_sim_fault_name(fault), lacks(sim, fault));
 		place(sim, fault);
+		if (fault == NVL_SIM_GPUS_LAGGING)
+			place_second_lagging_gpu(sim);
 	}
 	return 0;
 }
@@ -104,7 +141,29 @@ bool sim_struck(const struct nvl_sim *sim, const struct sim_clock *clock, enum n
 		return false;
 	if (strikes_tray(fault))
 		return sim_host_of(sim, gpu) == sim_host_of(sim, sim->sites[fault].gpu);
+	if (fault == NVL_SIM_JOB_SLOW)
+		return sim_same_job(sim, gpu, sim->sites[fault].gpu);
+	if (fault == NVL_SIM_GPUS_LAGGING && gpu == sim->second_lagging_gpu)
+		return true;
 	return gpu == sim->sites[fault].gpu;
+}
+
+struct sim_work sim_work_done(const struct nvl_sim *sim, const struct sim_clock *clock,
+			      unsigned int gpu)
+{
+	struct sim_work work = sim_work(sim, gpu);
+
+	work.slowed_at = clock->onset;
+	if (sim_struck(sim, clock, NVL_SIM_GPU_HOT, gpu))
+		work.pace *= HOT_PACE;
+	if (sim_struck(sim, clock, NVL_SIM_GPUS_LAGGING, gpu))
+		work.pace *= LAGGING_PACE;
+	if (sim_struck(sim, clock, NVL_SIM_JOB_SLOW, gpu))
+		work.pace *= SLOW_JOB_PACE;
+	if (sim_struck(sim, clock, NVL_SIM_GPU_STALLED, gpu) ||
+	    sim_struck(sim, clock, NVL_SIM_GPU_LOST, gpu))
+		work.pace = 0;
+	return work;
 }
 
 static bool on_failed_switch(const struct nvl_sim *sim, struct sim_end end)
@@ -155,8 +214,14 @@ struct nvl_sim_culprit nvl_sim_culprit(const struct nvl_sim *sim, enum nvl_sim_f
 	if (fault == NVL_SIM_SWITCH_FAILED)
 		nvl_text_set(culprit.switch_name,
 			     sim_switch_name(sim_far_switch(sim, site, &port)).text);
-	else if (!strikes_tray(fault))
+	else if (!strikes_tray(fault) && fault != NVL_SIM_JOB_SLOW)
 		nvl_text_set(culprit.device, sim_gpu_name(sim, site.gpu).text);
+	if (fault == NVL_SIM_GPUS_LAGGING) {
+		unsigned int gpu = sim->second_lagging_gpu;
+
+		nvl_text_set(culprit.second_node, sim_host_name(sim, sim_host_of(sim, gpu)).text);
+		nvl_text_set(culprit.second_device, sim_gpu_name(sim, gpu).text);
+	}
 	if (!strikes_link(fault))
 		return culprit;
 

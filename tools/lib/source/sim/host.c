@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* One simulated host: its GPUs first, then its CPUs, switches and sensors. */
+/* One simulated host: its GPUs first, then its CPUs, switches, adapters and sensors. */
 #include "base/clock.h"
 #include "model/driver.h"
 #include "source/sim/world.h"
@@ -12,6 +12,7 @@
 
 #define TRAY_WATTS_BESIDE_GPUS 450
 #define INLET_CELSIUS 30
+#define OVERHEATED_CELSIUS 92
 
 #define WHOLE_DOMAIN_CLIQUE 32766
 #define STRAY_CLIQUE 4026
@@ -54,7 +55,7 @@ static struct nvl_device *add_device(struct nvl_node *node, enum nvl_device_type
 	dev->age_ms = 0;
 	if (type != NVL_DEVICE_TYPE_CPU)
 		dev->xids = 0;
-	dev->sample_ns = llround(clock->now * MSEC_PER_SEC) * NSEC_PER_MSEC;
+	dev->sample_ns = sim_sample_ns(clock);
 	return dev;
 }
 
@@ -138,10 +139,9 @@ static void set_fabric(const struct nvl_system *system, const struct sim_work *w
 static void set_vitals(const struct nvl_system *system, const struct sim_work *work, u64 key,
 		       double time, struct nvl_device *dev)
 {
-	double busy = work->process ? 0.55 : 0.13;
-	double drawn = busy + 0.45 * sim_load(work, work->nvlink, time, 1);
-	double heat = busy + 0.45 * sim_load(work, work->nvlink, time, 20);
-	struct nvl_process *process;
+	double busy = work->process && work->pace ? 0.55 : 0.13;
+	double drawn = busy + 0.45 * sim_load(work, work->steps, time, 1);
+	double heat = busy + 0.45 * sim_load(work, work->steps, time, 20);
 
 	dev->power_watts = round(system->gpu_watts * drawn * sim_between(key, 2, 0.95, 1.03));
 	dev->temperature_celsius = round(sim_between(key, 3, 26, 32) + 42 * heat);
@@ -149,15 +149,9 @@ static void set_vitals(const struct nvl_system *system, const struct sim_work *w
 	dev->memory_used_bytes = 0;
 	dev->memory_errors_corrected = sim_mix(key, 4) % 25 ? 0 : (s64)(sim_mix(key, 5) % 9);
 	dev->memory_errors_uncorrected = 0;
-	dev->process_count = !!work->process;
-	if (!work->process)
-		return;
-	dev->memory_used_bytes =
-		(s64)(system->gpu_memory_mib * sim_between(key, 6, 0.7, 0.93)) * MIB;
-	process = nvl_process_add(dev);
-	process->pid = 10000 + (s64)(sim_mix(key, 7) % 900000);
-	process->memory_bytes = dev->memory_used_bytes;
-	nvl_text_set(process->name, work->process);
+	if (work->process)
+		dev->memory_used_bytes =
+			(s64)(system->gpu_memory_mib * sim_between(key, 6, 0.7, 0.93)) * MIB;
 }
 
 static void add_gpu(const struct nvl_sim *sim, const struct sim_clock *present, unsigned int gpu,
@@ -166,7 +160,7 @@ static void add_gpu(const struct nvl_sim *sim, const struct sim_clock *present, 
 	const bool lost = sim_struck(sim, present, NVL_SIM_GPU_LOST, gpu);
 	const struct sim_clock clock = lost ? at_onset(present) : *present;
 	const struct nvl_system *system = sim->system;
-	const struct sim_work work = sim_work(sim, gpu);
+	const struct sim_work work = sim_work_done(sim, &clock, gpu);
 	struct nvl_device *dev =
 		add_device(node, NVL_DEVICE_TYPE_GPU, sim_gpu_name(sim, gpu).text, &clock);
 
@@ -175,12 +169,16 @@ static void add_gpu(const struct nvl_sim *sim, const struct sim_clock *present, 
 	add_gpu_c2c(system, &work, clock.now, dev);
 	set_fabric(system, &work, dev);
 	set_vitals(system, &work, sim_key(sim, SIM_DRAW_GPU, gpu), clock.now, dev);
+	sim_set_activity(sim, &clock, gpu, dev);
+	sim_add_process(sim, gpu, dev);
 
 	nvl_text_set(dev->recovery_action, "none");
 	if (sim_struck(sim, &clock, NVL_SIM_LINK_DOWN, gpu) && system->generation >= 5)
 		nvl_text_set(dev->recovery_action, "drain-and-reset");
 	if (sim_struck(sim, &clock, NVL_SIM_CLIQUE_SPLIT, gpu))
 		dev->fabric.clique_id = STRAY_CLIQUE;
+	if (sim_struck(sim, &clock, NVL_SIM_GPU_HOT, gpu))
+		dev->temperature_celsius = OVERHEATED_CELSIUS;
 	if (lost) {
 		dev->age_ms = present->wall_ms - clock.wall_ms;
 		nvl_device_silence(dev, NVL_DEVICE_STATE_LOST, "GPU is lost");
@@ -204,12 +202,10 @@ static void add_grace(const struct nvl_sim *sim, const struct sim_clock *clock, 
 		unsigned int gpu = host * system->gpus_per_host + socket * nr_gpus + index;
 		struct nvl_port *port = add_c2c(dev, index, capacity, NVL_DEVICE_TYPE_GPU,
 						sim_gpu_name(sim, gpu).text);
-		bool lost = sim_struck(sim, clock, NVL_SIM_GPU_LOST, gpu);
-		double time = lost ? clock->onset : clock->now;
-		struct sim_work work = sim_work(sim, gpu);
+		struct sim_work work = sim_work_done(sim, clock, gpu);
 
-		count_c2c(port, sim_busy_seconds(&work, work.from_cpu, time),
-			  sim_busy_seconds(&work, work.to_cpu, time));
+		count_c2c(port, sim_busy_seconds(&work, work.from_cpu, clock->now),
+			  sim_busy_seconds(&work, work.to_cpu, clock->now));
 	}
 }
 
@@ -270,6 +266,7 @@ struct nvl_node *nvl_sim_add_host(const struct nvl_sim *sim, unsigned int host, 
 		add_grace(sim, &clock, host, socket, node);
 	for (unsigned int chip = 0; system->switches_on_pci && chip < system->switches; chip++)
 		add_switch(&clock, chip, node);
+	sim_add_adapters(sim, &clock, host, node);
 	if (system->wiring == NVL_WIRING_RACK)
 		add_sensors(node, sim_struck(sim, &clock, NVL_SIM_LEAK, first_gpu));
 	sim_add_events(sim, &clock, host, node);

@@ -6,8 +6,10 @@
 #include "source/sim/world.h"
 
 #define GROUP_GPUS 8
+#define LIGHTEST_LOAD 0.01
+#define HEAVIEST_LIGHT_LOAD 0.14
 
-/* Loads leave room for noise, which adds up to 16%. */
+/* Loads leave room for noise, which adds up to 16% on NVLink and 8% elsewhere. */
 struct sim_cycle {
 	struct {
 		double seconds;
@@ -27,6 +29,9 @@ static const struct sim_cycle
 	gradients =	{ { { 4, 0.04 }, { 2, 0.35 } } },
 	evict =		{ { { 2, 0.7 }, { 4, 0.1 } } },
 	fetch =		{ { { 2, 0.25 }, { 3, 0.77 }, { 1, 0.4 } } },
+	flood =		{ { { 7, 0.92 }, { 3, 0.9 } } },
+	steady =	{ { { 1, 1 } } },
+	silence =	{ { { 1, 0 } } },
 	batches =	{ { { 1, 0.05 }, { 3, 0.01 } } },
 	results =	{ { { 1, 0.002 } } };
 /* clang-format on */
@@ -40,7 +45,7 @@ double sim_jitter(u64 key, double x, double step, double depth)
 	return x + depth * step * (from + (to - from) * (x / step - index));
 }
 
-double sim_busy_seconds(const struct sim_work *work, const struct sim_cycle *cycle, double time)
+static double planned_seconds(const struct sim_work *work, const struct sim_cycle *cycle, double time)
 {
 	double length = 0, each = 0, part = 0, left, turns;
 
@@ -58,6 +63,16 @@ double sim_busy_seconds(const struct sim_work *work, const struct sim_cycle *cyc
 		left = fmax(left - phase->seconds, 0);
 	}
 	return work->weight * (turns * each + part);
+}
+
+double sim_busy_seconds(const struct sim_work *work, const struct sim_cycle *cycle, double time)
+{
+	double seconds = planned_seconds(work, cycle, time), before;
+
+	if (work->pace == 1 || time <= work->slowed_at)
+		return seconds;
+	before = planned_seconds(work, cycle, work->slowed_at);
+	return before + work->pace * (seconds - before);
 }
 
 double sim_load(const struct sim_work *work, const struct sim_cycle *cycle, double time,
@@ -82,32 +97,48 @@ static void join_team(const struct nvl_sim *sim, unsigned int gpu, unsigned int 
 }
 
 /* Cut the domain into runs of two to five hosts; the last takes what is left. */
-static unsigned int partition_of(const struct nvl_sim *sim, unsigned int gpu)
+static unsigned int partition_of(const struct nvl_sim *sim, unsigned int gpu, unsigned int *rank)
 {
 	u64 key = sim_key(sim, SIM_DRAW_PARTITION, sim_domain_of(sim, gpu));
 	unsigned int hosts = sim->system->hosts;
 	unsigned int end = 0;
 
 	for (unsigned int partition = 1;; partition++) {
+		*rank = gpu % sim_gpus_per_domain(sim) - end * sim->system->gpus_per_host;
 		end += 2 + sim_mix(key, partition) % 4;
 		if (sim_host_of(sim, gpu) % hosts < end || end + 2 > hosts)
 			return partition;
 	}
 }
 
+/* Each pair is a job that never pauses, and each is a little busier than the one before. */
+static void join_light_pair(const struct nvl_sim *sim, struct sim_work *work)
+{
+	unsigned int last = max(sim_gpus_per_domain(sim) / 2 - 1, 1U);
+
+	work->team = work->rank / 2;
+	work->rank %= 2;
+	work->rhythm = sim_mix(work->rhythm, work->team);
+	work->weight = LIGHTEST_LOAD + (HEAVIEST_LIGHT_LOAD - LIGHTEST_LOAD) * work->team / last;
+}
+
 struct sim_work sim_work(const struct nvl_sim *sim, unsigned int gpu)
 {
 	unsigned int nr_gpus = sim_gpus_per_domain(sim);
 	unsigned int index = gpu % nr_gpus;
-	unsigned int group = index / (nr_gpus > GROUP_GPUS ? GROUP_GPUS : max(nr_gpus / 2, 2U));
+	unsigned int group_gpus = nr_gpus > GROUP_GPUS ? GROUP_GPUS : max(nr_gpus / 2, 2U);
+	unsigned int group = index / group_gpus;
 	u64 key = sim_key(sim, SIM_DRAW_GPU, gpu);
 	struct sim_work work = {
 		.process = "python3",
+		.rank = index,
 		.rhythm = sim_mix(sim_key(sim, SIM_DRAW_DOMAIN, gpu / nr_gpus), 1),
 		.weight = sim_between(key, 0, 0.94, 1),
+		.pace = 1,
 		.nvlink = &all_reduce,
 		.to_cpu = &results,
 		.from_cpu = &batches,
+		.network_share = 0.1,
 	};
 
 	work.lead = sim_between(work.rhythm, 0, 0, 60);
@@ -117,6 +148,7 @@ struct sim_work sim_work(const struct nvl_sim *sim, unsigned int gpu)
 		break;
 	case NVL_SIM_TENSOR_PARALLEL:
 		work.nvlink = &tensor;
+		work.rank %= group_gpus;
 		join_team(sim, gpu, group, &work);
 		break;
 	case NVL_SIM_PIPELINE_PARALLEL:
@@ -133,7 +165,9 @@ struct sim_work sim_work(const struct nvl_sim *sim, unsigned int gpu)
 		work.nvlink = &requests;
 		work.process = "vllm";
 		if (sim->system->hosts > 1)
-			work.partition = partition_of(sim, gpu);
+			work.partition = partition_of(sim, gpu, &work.rank);
+		else
+			work.rank %= 2;
 		join_team(sim, gpu, work.partition ? work.partition - 1 : index / 2, &work);
 		break;
 	case NVL_SIM_OFFLOAD:
@@ -141,8 +175,30 @@ struct sim_work sim_work(const struct nvl_sim *sim, unsigned int gpu)
 		work.to_cpu = &evict;
 		work.from_cpu = &fetch;
 		break;
+	case NVL_SIM_C2C_BOUND:
+		work.nvlink = &gradients;
+		work.to_cpu = &evict;
+		work.from_cpu = &flood;
+		work.weight = sim_between(key, 0, 0.99, 1);
+		break;
+	case NVL_SIM_NETWORK_BOUND:
+		work.nvlink = &silence;
+		work.steps = &all_reduce;
+		work.network_share = 1.05;
+		break;
+	case NVL_SIM_LIGHT:
+		work.nvlink = &steady;
+		join_light_pair(sim, &work);
+		break;
 	default:
 		break;
 	}
+	work.steps = work.steps ?: work.nvlink;
 	return work;
+}
+
+bool sim_same_job(const struct nvl_sim *sim, unsigned int gpu, unsigned int other)
+{
+	return sim_domain_of(sim, gpu) == sim_domain_of(sim, other) &&
+	       sim_work(sim, gpu).team == sim_work(sim, other).team;
 }

@@ -81,11 +81,11 @@ static struct nvl_short_text serial_text(u64 key, unsigned int number)
 	return serial;
 }
 
-static void set_uuid(char *text, const char *prefix, u64 key)
+void sim_set_uuid(char *text, size_t size, const char *prefix, u64 key)
 {
 	u64 more = sim_mix(key, 0);
 
-	nvl_text_format(text, NVL_TEXT_SIZE, "%s%08llx-%04llx-%04llx-%04llx-%012llx", prefix,
+	nvl_text_format(text, size, "%s%08llx-%04llx-%04llx-%04llx-%012llx", prefix,
 			key >> 32, key >> 16 & 0xffff, key & 0xffff, more >> 48,
 			more & 0xffffffffffff);
 }
@@ -99,7 +99,7 @@ static void place_in_rack(const struct nvl_sim *sim, unsigned int gpu, struct nv
 	dev->slot = nvl_system_slot(sim->system, dev->tray);
 	nvl_text_set(dev->chassis_serial,
 		     serial_text(sim_mix(sim->config.seed, 0), host / trays).text);
-	set_uuid(dev->fabric.cluster_uuid, "",
+	sim_set_uuid(dev->fabric.cluster_uuid, sizeof(dev->fabric.cluster_uuid), "",
 		 sim_key(sim, SIM_DRAW_DOMAIN, sim_domain_of(sim, gpu)));
 }
 
@@ -113,11 +113,23 @@ static unsigned int installed_gpu(const struct nvl_sim *sim, unsigned int gpu)
 	return sim->config.swapped_tray * per_host + gpu % per_host;
 }
 
+static unsigned int nr_sockets(const struct nvl_system *system)
+{
+	return system->cpus_per_host ?: 2;
+}
+
+unsigned int sim_socket_of(const struct nvl_sim *sim, unsigned int gpu)
+{
+	const struct nvl_system *system = sim->system;
+
+	return gpu % system->gpus_per_host * nr_sockets(system) / system->gpus_per_host;
+}
+
 void sim_identify_gpu(const struct nvl_sim *sim, unsigned int gpu, struct nvl_device *dev)
 {
 	const struct nvl_system *system = sim->system;
 	unsigned int index = gpu % system->gpus_per_host;
-	unsigned int sockets = system->cpus_per_host ?: 2;
+	unsigned int sockets = nr_sockets(system);
 	unsigned int per_socket = system->gpus_per_host / sockets;
 	unsigned int installed = installed_gpu(sim, gpu);
 	/* The GPUs of one CPU are on one board. */
@@ -127,11 +139,11 @@ void sim_identify_gpu(const struct nvl_sim *sim, unsigned int gpu, struct nvl_de
 	nvl_text_set(dev->model, system->gpu_model);
 	nvl_text_setf(dev->pci, "%04x:%02x:00.0", system->gpu_pci[index] >> 8,
 		      system->gpu_pci[index] & 0xff);
-	set_uuid(dev->uuid, "GPU-", key);
+	sim_set_uuid(dev->uuid, sizeof(dev->uuid), "GPU-", key);
 	nvl_text_set(dev->serial, serial_text(sim_mix(sim->config.seed, 1), board).text);
 	if (system->module_ids[index])
 		dev->module_id = system->module_ids[index];
-	dev->socket = index / per_socket;
+	dev->socket = sim_socket_of(sim, gpu);
 	if (system->cpus_per_host)
 		nvl_text_setf(dev->numa_nodes, "%u-%u", sockets + index * 8,
 			      sockets + index * 8 + 7);

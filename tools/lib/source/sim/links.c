@@ -232,7 +232,7 @@ static enum nvl_port_state read_state(const struct link *link, double time)
 }
 
 /* Name the far end as far as NVML would, and take what arrives from there. */
-static void connect_link(const struct nvl_sim *sim, struct sim_end end, struct link *link,
+static void connect_link(const struct nvl_sim *sim, const struct sim_clock *clock, struct sim_end end, struct link *link,
 			 struct nvl_peer *peer)
 {
 	struct sim_end far;
@@ -241,8 +241,11 @@ static void connect_link(const struct nvl_sim *sim, struct sim_end end, struct l
 		peer->type = NVL_DEVICE_TYPE_GPU;
 		nvl_text_set(peer->name, sim_gpu_name(sim, far.gpu).text);
 		peer->port = far.link;
-		link->rx = (struct flow){ sim_work(sim, far.gpu),
+		link->rx = (struct flow){ sim_work_done(sim, clock, far.gpu),
 					  sim_end_key(sim, SIM_DRAW_LINK, far) };
+		/* The slower end sets the pace of both. */
+		link->tx.work.pace = fmin(link->tx.work.pace, link->rx.work.pace);
+		link->rx.work.pace = link->tx.work.pace;
 		if (link->rx.work.team != link->tx.work.team) {
 			link->rx.work.process = NULL;
 			link->tx.work.process = NULL;
@@ -261,7 +264,7 @@ void sim_add_links(const struct nvl_sim *sim, const struct sim_clock *clock, uns
 		   struct nvl_device *dev)
 {
 	const struct nvl_system *system = sim->system;
-	const struct sim_work work = sim_work(sim, gpu);
+	const struct sim_work work = sim_work_done(sim, clock, gpu);
 	struct sim_end end = { gpu };
 
 	for (; end.link < system->links_per_gpu; end.link++) {
@@ -275,7 +278,7 @@ void sim_add_links(const struct nvl_sim *sim, const struct sim_clock *clock, uns
 		};
 		double speed = link.fault == NVL_SIM_LINK_SLOW ? SLOW_SPEED : 1;
 
-		connect_link(sim, end, &link, &port->peer);
+		connect_link(sim, clock, end, &link, &port->peer);
 		port->state = read_state(&link, clock->now);
 		port->generation = system->generation;
 		port->capacity_bytes_per_sec = speed * system->link_bytes_per_sec;

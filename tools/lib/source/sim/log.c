@@ -90,9 +90,9 @@ static void add_victim(const struct log *log, unsigned int gpu, enum nvl_sim_fau
 	u64 key = sim_mix(sim_key(sim, SIM_DRAW_GPU, gpu), fault);
 
 	if (gpu == culprit || !sim_struck(sim, log->clock, fault, culprit) ||
-	    sim->system->generation < 5 || sim_domain_of(sim, gpu) != sim_domain_of(sim, culprit))
+	    sim->system->generation < 5)
 		return;
-	if (sim_work(sim, gpu).process && sim_work(sim, gpu).team == sim_work(sim, culprit).team)
+	if (sim_work(sim, gpu).process && sim_same_job(sim, gpu, culprit))
 		add_nvlink5(log, sim_between(key, 0, 0.05, VICTIMS_WITHIN), &no_answer,
 			    (unsigned int)sim_between(key, 1, 0, sim->system->links_per_gpu));
 }

@@ -21,6 +21,9 @@ static const struct word jobs[NVL_SIM_NR_JOBS] = {
 	[NVL_SIM_ALL_TO_ALL] = { "all-to-all", "experts, a few of them far busier" },
 	[NVL_SIM_SERVING] = { "serving", "bursts on partitions, each its own clique" },
 	[NVL_SIM_OFFLOAD] = { "offload", "heavy traffic to and from the CPU over C2C" },
+	[NVL_SIM_C2C_BOUND] = { "c2c-bound", "offload that keeps C2C nearly full" },
+	[NVL_SIM_NETWORK_BOUND] = { "network-bound", "one clique, but the job uses the network" },
+	[NVL_SIM_LIGHT] = { "light", "small jobs on pairs, at 1% to 14% of capacity" },
 };
 
 static const struct word faults[NVL_SIM_NR_FAULTS] = {
@@ -35,6 +38,10 @@ static const struct word faults[NVL_SIM_NR_FAULTS] = {
 	[NVL_SIM_CLIQUE_SPLIT] = { "clique-split", "a tray is in a clique of its own" },
 	[NVL_SIM_COUNTER_RESET] = { "counter-reset", "a GPU's counters keep being cleared" },
 	[NVL_SIM_LEAK] = { "leak", "a tray's cold plate leaks coolant" },
+	[NVL_SIM_GPU_HOT] = { "gpu-hot", "a GPU is too hot, slows down and lags its job" },
+	[NVL_SIM_GPU_STALLED] = { "gpu-stalled", "a job's GPU is idle, as with a stuck data loader" },
+	[NVL_SIM_GPUS_LAGGING] = { "gpus-lagging", "two GPUs of a job do half as much as the rest" },
+	[NVL_SIM_JOB_SLOW] = { "job-slow", "a whole job runs at 70% of its usual pace" },
 };
 /* clang-format on */
 

@@ -4,6 +4,18 @@
 
 #include "source/sim/world.h"
 
+/* What the job needs and the system lacks, or NULL. */
+static const char *job_lacks(const struct nvl_sim_config *config)
+{
+	bool offloads = config->job == NVL_SIM_OFFLOAD || config->job == NVL_SIM_C2C_BOUND;
+
+	if (offloads && !config->system->c2c_links_per_gpu)
+		return "a system with C2C";
+	if (config->job == NVL_SIM_NETWORK_BOUND && config->system->hosts == 1)
+		return "a system of several hosts";
+	return NULL;
+}
+
 int nvl_sim_new(const struct nvl_sim_config *config, struct nvl_sim **sim, struct nvl_error *err)
 {
 	const struct nvl_system *system = config->system;
@@ -15,9 +27,9 @@ int nvl_sim_new(const struct nvl_sim_config *config, struct nvl_sim **sim, struc
 		return nvl_fail(err, EINVAL,
 				"the simulator holds %d hosts, so --sim-racks for %s is at most %u",
 				NVL_SIM_MAX_HOSTS, system->name, NVL_SIM_MAX_HOSTS / system->hosts);
-	if (config->job == NVL_SIM_OFFLOAD && !system->c2c_links_per_gpu)
-		return nvl_fail(err, EINVAL, "the job %s needs a system with C2C; see --sim list",
-				nvl_sim_job_name(config->job));
+	if (job_lacks(config))
+		return nvl_fail(err, EINVAL, "the job %s needs %s; see --sim list",
+				nvl_sim_job_name(config->job), job_lacks(config));
 	ret = sim_place_faults(&made, err);
 	if (ret)
 		return ret;

@@ -25,6 +25,9 @@ enum nvl_sim_job {
 	NVL_SIM_ALL_TO_ALL,
 	NVL_SIM_SERVING,
 	NVL_SIM_OFFLOAD,
+	NVL_SIM_C2C_BOUND,
+	NVL_SIM_NETWORK_BOUND,
+	NVL_SIM_LIGHT,
 	NVL_SIM_NR_JOBS,
 };
 
@@ -40,6 +43,11 @@ enum nvl_sim_fault {
 	NVL_SIM_CLIQUE_SPLIT,
 	NVL_SIM_COUNTER_RESET, /* harms nothing: a trap for rates, and no cause for a finding */
 	NVL_SIM_LEAK, /* shows on a sensor, and on no link */
+	/* These slow a job's GPUs down, and their links stay healthy. */
+	NVL_SIM_GPU_HOT, /* the only one of them that a rule finds */
+	NVL_SIM_GPU_STALLED,
+	NVL_SIM_GPUS_LAGGING,
+	NVL_SIM_JOB_SLOW,
 	NVL_SIM_NR_FAULTS,
 };
 
@@ -58,7 +66,7 @@ struct nvl_sim_config {
 
 /* Where a fault is. What does not apply is empty. */
 struct nvl_sim_culprit {
-	char node[32]; /* for a failed switch, one of the hosts on it */
+	char node[32]; /* for a failed switch or a slow job, one of its hosts */
 	char device[32];
 	char port[32];
 	/* The other end of a link between two GPUs, which is as right an answer. */
@@ -66,6 +74,9 @@ struct nvl_sim_culprit {
 	char peer_port[32];
 	/* As model/wiring.h names it. A B200 board gives no name that could be compared. */
 	char switch_name[32];
+	/* The other of two lagging GPUs. */
+	char second_node[32];
+	char second_device[32];
 };
 
 struct nvl_sim;

@@ -3,9 +3,13 @@
 #ifndef NVL_SOURCE_SIM_WORLD_H
 #define NVL_SOURCE_SIM_WORLD_H
 
+#include "base/clock.h"
 #include "source/sim/sim.h"
 
 #define SIM_NO_FAULT NVL_SIM_NR_FAULTS
+
+/* What is given as a rate or a ratio, and not as a count, is a mean over this many seconds. */
+#define SIM_RATE_SPAN 1.0
 
 /* One end of an NVLink. */
 struct sim_end {
@@ -17,6 +21,7 @@ struct nvl_sim {
 	struct nvl_sim_config config;
 	const struct nvl_system *system;
 	struct sim_end sites[NVL_SIM_NR_FAULTS]; /* of a fault on a GPU or tray, any link of it */
+	unsigned int second_lagging_gpu;
 };
 
 /* A moment, in seconds since the machines started. */
@@ -36,6 +41,8 @@ enum sim_draw {
 	SIM_DRAW_LINK,
 	SIM_DRAW_SIGNAL,
 	SIM_DRAW_FAULT,
+	SIM_DRAW_ACTIVITY,
+	SIM_DRAW_POD,
 };
 
 /* The output function of SplitMix64, as a hash of @key and @n. */
@@ -79,6 +86,11 @@ static inline unsigned int sim_domain_of(const struct nvl_sim *sim, unsigned int
 	return gpu / sim_gpus_per_domain(sim);
 }
 
+static inline s64 sim_sample_ns(const struct sim_clock *clock)
+{
+	return llround(clock->now * MSEC_PER_SEC) * NSEC_PER_MSEC;
+}
+
 /* layout.c: names and cables */
 
 struct nvl_short_text sim_host_name(const struct nvl_sim *sim, unsigned int host);
@@ -88,6 +100,9 @@ struct nvl_short_text sim_switch_name(unsigned int chip);
 bool sim_far_gpu(const struct nvl_sim *sim, struct sim_end end, struct sim_end *far);
 /* The chip, numbered within the domain, that @end reaches in a system with switches. */
 unsigned int sim_far_switch(const struct nvl_sim *sim, struct sim_end end, s64 *port);
+/* Write @prefix and a UUID into the @size bytes of @text. */
+void sim_set_uuid(char *text, size_t size, const char *prefix, u64 key);
+unsigned int sim_socket_of(const struct nvl_sim *sim, unsigned int gpu);
 void sim_identify_gpu(const struct nvl_sim *sim, unsigned int gpu, struct nvl_device *dev);
 
 /* jobs.c: traffic */
@@ -98,14 +113,21 @@ struct sim_cycle;
 struct sim_work {
 	const char *process; /* NULL on an idle GPU */
 	unsigned int team; /* only GPUs of one team in one domain talk to each other */
+	unsigned int rank; /* in its team */
 	unsigned int partition; /* from 1, or 0 where the domain is not partitioned */
 	u64 rhythm; /* GPUs that share it keep step */
 	double lead; /* seconds by which it runs ahead of that rhythm */
 	double weight; /* of its traffic, up to 1 */
+	double pace; /* the share of that which it still carries after slowed_at */
+	double slowed_at;
 	const struct sim_cycle *nvlink, *to_cpu, *from_cpu;
+	const struct sim_cycle *steps; /* its exchanges, whichever path they take */
+	double network_share; /* of an adapter's capacity, when the steps are at full load */
 };
 
+/* As the job plans it. See sim_work_done() for what faults make of that. */
 struct sim_work sim_work(const struct nvl_sim *sim, unsigned int gpu);
+bool sim_same_job(const struct nvl_sim *sim, unsigned int gpu, unsigned int other);
 /* The traffic of @cycle up to @time, in seconds at full capacity. It never falls. */
 double sim_busy_seconds(const struct sim_work *work, const struct sim_cycle *cycle, double time);
 /* The share of capacity that it took in the @span seconds before @time. */
@@ -120,9 +142,24 @@ int sim_place_faults(struct nvl_sim *sim, struct nvl_error *err);
 /* Whether @fault has struck this GPU or, for a fault of a whole tray, its host. */
 bool sim_struck(const struct nvl_sim *sim, const struct sim_clock *clock, enum nvl_sim_fault fault,
 		unsigned int gpu);
+struct sim_work sim_work_done(const struct nvl_sim *sim, const struct sim_clock *clock,
+			      unsigned int gpu);
 /* The most severe fault that has struck the link at @end, or SIM_NO_FAULT. */
 enum nvl_sim_fault sim_link_fault(const struct nvl_sim *sim, const struct sim_clock *clock,
 				  struct sim_end end);
+
+/* activity.c */
+void sim_set_activity(const struct nvl_sim *sim, const struct sim_clock *clock, unsigned int gpu,
+		      struct nvl_device *dev);
+
+/* adapters.c */
+void sim_add_adapters(const struct nvl_sim *sim, const struct sim_clock *clock, unsigned int host,
+		      struct nvl_node *node);
+/* What a GPU sends to, and receives from, an adapter on its own PCIe switch. 0 if it has none. */
+double sim_direct_network_rate(const struct nvl_sim *sim, const struct sim_work *work, double time);
+
+/* processes.c */
+void sim_add_process(const struct nvl_sim *sim, unsigned int gpu, struct nvl_device *dev);
 
 /* log.c */
 void sim_add_events(const struct nvl_sim *sim, const struct sim_clock *clock, unsigned int host,
