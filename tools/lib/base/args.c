@@ -86,6 +86,15 @@ static int fail_bad_option(const struct nvl_command *command, const struct optio
 			(int)strcspn(word, "="), word, command->name);
 }
 
+/* Call it before parsing, which moves the other operands behind the dashes too. */
+static char **find_after_dashes(int argc, char **argv)
+{
+	for (int i = 1; i < argc; i++)
+		if (!strcmp(argv[i], "--"))
+			return argv + i + 1;
+	return NULL;
+}
+
 static int read_options(struct nvl_args *args, const struct nvl_command *command,
 			const struct option_list *list, int argc, char **argv,
 			struct nvl_error *err)
@@ -132,7 +141,7 @@ int nvl_args_parse(struct nvl_args *args, const struct nvl_command *command, int
 		list_add_table(&list, *table);
 	list_add_table(&list, builtin_options);
 
-	*args = (struct nvl_args){};
+	*args = (struct nvl_args){ .after_dashes = find_after_dashes(argc, argv) };
 	ret = read_options(args, command, &list, argc, argv, err);
 	if (ret)
 		goto out;

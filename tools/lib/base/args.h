@@ -33,6 +33,7 @@ struct nvl_args {
 	size_t nr_given;
 	char **operands;
 	size_t nr_operands;
+	char **after_dashes; /* the operands that follow "--", ending with NULL; NULL with no "--" */
 };
 
 /* Returns 0, 1 after answering --help or --version on standard output, or -EINVAL. */
