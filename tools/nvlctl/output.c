@@ -22,7 +22,7 @@ static bool is_input(const struct nvl_args *args, const char *path)
 		if (same_file(*operand, path))
 			return true;
 	array_for_each(arg, args->given, args->nr_given)
-		if (!strcmp(arg->name, "replay") && same_file(arg->value, path))
+		if (nvl_text_is(arg->name, "replay", "merge") && same_file(arg->value, path))
 			return true;
 	return false;
 }

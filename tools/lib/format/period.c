@@ -20,7 +20,7 @@ static bool is_xid(const struct nvl_event *event)
 	return event->kind == NVL_EVENT_XID || event->kind == NVL_EVENT_SXID;
 }
 
-static struct nvl_sentence name_event(const struct nvl_event *event)
+struct nvl_sentence nvl_event_title(const struct nvl_event *event)
 {
 	struct nvl_sentence name;
 
@@ -48,7 +48,7 @@ static void print_event(FILE *out, const char *node, const struct nvl_event *eve
 			*text ? text : "(NVML gives no text)");
 	else
 		fprintf(out, "%s%s %s%s%s", event->port[0] ? " " : "", event->port,
-			name_event(event).text, *text ? ": " : "", text);
+			nvl_event_title(event).text, *text ? ": " : "", text);
 }
 
 void nvl_event_print(FILE *out, const char *node, const struct nvl_event *event)
@@ -82,7 +82,7 @@ static void print_events(FILE *out, const struct nvl_period *period, size_t few)
 
 	array_for_each(group, period->events, period->nr_events) {
 		struct like_events *like =
-			nvl_map_obtain(&kinds, name_event(&group->event).text, sizeof(*like));
+			nvl_map_obtain(&kinds, nvl_event_title(&group->event).text, sizeof(*like));
 		void **host;
 
 		if (like->total++ < few)
@@ -93,7 +93,7 @@ static void print_events(FILE *out, const struct nvl_period *period, size_t few)
 		*host = like;
 	}
 	array_for_each(group, period->events, period->nr_events) {
-		struct nvl_sentence name = name_event(&group->event);
+		struct nvl_sentence name = nvl_event_title(&group->event);
 		struct like_events *like = nvl_map_get(&kinds, name.text);
 
 		if (like->seen++ < few || like->total == few + 1)

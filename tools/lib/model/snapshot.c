@@ -187,6 +187,16 @@ struct nvl_sentence nvl_gap_text(const struct nvl_gap *gap, const char *where)
 	return text;
 }
 
+struct nvl_long_text nvl_throttle_text(s64 reasons)
+{
+	struct nvl_long_text words = {};
+
+	for (unsigned int bit = 0; reasons > 0 && bit < nvl_throttle_reasons.count; bit++)
+		if (reasons >> bit & 1)
+			nvl_text_join(words.text, " ", "%s", nvl_name(&nvl_throttle_reasons, bit));
+	return words;
+}
+
 struct nvl_subject nvl_problem_subject(const struct nvl_problem *problem)
 {
 	struct nvl_subject subject;

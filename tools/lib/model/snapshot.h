@@ -596,6 +596,8 @@ const char *nvl_reading_label(enum nvl_reading reading); /* in a sentence: "link
 /* "could not read BER@where: Unknown Error" */
 struct nvl_sentence nvl_gap_text(const struct nvl_gap *gap, const char *where);
 struct nvl_subject nvl_problem_subject(const struct nvl_problem *problem); /* "nmx on tray03" */
+/* "power-cap sw-thermal"; "" for none, and for unknown. */
+struct nvl_long_text nvl_throttle_text(s64 reasons);
 bool nvl_snapshot_simulated(const struct nvl_snapshot *snap); /* any part of it */
 void nvl_events_sort(struct nvl_node *node);
 void nvl_event_set_text(struct nvl_event *event, const char *text);

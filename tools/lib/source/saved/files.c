@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* From paths to lines: folders, archives and compressed files, read as streams. */
-#include <archive.h>
-#include <archive_entry.h>
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -10,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/dynamic.h"
+#include "base/libarchive.h"
 #include "klog/lines.h"
 #include "source/nvml/library.h"
 #include "source/saved/encoding.h"
@@ -22,34 +20,6 @@
 #define MAX_FILES 20000
 /* A recording, snapshot or capture names its format within so many bytes. */
 #define OUR_HEAD_BYTES 128
-
-#define ARCHIVE_FUNCTIONS(X)                 \
-	X(archive_read_new)                  \
-	X(archive_read_free)                 \
-	X(archive_read_support_filter_gzip)  \
-	X(archive_read_support_filter_bzip2) \
-	X(archive_read_support_filter_xz)    \
-	X(archive_read_support_filter_zstd)  \
-	X(archive_read_support_format_tar)   \
-	X(archive_read_support_format_zip)   \
-	X(archive_read_support_format_raw)   \
-	X(archive_read_support_format_empty) \
-	X(archive_read_open)                 \
-	X(archive_read_open_fd)              \
-	X(archive_read_next_header)          \
-	X(archive_read_data)                 \
-	X(archive_format)                    \
-	X(archive_error_string)              \
-	X(archive_entry_pathname)            \
-	X(archive_entry_filetype)            \
-	X(archive_entry_hardlink)            \
-	X(archive_entry_mtime)
-
-static struct {
-	ARCHIVE_FUNCTIONS(NVL_DYNAMIC_POINTER)
-} lib;
-
-static const char *const lib_names[] = { ARCHIVE_FUNCTIONS(NVL_DYNAMIC_NAME) NULL };
 
 /* The reading of one operand. */
 struct walk {
@@ -184,12 +154,12 @@ static void read_text(struct walk *walk, const struct input *input, saved_text_r
 static void describe_damage(struct archive *archive, struct nvl_error *err)
 {
 	nvl_error_set(err, "is damaged or cut short (%s)",
-		      lib.archive_error_string(archive) ?: "cannot be read to its end");
+		      libarchive.archive_error_string(archive) ?: "cannot be read to its end");
 }
 
 static ssize_t read_entry(void *from, char *buffer, struct nvl_error *err)
 {
-	ssize_t len = lib.archive_read_data(from, buffer, NVL_LINES_MAX);
+	ssize_t len = libarchive.archive_read_data(from, buffer, NVL_LINES_MAX);
 
 	if (len < 0)
 		describe_damage(from, err);
@@ -212,24 +182,7 @@ static la_ssize_t read_member(struct archive *inner, void *data, const void **bu
 	struct member *member = data;
 
 	*buffer = member->buffer;
-	return lib.archive_read_data(member->outer, member->buffer, sizeof(member->buffer));
-}
-
-static struct archive *new_reader(void)
-{
-	struct archive *archive = lib.archive_read_new();
-
-	if (!archive)
-		abort();
-	lib.archive_read_support_filter_gzip(archive);
-	lib.archive_read_support_filter_bzip2(archive);
-	lib.archive_read_support_filter_xz(archive);
-	lib.archive_read_support_filter_zstd(archive);
-	lib.archive_read_support_format_tar(archive);
-	lib.archive_read_support_format_zip(archive);
-	lib.archive_read_support_format_raw(archive);
-	lib.archive_read_support_format_empty(archive);
-	return archive;
+	return libarchive.archive_read_data(member->outer, member->buffer, sizeof(member->buffer));
 }
 
 /* Any other file that cannot be read rules out a pass: it may be a host's only one. */
@@ -259,18 +212,19 @@ static void read_archive(struct walk *walk, const struct input *input, struct ar
 static void read_nested(struct walk *walk, const struct input *outer, struct archive *archive,
 			struct archive_entry *entry)
 {
-	char *path = xasprintf("%s/%s", outer->path, lib.archive_entry_pathname(entry) ?: "?");
-	struct input input = { path, lib.archive_entry_mtime(entry), outer->depth + 1 };
+	char *path =
+		xasprintf("%s/%s", outer->path, libarchive.archive_entry_pathname(entry) ?: "?");
+	struct input input = { path, libarchive.archive_entry_mtime(entry), outer->depth + 1 };
 	struct member *member = xzalloc(sizeof(*member));
 
 	member->outer = archive;
 	if (input.depth > MAX_DEPTH) {
 		fail(walk, path, E2BIG, "is in archives nested past the limit of 4");
 	} else if (!is_packaging(path) && has_room(walk, path)) {
-		struct archive *inner = new_reader();
+		struct archive *inner = nvl_libarchive_reader();
 
 		read_archive(walk, &input, inner,
-			     lib.archive_read_open(inner, member, NULL, read_member, NULL));
+			     libarchive.archive_read_open(inner, member, NULL, read_member, NULL));
 	}
 	free(member);
 	free(path);
@@ -285,16 +239,16 @@ static void read_archive(struct walk *walk, const struct input *input, struct ar
 	size_t count = 0;
 
 	while (status >= ARCHIVE_WARN && !walk->store->full) {
-		status = lib.archive_read_next_header(archive, &entry);
+		status = libarchive.archive_read_next_header(archive, &entry);
 		if (status != ARCHIVE_OK && status != ARCHIVE_WARN)
 			break;
 		count++;
-		if (lib.archive_format(archive) == ARCHIVE_FORMAT_RAW) {
+		if (libarchive.archive_format(archive) == ARCHIVE_FORMAT_RAW) {
 			read_text(walk, input, read_entry, archive);
 			break;
 		}
-		if (lib.archive_entry_filetype(entry) == AE_IFREG &&
-		    !lib.archive_entry_hardlink(entry))
+		if (libarchive.archive_entry_filetype(entry) == AE_IFREG &&
+		    !libarchive.archive_entry_hardlink(entry))
 			read_nested(walk, input, archive, entry);
 	}
 	if (status < ARCHIVE_WARN || status == ARCHIVE_RETRY) {
@@ -303,21 +257,22 @@ static void read_archive(struct walk *walk, const struct input *input, struct ar
 	} else if (!count) {
 		fail(walk, input->path, ENOMSG, "is empty");
 	}
-	lib.archive_read_free(archive);
+	libarchive.archive_read_free(archive);
 }
 
 static void read_descriptor(struct walk *walk, const struct input *input, int fd)
 {
 	struct nvl_error why;
 	struct archive *archive;
-	int ret = nvl_dynamic_load("libarchive.so.13", lib_names, &lib, &why);
+	int ret = nvl_libarchive_load(&why);
 
 	if (ret) {
 		fail(walk, input->path, -ret, why.text);
 		return;
 	}
-	archive = new_reader();
-	read_archive(walk, input, archive, lib.archive_read_open_fd(archive, fd, NVL_LINES_MAX));
+	archive = nvl_libarchive_reader();
+	read_archive(walk, input, archive,
+		     libarchive.archive_read_open_fd(archive, fd, NVL_LINES_MAX));
 }
 
 static void read_path(struct walk *walk, const char *path, int depth);
