@@ -147,7 +147,7 @@ def test_unsupported_is_not_zero(tmp_path):
             link.tx = link.rx = 0
         machine.gpus[0].links[2].state = "sleep"
     with Terminal("nvltop", "--source", "nvml", "--interval", 0.2, env=double.env) as top:
-        top.expect(r"gpu0 ◆ · z (· ){9}(- ){6}", "PASS")
+        top.expect(r"gpu0 ◆·z·{9}-{6} ", "PASS")
         top.press("3")
         top.expect(r"^ +1 up +0 ·+ +0 ·+ gpu1:1", r"^ +12 unused ")
         top.type("1mmm")

@@ -375,9 +375,9 @@ def test_quiet_links_look_different(scenario, sign):
 @pytest.mark.parametrize("system, gpus, links", [
     ("dgx-b200", 8, 18), ("dgx-h100", 8, 18), ("dgx-a100", 8, 12), ("gh200-quad", 4, 18)])
 def test_one_host_fills_the_screen(system, gpus, links):
-    with sim(system) as top:
+    with sim(system, size=(80, 36)) as top:
         screen = top.expect(f"TX peak {RATE}")
-    rows = re.findall(rf"^ gpu(\d) (?:[◆▁-▇]+ ){{{links}}} *{RATE}", screen, re.MULTILINE)
+    rows = re.findall(rf"^ gpu(\d) [◆▁-▇]{{{links}}} +[\d.]+ +[\d.]+ ", screen, re.MULTILINE)
     assert rows == [str(n) for n in range(gpus)]
 
 

@@ -21,7 +21,7 @@ static void share_width(struct table *table, int width)
 			table->widths[i] += spare * table->columns[i].grow / shares;
 }
 
-static void split_row(const struct table *table, struct area line, struct area *cells)
+void table_split(const struct table *table, struct area line, struct area *cells)
 {
 	for (int i = 0; i < table->nr_columns; i++) {
 		cells[i] = cut_left(&line, table->widths[i]);
@@ -29,11 +29,12 @@ static void split_row(const struct table *table, struct area line, struct area *
 	}
 }
 
-static void draw_titles(const struct table *table, struct area line)
+void table_titles(struct table *table, struct area line)
 {
 	struct area cells[TABLE_MAX_COLUMNS];
 
-	split_row(table, line, cells);
+	share_width(table, line.width);
+	table_split(table, line, cells);
 	for (int i = 0; i < table->nr_columns; i++) {
 		const struct column *column = &table->columns[i];
 		enum style style = column == table->sorted ? STYLE_ACCENT : STYLE_DIM;
@@ -54,8 +55,7 @@ int table_begin(struct table *table, struct area area, int nr_rows)
 	struct area gutter = cut_right(&area, 1);
 
 	cut_left(&area, 1);
-	share_width(table, area.width);
-	draw_titles(table, cut_top(&area, 1));
+	table_titles(table, cut_top(&area, 1));
 	cut_top(&gutter, 1);
 
 	table->rest = area;
@@ -79,7 +79,7 @@ bool table_row(struct table *table, int row, struct area *cells)
 	fill = line;
 	if (line.selected)
 		draw_repeat(&fill, STYLE_SELECTED, " ", fill.width);
-	split_row(table, line, cells);
+	table_split(table, line, cells);
 	return true;
 }
 

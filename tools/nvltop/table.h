@@ -5,7 +5,7 @@
 
 #include "draw.h"
 
-#define TABLE_MAX_COLUMNS 16
+#define TABLE_MAX_COLUMNS 28
 
 struct column {
 	const char *title;
@@ -48,6 +48,10 @@ bool table_row(struct table *table, int row, struct area *cells);
 
 #define table_for_each_row(row, cells, table, area, nr_rows) \
 	for (int row = table_begin(table, area, nr_rows); table_row(table, row, cells); row++)
+
+/* For rows that the caller places itself: share out the width and draw the heading; then each row. */
+void table_titles(struct table *table, struct area line);
+void table_split(const struct table *table, struct area line, struct area *cells);
 
 /* Move the cursor. False for a key that does not. */
 bool table_key(struct table *table, int key);

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "canvas.h"
+#include "gpu_rows.h"
 #include "grid.h"
 #include "plot.h"
 #include "table.h"
@@ -92,6 +93,14 @@ static void label_text(char *text, size_t size, const struct top *top, const str
 			 named ? " " : "", named ? host : "");
 }
 
+/* What must remain beside the links before their cells grow to @cell columns. */
+static int side_width(int cell)
+{
+	if (grid.listed)
+		return cell > 2 ? GPU_ROWS_BARS_WIDTH : GPU_ROWS_FULL_WIDTH;
+	return RATES_WIDTH;
+}
+
 static struct measures measure(const struct top *top, struct area area)
 {
 	struct measures m = { .label = TRAY_WIDTH, .cell = 1, .pitch = 1 };
@@ -105,9 +114,10 @@ static struct measures measure(const struct top *top, struct area area)
 	if (grid.listed || widest + blocks_width(1) < area.width)
 		m.label = widest;
 	while (m.cell < (grid.listed ? 4 : 2) &&
-	       m.label + blocks_width(m.cell + 1) + RATES_WIDTH * (m.cell > 1 ? 3 : 1) < area.width)
+	       m.label + blocks_width(m.cell + 1) + side_width(m.cell + 1) < area.width)
 		m.cell++;
-	if (grid.listed && (int)grid.nr_rows * 2 + MAX_PLOT_HEIGHT < area.height)
+	/* Most GPUs have a process, which takes a third row. */
+	if (grid.listed && (int)grid.nr_rows * 3 + MAX_PLOT_HEIGHT < area.height)
 		m.pitch = 2;
 	return m;
 }
@@ -130,7 +140,9 @@ static void draw_titles(struct area line, struct measures m)
 			draw_text(&label, STYLE_DIM, "%d", link);
 		}
 	}
-	if (line.width < RATES_WIDTH)
+	if (grid.listed)
+		gpu_rows_titles(line);
+	if (grid.listed || line.width < RATES_WIDTH)
 		return;
 	rates = cut_left(&line, line.width / 2);
 	draw_text(&rates, STYLE_DIM, " TX");
@@ -246,7 +258,9 @@ static void draw_grid_row(const struct top *top, struct area line, int index, st
 		cut_left(&blocks, 1);
 	}
 	cut_left(&line, 1);
-	if (line.width >= RATES_WIDTH)
+	if (grid.listed)
+		gpu_rows_draw(line, part_at((struct spot){ index }));
+	else if (line.width >= RATES_WIDTH)
 		draw_row_rates(line, row);
 }
 
@@ -335,6 +349,8 @@ static void rack_draw(struct top *top, struct area area)
 	for (int row = first_row; row < first_row + rows_shown; row++)
 		draw_grid_row(top, cut_top(&body, m.pitch), row, m);
 	draw_caption(top, cut_top(&area, 1));
+	if (grid.listed && domain->totals.gpus)
+		gpu_rows_processes(&area, &top->scene);
 	draw_extras(top, area);
 }
 
@@ -414,9 +430,12 @@ static bool rack_key(struct top *top, int key)
 static void rack_click(struct top *top, int item)
 {
 	struct spot spot = unpack(item);
-	struct part part = part_at(spot);
 	struct gauge gauge;
+	struct part part;
 
+	if (item < 0) /* a column's title */
+		return;
+	part = part_at(spot);
 	if (!part.port) {
 		select_spot(top, spot);
 		return;
