@@ -48,6 +48,7 @@ class Cell(NamedTuple):
     back: Optional[int] = None
     bold: bool = False
     reverse: bool = False
+    dim: bool = False
 
 
 def restyle(pen: Cell, sequence: str) -> Cell:
@@ -56,8 +57,9 @@ def restyle(pen: Cell, sequence: str) -> Cell:
     for code in codes:
         if code == 0:
             pen = Cell()
-        elif code in (1, 7):
-            pen = pen._replace(bold=True) if code == 1 else pen._replace(reverse=True)
+        elif code in (1, 2, 7):
+            pen = pen._replace(bold=pen.bold or code == 1, dim=pen.dim or code == 2,
+                               reverse=pen.reverse or code == 7)
         elif 30 <= code <= 49:
             colour = None if code % 10 == 9 else code % 10
             if colour == 8:

@@ -205,8 +205,7 @@ struct area draw_box(struct area area, enum style style)
 	return area;
 }
 
-/* Anything above zero shows. */
-static int steps_filled(double share, int steps)
+int steps_filled(double share, int steps)
 {
 	return share > 0 ? max(1, (int)lround(fmin(share, 1) * steps)) : 0;
 }

@@ -6,9 +6,6 @@
 
 #include "model/wiring.h"
 
-#define RATE_WIDTH 9 /* "41.2 GB/s" */
-#define BARE_RATE_WIDTH 4
-#define MIN_BAR_WIDTH 4
 #define MAX_REASON_WIDTH 24
 #define VENDOR "NVIDIA "
 
@@ -261,21 +258,6 @@ struct nvl_short_text celsius_text(double celsius)
 void draw_look(struct area *line, struct look look)
 {
 	draw_text(line, look.style, "%s", look.text);
-}
-
-void draw_rate(struct area line, enum style style, double rate, double capacity)
-{
-	bool bare = line.width < RATE_WIDTH + MIN_BAR_WIDTH && line.width > RATE_WIDTH;
-	struct area number = cut_left(&line, bare ? BARE_RATE_WIDTH : RATE_WIDTH);
-
-	if (isnan(rate))
-		draw_right(&number, STYLE_DIM, "-");
-	else if (bare)
-		draw_right(&number, STYLE_PLAIN, "%.*f", rate > 0 && rate < 99.95e9, rate / 1e9);
-	else
-		draw_right(&number, STYLE_PLAIN, "%s", nvl_rate_text(rate).text);
-	cut_left(&line, 1);
-	draw_bar(line, style, rate / capacity);
 }
 
 void draw_errors(struct area line, double errors)

@@ -69,8 +69,6 @@ struct nvl_short_text quantity_text(double value, const char *unit);
 struct nvl_short_text celsius_text(double celsius);
 
 void draw_look(struct area *line, struct look look);
-/* The rate and a bar against capacity. Where both just fit, the rate is GB/s without its unit. */
-void draw_rate(struct area line, enum style style, double rate, double capacity);
 void draw_errors(struct area line, double errors);
 /* "[RMA-123, 13 days left] ", or nothing if it is not acknowledged. */
 void draw_acknowledged(struct area *line, const struct nvl_finding *finding);

@@ -9,8 +9,8 @@
 #define TOO_IDLE_TO_COMPARE 0.01 /* of capacity */
 
 const struct metric_info metrics[NR_METRICS] = {
-	[METRIC_TX] = { "TX", "bytes sent, up to the link's capacity" },
-	[METRIC_RX] = { "RX", "bytes received, up to its capacity" },
+	[METRIC_TX] = { "TX", "share of capacity; brighter is more" },
+	[METRIC_RX] = { "RX", "share of capacity; brighter is more" },
 	[METRIC_ERRORS] = { "errors", "recent growth; a step is tenfold" },
 	[METRIC_BER] = { "BER", "bit error rate, from 1e-16 to 1e-10" },
 	[METRIC_DIFFERENCE] = { "difference", "v below, ^ above its tray's median" },
@@ -93,7 +93,7 @@ static struct look difference_cell(double share)
 }
 
 /* @step is where @value lies on the scale; any value above zero gets the lowest level at least. */
-static struct look level_cell(double value, double step, bool harmful)
+static struct look level_cell(double value, double step)
 {
 	int level;
 
@@ -102,7 +102,7 @@ static struct look level_cell(double value, double step, bool harmful)
 	if (isnan(step))
 		return signs[SIGN_NO_VALUE].cell;
 	level = (int)fmax(0, fmin(step, THEME_LEVELS - 1));
-	return (struct look){ glyph_level(level), harmful ? STYLE_WARN : STYLE_LEVEL + level };
+	return (struct look){ glyph_level(level), STYLE_WARN };
 }
 
 static struct look metric_cell(const struct gauge *gauge, struct part link)
@@ -113,17 +113,16 @@ static struct look metric_cell(const struct gauge *gauge, struct part link)
 	switch (gauge->metric) {
 	case METRIC_ERRORS:
 		value = link_errors(link);
-		return level_cell(value, log10(value) + 1, true);
+		return level_cell(value, log10(value) + 1);
 	case METRIC_BER:
 		value = link_ber(link);
-		return level_cell(value, log10(value) - LOWEST_BER_DECADE, true);
+		return level_cell(value, log10(value) - LOWEST_BER_DECADE);
 	case METRIC_DIFFERENCE:
 		return difference_cell(difference(gauge, port));
 	default:
 		value = gauge->metric == METRIC_TX ? port->tx_bytes_per_sec :
 						     port->rx_bytes_per_sec;
-		return level_cell(value, value / port->capacity_bytes_per_sec * THEME_LEVELS,
-				  false);
+		return load_look(value == 0 ? 0 : value / port->capacity_bytes_per_sec);
 	}
 }
 

@@ -3,7 +3,7 @@
 #ifndef NVLTOP_METRIC_H
 #define NVLTOP_METRIC_H
 
-#include "look.h"
+#include "load.h"
 
 enum metric {
 	METRIC_TX,

@@ -4,7 +4,10 @@
 #include "look.h"
 
 #define AXIS_WIDTH 10
+#define SHORT_AXIS_WIDTH 5 /* "500G " */
+#define MIN_SCALE 1e3 /* bytes per second */
 #define ROOMY_WIDTH 56 /* from here on there is an axis, and the title fits one row */
+#define ONE_TITLE_WIDTH 66 /* and from here on, so do a traffic plot's name and capacity */
 #define LOWEST_BER_DECADE (-16)
 #define HIGHEST_BER_DECADE (-10) /* unless a value is higher */
 
@@ -21,13 +24,15 @@ struct plot {
 	int known;
 };
 
-static struct plot plot_begin(struct area area, struct samples samples)
+/* @min_axis is the width of the axis where the plot is not roomy. */
+static struct plot plot_place(struct area title, struct area area, int min_axis,
+			      struct samples samples)
 {
-	struct plot plot = { .roomy = area.width >= ROOMY_WIDTH, .highest = NAN, .peak = NAN };
+	struct plot plot = { title, .roomy = area.width >= ROOMY_WIDTH, .highest = NAN,
+			     .peak = NAN };
 	int columns;
 
-	plot.title = cut_top(&area, 1);
-	plot.axis = cut_left(&area, plot.roomy ? AXIS_WIDTH : 0);
+	plot.axis = cut_left(&area, plot.roomy ? AXIS_WIDTH : min_axis);
 	plot.body = area;
 	plot.stretch = samples.room < TREND_SAMPLES ? max(area.width / samples.room, 1) :
 						      1 + (area.width - 1) / samples.room;
@@ -48,6 +53,13 @@ static struct plot plot_begin(struct area area, struct samples samples)
 		plot.known++;
 	}
 	return plot;
+}
+
+static struct plot plot_begin(struct area area, struct samples samples)
+{
+	struct area title = cut_top(&area, 1);
+
+	return plot_place(title, area, 0, samples);
 }
 
 /* The age stands beside the oldest sample, which is far from the axis until the plot has filled. */
@@ -72,79 +84,166 @@ static void finish_title(struct plot *plot, const char *top_label)
 	draw_right(&line, STYLE_DIM, "-%s ", nvl_duration_text(span_ms).text);
 }
 
-/* The @nth from the right. An arrow points to the present where later samples follow it. */
-static void draw_sample(struct plot *plot, int nth, enum style style, double share)
+/* An arrow points to the present where later samples follow it. */
+static void mark_present(const struct plot *plot, int nth, struct area column)
 {
-	struct area column = cut_right(&plot->body, plot->stretch);
 	const s64 *age_ms = &plot->shown.age_ms[nth];
 
-	draw_column(column, *age_ms < 0 ? STYLE_DIM : style, share);
 	if (nth && age_ms[0] >= 0 && age_ms[-1] < 0)
 		draw_text(&column, STYLE_ACCENT, "%s", glyph(GLYPH_DOWN));
 }
 
-/* Most links have no errors, and a blank could be taken for that. */
+/* The @nth from the right. Most links have no errors, and a blank could be taken for that. */
 static void draw_fault_sample(struct plot *plot, int nth, double share)
 {
-	struct area base = plot->body;
+	struct area column = cut_right(&plot->body, plot->stretch), base;
 
-	draw_sample(plot, nth, STYLE_WARN, share);
-	if (!isnan(share))
-		return;
-	base = cut_right(&base, plot->stretch);
-	base = cut_bottom(&base, 1);
-	draw_repeat(&base, STYLE_DIM, signs[SIGN_UNKNOWN].cell.text, base.width);
+	draw_column(column, plot->shown.age_ms[nth] < 0 ? STYLE_DIM : STYLE_WARN, share);
+	mark_present(plot, nth, column);
+	base = cut_bottom(&column, 1);
+	if (isnan(share))
+		draw_repeat(&base, STYLE_DIM, signs[SIGN_UNKNOWN].cell.text, base.width);
 }
 
-/* Capacity, so that height means load; or a tenth, a hundredth... so that light traffic shows. */
-static double choose_scale(double peak, double capacity)
+/* The next round number above the data, or the capacity if that comes first. */
+static double choose_scale(double highest, double capacity)
 {
-	double scale = capacity > 0 && isfinite(capacity) ? capacity : 1e15;
+	static const double steps[] = { 1, 1.5, 2, 3, 4, 5, 6, 8, 10 };
+	const double *step = steps;
+	double decade;
 
-	while (peak > 0 && scale / 10 >= peak && scale > 1e3)
-		scale /= 10;
-	return scale;
+	if (highest == 0 && capacity > 0)
+		return capacity;
+	/* The trend rounds its rates, which must not push a steady one over a step. */
+	highest = fmax(highest * 0.999, MIN_SCALE);
+	decade = pow(10, floor(log10(highest)));
+	while (*step < 10 && *step * decade < highest)
+		step++;
+	return capacity >= highest ? fmin(*step * decade, capacity) : *step * decade;
 }
 
-static void plot_direction(struct area area, const struct series *series, enum direction direction,
-			   double capacity)
+/* The next row away from zero. RX hangs from it. */
+static struct area cut_outward(struct area *area, enum direction direction)
+{
+	return direction == TX ? cut_bottom(area, 1) : cut_top(area, 1);
+}
+
+static void draw_rate_column(struct area column, enum direction direction, enum style style,
+			     double share)
+{
+	int quarters = steps_filled(share, column.height * THEME_QUARTERS);
+	struct area line;
+
+	if (share == 0) {
+		line = cut_outward(&column, direction);
+		draw_repeat(&line, STYLE_DIM, glyph(GLYPH_ZERO), line.width);
+	}
+	for (; quarters > 0; quarters -= THEME_QUARTERS) {
+		line = cut_outward(&column, direction);
+		draw_repeat(&line, style,
+			    glyph_quarters(min(quarters, THEME_QUARTERS), direction == RX),
+			    line.width);
+	}
+}
+
+static void draw_capacity_line(struct area body, enum direction direction, double share)
+{
+	int quarters = steps_filled(share, body.height * THEME_QUARTERS);
+	struct area line = cut_outward(&body, direction);
+
+	for (; quarters > THEME_QUARTERS; quarters -= THEME_QUARTERS)
+		line = cut_outward(&body, direction);
+	draw_repeat(&line, STYLE_PLAIN, glyph_limit(quarters, direction == RX), line.width);
+}
+
+static struct nvl_short_text scale_text(const struct plot *plot, double rate)
+{
+	return plot->roomy ? nvl_rate_text(rate) : count_text(rate);
+}
+
+static void draw_half(struct plot *plot, enum direction direction, double scale, double capacity)
 {
 	enum style style = direction == TX ? STYLE_TX : STYLE_RX;
-	struct plot plot =
-		plot_begin(area, (struct samples){ series->rates[direction], series->age_ms,
-						   series->count, TREND_SAMPLES });
-	struct area second = cut_top(&plot.body, !plot.roomy);
-	double scale = choose_scale(plot.highest, capacity);
+	struct area label = direction == TX ? cut_top(&plot->axis, 1) : cut_bottom(&plot->axis, 1);
 
-	draw_text(&plot.title, style, "%s ", direction == TX ? "TX" : "RX");
-	if (isnan(plot.highest)) {
-		draw_text(&plot.title, STYLE_DIM, "no rate");
+	draw_text(&plot->title, style, "%s ", direction == TX ? "TX" : "RX");
+	if (isnan(plot->highest)) {
+		draw_text(&plot->title, STYLE_DIM, "no rate ");
 		return;
 	}
-	draw_fact(&plot.title, "peak", "%s", nvl_rate_text(plot.peak).text);
-	cut_left(&second, 3);
-	draw_fact(plot.roomy ? &plot.title : &second, "mean", "%s",
-		  nvl_rate_text(plot.known ? plot.sum / plot.known : NAN).text);
-	if (scale < capacity)
-		draw_right(&second, STYLE_DIM, "zoomed");
-	finish_title(&plot, nvl_rate_text(scale).text);
-	for (int i = 0; i < plot.shown.count; i++)
-		draw_sample(&plot, i, style, plot.shown.values[i] / scale);
+	draw_fact(&plot->title, "peak", "%s", nvl_rate_text(plot->peak).text);
+	draw_fact(&plot->title, "mean", "%s",
+		  nvl_rate_text(plot->known ? plot->sum / plot->known : NAN).text);
+	draw_right(&label, STYLE_DIM, "%s ", scale_text(plot, scale).text);
+	if (capacity > 0 && capacity <= scale && plot->body.height)
+		draw_capacity_line(plot->body, direction, capacity / scale);
+	for (int i = 0; i < plot->shown.count; i++) {
+		struct area column = cut_right(&plot->body, plot->stretch);
+
+		draw_rate_column(column, direction, plot->shown.age_ms[i] < 0 ? STYLE_DIM : style,
+				 plot->shown.values[i] / scale);
+		if (direction == TX)
+			mark_present(plot, i, column);
+	}
 }
 
-void plot_both(struct area area, const struct series *series, double capacity)
+/* An arrow says that it lies beyond the scale. Otherwise this is the legend of its line. */
+static void draw_capacity(struct area *line, double capacity, double scale)
 {
-	struct area first;
+	const char *mark = glyph(capacity > scale ? GLYPH_UP : GLYPH_CAPACITY);
+	struct nvl_long_text text =
+		nvl_textf(" %s capacity %s", mark, nvl_rate_text(capacity).text);
 
-	if (area.width >= area.height * 6) {
-		first = cut_left(&area, area.width / 2 - 1);
-		area = cut_right(&area, first.width);
-	} else {
-		first = cut_top(&area, area.height / 2);
-		area = cut_top(&area, first.height);
+	if (!(capacity > 0))
+		return;
+	if (text_width(text.text) > line->width)
+		text = nvl_textf(" %s capacity %s", mark, count_text(capacity).text);
+	draw_right(line, STYLE_PLAIN, "%s", text.text);
+}
+
+static void draw_span(struct plot *plot)
+{
+	const struct samples *shown = &plot->shown;
+	bool ahead = *shown->age_ms < 0;
+	s64 span_ms = ahead ? -*shown->age_ms : shown->age_ms[shown->count - 1];
+	const char *word = ahead ? "+" : plot->roomy ? " last " : "";
+	struct nvl_long_text text = nvl_textf("%s%s", word, nvl_duration_text(span_ms).text);
+
+	if (text_width(text.text) <= plot->title.width)
+		draw_right(&plot->title, STYLE_DIM, "%s", text.text);
+}
+
+void plot_traffic(struct area area, const char *name, const struct series *series, double capacity)
+{
+	struct samples samples = { series->rates[TX], series->age_ms, series->count,
+				   TREND_SAMPLES };
+	struct area head = cut_top(&area, area.width < ONE_TITLE_WIDTH);
+	struct area top = cut_top(&area, 1), bottom = cut_bottom(&area, 1);
+	int half = area.height / 2;
+	struct plot tx = plot_place(top, cut_top(&area, half), SHORT_AXIS_WIDTH, samples), rx;
+	struct area *first = head.height ? &head : &tx.title;
+	double highest, scale;
+
+	samples.values = series->rates[RX];
+	rx = plot_place(bottom, cut_bottom(&area, half), SHORT_AXIS_WIDTH, samples);
+	highest = fmax(tx.highest, rx.highest);
+	scale = choose_scale(highest, capacity);
+
+	draw_text(first, STYLE_ACCENT, "%s%s", name, *name && !head.height ? " " : "");
+	if (!isnan(highest))
+		draw_capacity(first, capacity, scale);
+	draw_half(&tx, TX, scale, capacity);
+	draw_half(&rx, RX, scale, capacity);
+	if (isnan(highest))
+		return;
+	draw_span(&rx);
+	if (tx.roomy) {
+		draw_repeat(&tx.title, STYLE_DIM, glyph(GLYPH_HORIZONTAL), tx.title.width);
+		draw_repeat(&rx.title, STYLE_DIM, glyph(GLYPH_HORIZONTAL), rx.title.width);
 	}
-	plot_direction(first, series, TX, capacity);
-	plot_direction(area, series, RX, capacity);
+	/* Both halves have one scale, so an odd row is left over: it shows where zero is. */
+	draw_text(&area, STYLE_DIM, "%*s ", tx.axis.width - 1, "0");
+	draw_repeat(&area, STYLE_DIM, glyph(GLYPH_HORIZONTAL), area.width);
 }
 
 /* False if there is nothing more to draw. */

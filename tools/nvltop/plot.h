@@ -14,8 +14,14 @@ struct samples {
 	int room; /* how many there are at most, which sets the width of a column */
 };
 
-/* TX and RX, side by side if the area is wide and otherwise one above the other. */
-void plot_both(struct area area, const struct series *series, double capacity);
+/* TX upward and RX downward, on one scale that fits the data. @name may be "". */
+void plot_traffic(struct area area, const char *name, const struct series *series, double capacity);
+
+static inline void plot_both(struct area area, const struct series *series, double capacity)
+{
+	plot_traffic(area, "", series, capacity);
+}
+
 /* Counts, with the sum and the peak of the visible ones. */
 void plot_counts(struct area area, const char *name, struct samples samples);
 /* On a logarithmic scale. */

@@ -10,6 +10,8 @@ from harness.tmux import Cell, Terminal
 
 CELL_WIDTH, CELL_HEIGHT, FONT_SIZE, MARGIN = 9, 18, 15, 10
 BLOCKS = "▁▂▃▄▅▆▇█"
+BRAILLE = 0x2800  # the font lacks these
+BRAILLE_DOTS = [(0, 0), (0, 1), (0, 2), (1, 0), (1, 1), (1, 2), (0, 3), (1, 3)]
 BASIC_COLOURS = ["#000000", "#cd0000", "#00cd00", "#cdcd00", "#0000ee", "#cd00cd", "#00cdcd",
                  "#e5e5e5"]
 
@@ -32,6 +34,11 @@ def xterm_colour(number: int) -> str:
     return "#" + "".join(f"{55 + 40 * step if step else 0:02x}" for step in steps)
 
 
+def halfway(first: str, second: str) -> str:
+    pairs = zip(bytes.fromhex(first[1:]), bytes.fromhex(second[1:]))
+    return "#" + bytes((a + b) // 2 for a, b in pairs).hex()
+
+
 def paint(rows: list[list[Cell]], columns: int, theme: Theme) -> Any:
     fonts = [ImageFont.truetype(f"DejaVuSansMono{style}.ttf", FONT_SIZE) for style in ("", "-Bold")]
     size = (columns * CELL_WIDTH + 2 * MARGIN, len(rows) * CELL_HEIGHT + 2 * MARGIN)
@@ -41,6 +48,8 @@ def paint(rows: list[list[Cell]], columns: int, theme: Theme) -> Any:
         for x, cell in enumerate(row):
             fore = theme.fore if cell.fore is None else xterm_colour(cell.fore)
             back = theme.back if cell.back is None else xterm_colour(cell.back)
+            if cell.dim:
+                fore = halfway(fore, back)
             if cell.reverse:
                 fore, back = back, fore
             left, top = MARGIN + x * CELL_WIDTH, MARGIN + y * CELL_HEIGHT
@@ -50,6 +59,11 @@ def paint(rows: list[list[Cell]], columns: int, theme: Theme) -> Any:
             if cell.text in BLOCKS:
                 height = CELL_HEIGHT * (BLOCKS.index(cell.text) + 1) // len(BLOCKS)
                 pen.rectangle((left, bottom + 1 - height, right, bottom), fore)
+            elif 0 <= (pattern := ord(cell.text) - BRAILLE) <= 0xff:
+                for bit, (across, down) in enumerate(BRAILLE_DOTS):
+                    if pattern >> bit & 1:
+                        corner = left + 1 + across * 4, top + 1 + down * CELL_HEIGHT // 4
+                        pen.rectangle((*corner, corner[0] + 2, corner[1] + 2), fore)
             else:
                 pen.text((left, top), cell.text, fore, fonts[cell.bold])
     return image

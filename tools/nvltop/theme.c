@@ -13,9 +13,16 @@ struct paint {
 	attr_t attributes;
 };
 
+/* A level of load: darker in its lower part, and brighter in its upper. */
+#define SHADES(dark, bright, basic)                               \
+	{ { dark, DEFAULT }, { basic, DEFAULT, A_DIM }, A_DIM },  \
+	{                                                         \
+		{ bright, DEFAULT }, { basic, DEFAULT }, A_NORMAL \
+	}
+
 /*
  * The terminal's own background always shows through, so each foreground is a middle tone that
- * reads on black and on white. Load runs from blue to green: red and yellow mean trouble alone.
+ * reads on black and on white. Load runs from violet to green: red and yellow mean trouble alone.
  */
 static const struct {
 	struct paint rich;
@@ -31,13 +38,13 @@ static const struct {
 	[STYLE_FAIL] = { { 196, DEFAULT, A_BOLD }, { COLOR_RED, DEFAULT, A_BOLD }, A_BOLD },
 	[STYLE_TX] = { { 36, DEFAULT }, { COLOR_GREEN, DEFAULT }, A_NORMAL },
 	[STYLE_RX] = { { 68, DEFAULT }, { COLOR_CYAN, DEFAULT }, A_NORMAL },
-	[STYLE_LEVEL] = { { 61, DEFAULT }, { COLOR_CYAN, DEFAULT }, A_NORMAL },
-	{ { 62, DEFAULT }, { COLOR_CYAN, DEFAULT }, A_NORMAL },
-	{ { 32, DEFAULT }, { COLOR_CYAN, DEFAULT }, A_NORMAL },
-	{ { 31, DEFAULT }, { COLOR_CYAN, DEFAULT }, A_NORMAL },
-	{ { 30, DEFAULT }, { COLOR_GREEN, DEFAULT }, A_NORMAL },
-	{ { 36, DEFAULT }, { COLOR_GREEN, DEFAULT }, A_NORMAL },
-	{ { 35, DEFAULT }, { COLOR_GREEN, DEFAULT }, A_NORMAL },
+	[STYLE_LOAD] = SHADES(60, 134, COLOR_CYAN),
+	SHADES(97, 135, COLOR_CYAN),
+	SHADES(61, 105, COLOR_CYAN),
+	SHADES(26, 33, COLOR_CYAN),
+	SHADES(31, 38, COLOR_GREEN),
+	SHADES(30, 37, COLOR_GREEN),
+	SHADES(29, 35, COLOR_GREEN),
 	[STYLE_SELECTED] = { { 231, 25 }, { COLOR_BLACK, COLOR_CYAN }, A_REVERSE },
 	[STYLE_BADGE_GOOD] = { { 231, 29, A_BOLD }, { COLOR_BLACK, COLOR_GREEN }, A_BOLD },
 	[STYLE_BADGE_WARN] = { { 16, 214, A_BOLD }, { COLOR_BLACK, COLOR_YELLOW }, A_REVERSE },
@@ -48,6 +55,9 @@ static const struct {
 	[STYLE_BADGE_LABEL] = { { 231, 91, A_BOLD },
 				{ COLOR_WHITE, COLOR_MAGENTA, A_BOLD },
 				A_REVERSE },
+	[STYLE_BADGE_HOT] = { { 231, 127, A_BOLD },
+			      { COLOR_WHITE, COLOR_BLUE, A_BOLD },
+			      A_REVERSE },
 };
 
 /* UTF-8, then ASCII. */
@@ -60,11 +70,18 @@ static const char *const glyphs[NR_GLYPHS][2] = {
 	[GLYPH_VERTICAL] = { "│", "|" },     [GLYPH_TOP_LEFT] = { "┌", "+" },
 	[GLYPH_TOP_RIGHT] = { "┐", "+" },    [GLYPH_BOTTOM_LEFT] = { "└", "+" },
 	[GLYPH_BOTTOM_RIGHT] = { "┘", "+" }, [GLYPH_TEE] = { "┬", "+" },
+	[GLYPH_CAPACITY] = { "┈", "~" },
 };
 
 static const char *const blocks[THEME_EIGHTHS][2] = {
 	{ "▁", "." }, { "▂", ":" }, { "▃", ";" }, { "▄", "=" },
 	{ "▅", "+" }, { "▆", "*" }, { "▇", "#" }, { "█", "#" },
+};
+
+/* Standing, then hanging. */
+static const char *const dots[2][THEME_QUARTERS][2] = {
+	{ { "⣀", "." }, { "⣤", ":" }, { "⣶", "+" }, { "⣿", "#" } },
+	{ { "⠉", "'" }, { "⠛", "\"" }, { "⠿", "+" }, { "⣿", "#" } },
 };
 
 static attr_t attributes[NR_STYLES];
@@ -115,4 +132,18 @@ const char *glyph_level(int level)
 const char *glyph_eighths(int eighths)
 {
 	return blocks[eighths - 1][ascii_only];
+}
+
+const char *glyph_quarters(int quarters, bool hanging)
+{
+	return dots[hanging][quarters - 1][ascii_only];
+}
+
+const char *glyph_limit(int quarters, bool hanging)
+{
+	static const char *const from_top[THEME_QUARTERS] = { "⠁", "⠂", "⠄", "⡀" };
+
+	if (ascii_only)
+		return glyph(GLYPH_CAPACITY);
+	return from_top[hanging ? quarters - 1 : THEME_QUARTERS - quarters];
 }

@@ -8,7 +8,10 @@
 #include "base/util.h"
 
 #define THEME_LEVELS 7 /* of load; the tallest still leaves a gap to the row above */
+#define THEME_SHADES 2 /* of each level */
+#define THEME_LOAD_STEPS (THEME_LEVELS * THEME_SHADES)
 #define THEME_EIGHTHS 8
+#define THEME_QUARTERS 4
 
 enum style {
 	STYLE_PLAIN,
@@ -20,14 +23,15 @@ enum style {
 	STYLE_FAIL,
 	STYLE_TX,
 	STYLE_RX,
-	STYLE_LEVEL, /* the first of THEME_LEVELS */
-	STYLE_SELECTED = STYLE_LEVEL + THEME_LEVELS,
+	STYLE_LOAD, /* the first of THEME_LOAD_STEPS */
+	STYLE_SELECTED = STYLE_LOAD + THEME_LOAD_STEPS,
 	/* Badges have a background of their own, which they keep on a selected row. */
 	STYLE_BADGE_GOOD,
 	STYLE_BADGE_WARN,
 	STYLE_BADGE_FAIL,
 	STYLE_BADGE_UNKNOWN,
 	STYLE_BADGE_LABEL,
+	STYLE_BADGE_HOT,
 	NR_STYLES
 };
 
@@ -48,6 +52,7 @@ enum glyph {
 	GLYPH_BOTTOM_LEFT,
 	GLYPH_BOTTOM_RIGHT,
 	GLYPH_TEE,
+	GLYPH_CAPACITY,
 	NR_GLYPHS
 };
 
@@ -59,5 +64,9 @@ void theme_apply(WINDOW *win, enum style style);
 const char *glyph(enum glyph which);
 const char *glyph_level(int level); /* 0 to THEME_LEVELS - 1 */
 const char *glyph_eighths(int eighths); /* a cell filled from below, 1 to THEME_EIGHTHS */
+/* 1 to THEME_QUARTERS. Blocks cannot hang from the top of a cell in steps, so these are dots. */
+const char *glyph_quarters(int quarters, bool hanging);
+/* A piece of a dotted line, where that many quarters would end. */
+const char *glyph_limit(int quarters, bool hanging);
 
 #endif

@@ -174,7 +174,7 @@ static void draw_entry(const struct scene *scene, const struct entry *entry, str
 		draw_right(&cells[LINKS], STYLE_DIM, "unknown");
 	else
 		draw_count(&cells[LINKS], totals->links_up, totals->links);
-	draw_bar(cells[LOAD], STYLE_TX, nvl_totals_load(totals));
+	draw_load_bar(cells[LOAD], STYLE_TX, nvl_totals_load(totals));
 	draw_right(&percent, STYLE_PLAIN, "%s", percent_text(nvl_totals_load(totals)).text);
 	draw_right(&cells[SENT], STYLE_PLAIN, "%s", nvl_rate_text(totals->tx_bytes_per_sec).text);
 	draw_right(&cells[RECEIVED], STYLE_PLAIN, "%s",

@@ -60,7 +60,7 @@ static void draw_legend(const struct top *top, struct area area)
 	draw_heading(&area, "A cell: a link, or the worse of two");
 	line = cut_top(&area, 1);
 	for (int level = 0; level < THEME_LEVELS; level++)
-		draw_text(&line, STYLE_LEVEL + level, "%s", glyph_level(level));
+		draw_text(&line, STYLE_LOAD + level * THEME_SHADES, "%s", glyph_level(level));
 	draw_text(&line, STYLE_PLAIN, "  up; now showing %s:", metrics[top->metric].name);
 	draw_row(&area, STYLE_DIM, "%s", metrics[top->metric].legend);
 	draw_meaning(&area, (struct look){ glyph(GLYPH_ZERO), STYLE_DIM },

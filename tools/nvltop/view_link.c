@@ -15,7 +15,7 @@
 #define FINDING_HEIGHT 4
 #define MIN_PLOT_HEIGHT 5
 #define MAX_PLOT_HEIGHT 12
-#define PLOT_ROWS 2 /* traffic; errors and BER */
+#define PLOT_ROWS 2 /* errors and BER; traffic stands beside both */
 #define HISTOGRAM_HEIGHT 4
 #define SIGNAL_HEIGHT (HISTOGRAM_HEIGHT + 5)
 #define NR_FEC_BINS (NVLFABRIC_A_COUNTER_FEC_BIN15 - NVLFABRIC_A_COUNTER_FEC_BIN0 + 1)
@@ -269,15 +269,16 @@ static int link_height(const struct top *top, int width)
 
 static void draw_plots(const struct top *top, struct area area)
 {
-	struct area traffic = cut_top(&area, area.height / PLOT_ROWS);
-	struct area errors = cut_left(&area, area.width / 2 - 1);
+	struct area traffic = cut_left(&area, area.width / 2 - 1);
+	struct area faults = cut_right(&area, traffic.width);
+	struct area errors = cut_top(&faults, faults.height / PLOT_ROWS);
 	struct series series;
 
 	trend_of_part(&top->trend, top->scene.at, &series);
 	plot_both(traffic, &series, top->scene.at.port->capacity_bytes_per_sec);
 	plot_counts(errors, "errors",
 		    (struct samples){ series.errors, series.age_ms, series.count, TREND_SAMPLES });
-	plot_ber(cut_right(&area, errors.width),
+	plot_ber(cut_top(&faults, errors.height),
 		 (struct samples){ series.ber, series.age_ms, series.count, TREND_SAMPLES });
 }
 

@@ -146,8 +146,8 @@ static void draw_traffic(struct part link, struct area *cells)
 	}
 	draw_rate(cells[SENT], STYLE_TX, port->tx_bytes_per_sec, capacity);
 	draw_rate(cells[RECEIVED], STYLE_RX, port->rx_bytes_per_sec, capacity);
-	draw_bar(cells[SENT_BAR], STYLE_TX, port->tx_bytes_per_sec / capacity);
-	draw_bar(cells[RECEIVED_BAR], STYLE_RX, port->rx_bytes_per_sec / capacity);
+	draw_load_bar(cells[SENT_BAR], STYLE_TX, port->tx_bytes_per_sec / capacity);
+	draw_load_bar(cells[RECEIVED_BAR], STYLE_RX, port->rx_bytes_per_sec / capacity);
 }
 
 static void draw_entry(const struct scene *scene, const struct entry *entry, struct area *cells)
