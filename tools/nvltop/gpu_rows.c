@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "load.h"
 #include "model/jobs.h"
 #include "model/traffic.h"
 #include "table.h"
@@ -83,16 +84,16 @@ void gpu_rows_draw(struct area line, struct part gpu)
 	traffic = nvl_gpu_traffic(gpu.node, dev, NVL_PATH_NVLINK);
 	table_split(&gpu_table, line, cells);
 	draw_value(cells[SENT], gigabytes_text(traffic.tx).text);
-	draw_bar(cells[SENT_BAR], STYLE_TX, traffic.tx / traffic.capacity);
+	draw_load_bar(cells[SENT_BAR], STYLE_TX, traffic.tx / traffic.capacity);
 	draw_value(cells[RECEIVED], gigabytes_text(traffic.rx).text);
-	draw_bar(cells[RECEIVED_BAR], STYLE_RX, traffic.rx / traffic.capacity);
+	draw_load_bar(cells[RECEIVED_BAR], STYLE_RX, traffic.rx / traffic.capacity);
 	draw_value(cells[BUSY], percent_text(dev->busy_ratio).text);
 	draw_bar(cells[BUSY_BAR], STYLE_GOOD, dev->busy_ratio);
 	draw_value(cells[SM], percent_text(dev->sm_ratio).text);
 	draw_value(cells[TENSOR], percent_text(dev->tensor_ratio).text);
 	draw_value(cells[MEMORY], memory_text(dev).text);
 	if (*memory_text(dev).text)
-		draw_bar(cells[MEMORY_BAR], STYLE_LEVEL,
+		draw_bar(cells[MEMORY_BAR], STYLE_GOOD,
 			 (double)dev->memory_used_bytes / (double)dev->memory_total_bytes);
 	draw_value(cells[POWER], quantity_text(dev->power_watts, "W").text);
 	draw_value(cells[TEMPERATURE], celsius_text(dev->temperature_celsius).text);
