@@ -18,7 +18,7 @@ TOOL_LAYERS = (
     ("tools/lib/base",),
     ("tools/lib/model",),
     ("tools/lib/catalog",),
-    ("tools/lib/logtext", "tools/lib/health"),
+    ("tools/lib/logtext", "tools/lib/health", "tools/lib/hints"),
     ("tools/lib/format", "tools/lib/config"),
     ("tools/lib/net", "tools/lib/record", "tools/lib/netlink", "tools/lib/klog"),
     ("tools/lib/discovery", "tools/lib/journal"),

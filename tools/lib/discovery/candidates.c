@@ -4,7 +4,7 @@
 
 #include "config/file.h"
 #include "discovery/candidates.h"
-#include "discovery/hostlist.h"
+#include "base/hostlist.h"
 
 /* Duplicates are allowed, but each costs a search. */
 #define MAX_LISTED (16UL * NVL_MAX_PEERS)

@@ -9,7 +9,7 @@
 
 #include "base/map.h"
 #include "discovery/candidates.h"
-#include "discovery/hostlist.h"
+#include "base/hostlist.h"
 #include "discovery/slurm.h"
 
 /* Of all lists together. Slurm itself takes 65,536 nodes. */

@@ -2,6 +2,7 @@
 #include "model/jobs.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/map.h"
 
@@ -58,4 +59,20 @@ void nvl_jobs_free(struct nvl_jobs *jobs)
 		free(group->gpus);
 	free(jobs->list);
 	*jobs = (struct nvl_jobs){};
+}
+
+struct nvl_long_text nvl_job_title(const struct nvl_job *job, const char *label)
+{
+	return nvl_textf("%s%s",
+			 job->kind == NVL_JOB_POD ? "pod " :
+			 job->kind		  ? "job " :
+						    "",
+			 label);
+}
+
+bool nvl_same_job(const struct nvl_process *a, const struct nvl_process *b)
+{
+	if (a->job.kind != b->job.kind)
+		return false;
+	return a->job.kind ? !strcmp(a->job.id, b->job.id) : !strcmp(a->user, b->user);
 }

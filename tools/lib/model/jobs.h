@@ -41,4 +41,9 @@ static inline const char *nvl_job_label(const struct nvl_job *job)
 	return job->name[0] ? job->name : job->id;
 }
 
+/* "job 4711", "pod team/worker-0" or "alice@tray03", from a group's job and label. */
+struct nvl_long_text nvl_job_title(const struct nvl_job *job, const char *label);
+/* Whether two processes of one host are in one group. */
+bool nvl_same_job(const struct nvl_process *a, const struct nvl_process *b);
+
 #endif

@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "model/fields.h"
+#include "model/node.h"
+#include "model/traffic.h"
 #include "model/traffic.h"
 
 static bool may_be_same(const char *a, const char *b)
@@ -91,14 +93,83 @@ struct nvl_snapshot *nvl_snapshot_narrow(const struct nvl_snapshot *snap,
 	return narrow;
 }
 
+static struct nvl_snapshot *mark_excerpt(struct nvl_snapshot *excerpt, const char *held)
+{
+	nvl_problem_add(
+		excerpt, "part",
+		nvl_textf("this snapshot was saved with only %s, and not the rest", held).text);
+	return excerpt;
+}
+
 struct nvl_snapshot *nvl_snapshot_excerpt(const struct nvl_snapshot *snap,
 					  const struct nvl_part *part)
 {
 	struct nvl_snapshot *excerpt = nvl_snapshot_narrow(snap, part);
 
-	nvl_problem_add(excerpt, "part",
-			nvl_textf("this snapshot was saved with only %s, and not the rest",
-				  excerpt->part)
-				.text);
-	return excerpt;
+	return mark_excerpt(excerpt, excerpt->part);
+}
+
+static bool is_left_out(const struct nvl_selection *selection, const struct nvl_node *node,
+			const struct nvl_device *dev)
+{
+	return dev && dev->type == NVL_DEVICE_TYPE_GPU &&
+	       !nvl_selection_has_gpu(selection, node, dev);
+}
+
+static void select_in_node(struct nvl_node *node, const struct nvl_selection *selection)
+{
+	size_t devices = 0, events = 0, adapters = 0;
+
+	nvl_node_edit(node);
+	nvl_for_each_event(event, node)
+		if (!is_left_out(selection, node, nvl_device_find(node, event->device)))
+			node->events[events++] = *event;
+	node->nr_events = events;
+	nvl_for_each_device(dev, node) {
+		if (is_left_out(selection, node, dev))
+			nvl_device_clear(dev);
+		else
+			node->devices[devices++] = *dev;
+	}
+	node->nr_devices = devices;
+	nvl_for_each_adapter(adapter, node) {
+		if (adapter->gpus[0] &&
+		    !nvl_node_find_device(dev, node, nvl_adapter_share(adapter, dev) > 0))
+			nvl_counters_clear(&adapter->counters);
+		else
+			node->adapters[adapters++] = *adapter;
+	}
+	node->nr_adapters = adapters;
+}
+
+struct nvl_snapshot *nvl_snapshot_select(const struct nvl_snapshot *snap,
+					 const struct nvl_selection *selection)
+{
+	struct nvl_snapshot *narrow = nvl_snapshot_share(snap);
+	bool simulated = nvl_snapshot_simulated(snap);
+	size_t kept = 0;
+
+	if (!nvl_selection_active(selection))
+		return narrow;
+	narrow->whole_domains = false;
+	narrow->nr_summaries = 0;
+	narrow->nr_risks = 0;
+	nvl_for_each_node(node, narrow) {
+		if (!nvl_selection_has_host(selection, node)) {
+			nvl_node_clear(node);
+			continue;
+		}
+		if (nvl_node_find_device(dev, node, is_left_out(selection, node, dev)))
+			select_in_node(node, selection);
+		node->simulated |= simulated;
+		narrow->nodes[kept++] = *node;
+	}
+	narrow->nr_nodes = kept;
+	return narrow;
+}
+
+struct nvl_snapshot *nvl_snapshot_select_excerpt(const struct nvl_snapshot *snap,
+						 const struct nvl_selection *selection)
+{
+	return mark_excerpt(nvl_snapshot_select(snap, selection), selection->text);
 }

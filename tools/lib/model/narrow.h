@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A snapshot cut down to one part. */
+/* A snapshot cut down to one part, or to the GPUs that a user selected. */
 #ifndef NVL_MODEL_NARROW_H
 #define NVL_MODEL_NARROW_H
 
 #include "model/part.h"
+#include "model/selection.h"
 
 /* Whether the place with these names, of which the last may be "", is in @part or holds it. */
 bool nvl_part_overlaps(const struct nvl_part *part, const char *node, const char *device,
@@ -15,5 +16,16 @@ struct nvl_snapshot *nvl_snapshot_narrow(const struct nvl_snapshot *snap,
 /* The same to be saved. It says what it holds, so that no reader of any release lets it pass. */
 struct nvl_snapshot *nvl_snapshot_excerpt(const struct nvl_snapshot *snap,
 					  const struct nvl_part *part);
+
+/*
+ * A snapshot of the selected GPUs, with their hosts, CPUs, switches and adapters. It is for
+ * display alone: judge the whole snapshot, and find hints in the whole.
+ */
+struct nvl_snapshot *nvl_snapshot_select(const struct nvl_snapshot *snap,
+					 const struct nvl_selection *selection);
+
+/* The same to be saved, as nvl_snapshot_excerpt(). */
+struct nvl_snapshot *nvl_snapshot_select_excerpt(const struct nvl_snapshot *snap,
+						 const struct nvl_selection *selection);
 
 #endif

@@ -5,13 +5,6 @@
 #include <string.h>
 
 #define SEPARATORS "/ "
-/* A list of choices that is longer than this ends with a count of the rest. */
-#define MAX_CHOICES_LEN 480
-
-struct choices {
-	char text[MAX_CHOICES_LEN + 32];
-	size_t omitted;
-};
 
 int nvl_part_parse(struct nvl_part *part, const char *text, struct nvl_error *err)
 {
@@ -52,15 +45,15 @@ const struct nvl_node *nvl_host_find(const struct nvl_snapshot *snap, const char
 	return matches == 1 ? found : NULL;
 }
 
-static void add_choice(struct choices *choices, const char *name)
+void nvl_choices_add(struct nvl_choices *choices, const char *name)
 {
-	if (choices->omitted || strlen(choices->text) + strlen(name) > MAX_CHOICES_LEN)
+	if (choices->omitted || strlen(choices->text) + strlen(name) > NVL_MAX_CHOICES_LEN)
 		choices->omitted++;
 	else
 		nvl_text_join(choices->text, ", ", "%s", name);
 }
 
-static const char *choices_text(struct choices *choices)
+const char *nvl_choices_text(struct nvl_choices *choices)
 {
 	if (choices->omitted)
 		nvl_text_join(choices->text, " ", "and %zu more", choices->omitted);
@@ -69,7 +62,7 @@ static const char *choices_text(struct choices *choices)
 
 static int resolve_port(struct nvl_part *part, const struct nvl_device *dev, struct nvl_error *err)
 {
-	struct choices choices = {};
+	struct nvl_choices choices = {};
 
 	nvl_for_each_port(port, dev) {
 		struct nvl_short_text name = nvl_port_name(port);
@@ -78,37 +71,37 @@ static int resolve_port(struct nvl_part *part, const struct nvl_device *dev, str
 			nvl_text_set(part->port, name.text);
 			return 0;
 		}
-		add_choice(&choices, name.text);
+		nvl_choices_add(&choices, name.text);
 	}
 	return nvl_fail(err, EINVAL, "%.64s/%.64s has no link %.64s; its links are: %s", part->node,
-			part->device, part->port, choices_text(&choices));
+			part->device, part->port, nvl_choices_text(&choices));
 }
 
 static int resolve_device(struct nvl_part *part, const struct nvl_node *node, struct nvl_error *err)
 {
-	struct choices choices = {};
+	struct nvl_choices choices = {};
 
 	nvl_for_each_device(dev, node) {
 		if (!strcasecmp(dev->name, part->device)) {
 			nvl_text_set(part->device, dev->name);
 			return part->port[0] ? resolve_port(part, dev, err) : 0;
 		}
-		add_choice(&choices, dev->name);
+		nvl_choices_add(&choices, dev->name);
 	}
 	return nvl_fail(err, EINVAL, "%.64s has no device %.64s; its devices are: %s", part->node,
-			part->device, choices_text(&choices));
+			part->device, nvl_choices_text(&choices));
 }
 
 int nvl_part_resolve(struct nvl_part *part, const struct nvl_snapshot *snap, struct nvl_error *err)
 {
 	const struct nvl_node *found = nvl_host_find(snap, part->node);
-	struct choices choices = {};
+	struct nvl_choices choices = {};
 
 	if (!found) {
 		nvl_for_each_node(node, snap)
-			add_choice(&choices, node->name);
+			nvl_choices_add(&choices, node->name);
 		return nvl_fail(err, EINVAL, "there is no host %.64s; the hosts are: %s",
-				part->node, choices_text(&choices));
+				part->node, nvl_choices_text(&choices));
 	}
 	nvl_text_set(part->node, found->name);
 	if (!part->device[0] || (found->state != NVL_NODE_LIVE && !found->nr_devices))

@@ -32,4 +32,15 @@ bool nvl_part_covers(const struct nvl_part *part, const char *node, const char *
 /* By its name, or by the part before the first dot if only one host has that. NULL if none. */
 const struct nvl_node *nvl_host_find(const struct nvl_snapshot *snap, const char *name);
 
+/* For an error that lists what is there. A longer list ends with a count of the rest. */
+#define NVL_MAX_CHOICES_LEN 480
+
+struct nvl_choices {
+	char text[NVL_MAX_CHOICES_LEN + 32];
+	size_t omitted;
+};
+
+void nvl_choices_add(struct nvl_choices *choices, const char *name);
+const char *nvl_choices_text(struct nvl_choices *choices); /* call it once */
+
 #endif

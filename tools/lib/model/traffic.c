@@ -22,23 +22,34 @@ double nvl_adapter_share(const struct nvl_adapter *adapter, const struct nvl_dev
 	return found ? 1.0 / served : 0;
 }
 
-static struct nvl_traffic port_traffic(const struct nvl_device *gpu, enum nvl_port_kind kind)
+static struct nvl_traffic port_traffic(const struct nvl_device *gpu, enum nvl_port_kind kind,
+				       bool smoothed)
 {
 	struct nvl_traffic sum = {};
 	bool any = false;
 
 	nvl_for_each_port(port, gpu) {
-		bool rated = !isnan(port->tx_bytes_per_sec) && !isnan(port->rx_bytes_per_sec);
+		double tx = port->tx_bytes_per_sec, rx = port->rx_bytes_per_sec;
+		bool rated = !isnan(tx) && !isnan(rx);
 
 		if (port->kind != kind || (!rated && !nvl_port_working(port)))
 			continue;
+		if (smoothed && !isnan(port->recent.tx_bytes_per_sec)) {
+			tx = port->recent.tx_bytes_per_sec;
+			rx = port->recent.rx_bytes_per_sec;
+		}
 		any = true;
-		sum.tx += port->tx_bytes_per_sec;
-		sum.rx += port->rx_bytes_per_sec;
+		sum.tx += tx;
+		sum.rx += rx;
 		if (nvl_port_working(port) || port->state == NVL_PORT_STATE_UNKNOWN)
 			sum.capacity += port->capacity_bytes_per_sec;
 	}
 	return any ? sum : unknown;
+}
+
+struct nvl_traffic nvl_gpu_recent_traffic(const struct nvl_device *gpu, enum nvl_port_kind kind)
+{
+	return port_traffic(gpu, kind, true);
 }
 
 static struct nvl_traffic network_traffic(const struct nvl_node *node, const struct nvl_device *gpu)
@@ -67,9 +78,9 @@ struct nvl_traffic nvl_gpu_traffic(const struct nvl_node *node, const struct nvl
 {
 	switch (path) {
 	case NVL_PATH_NVLINK:
-		return port_traffic(gpu, NVL_PORT_KIND_NVLINK);
+		return port_traffic(gpu, NVL_PORT_KIND_NVLINK, false);
 	case NVL_PATH_C2C:
-		return port_traffic(gpu, NVL_PORT_KIND_C2C);
+		return port_traffic(gpu, NVL_PORT_KIND_C2C, false);
 	case NVL_PATH_NETWORK:
 		return network_traffic(node, gpu);
 	case NVL_PATH_PCIE:

@@ -29,6 +29,8 @@ struct nvl_traffic {
 /* The rates are unknown unless every working link of that path has one. */
 struct nvl_traffic nvl_gpu_traffic(const struct nvl_node *node, const struct nvl_device *gpu,
 				   enum nvl_path path);
+/* The same for NVLink or C2C, smoothed over about ten seconds where the source has a history. */
+struct nvl_traffic nvl_gpu_recent_traffic(const struct nvl_device *gpu, enum nvl_port_kind kind);
 
 /* The busier direction. */
 static inline double nvl_traffic_rate(struct nvl_traffic traffic)

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "discovery/hostlist.h"
+#include "base/hostlist.h"
 
 /* Whoever reads these peers reports a mistake in the list. */
 static void list_peers(struct nvl_own_rack *own)

@@ -10,7 +10,7 @@
 
 #include "model/domain.h"
 #include "model/merge.h"
-#include "discovery/hostlist.h"
+#include "base/hostlist.h"
 #include "source/peers/rack.h"
 
 static const struct nvl_node *answered_as(const struct nvl_member *member)

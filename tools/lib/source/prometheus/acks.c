@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "discovery/hostlist.h"
+#include "base/hostlist.h"
 #include "health/acks.h"
 
 /* One finding of one daemon, and what it is judged with. */

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "config/file.h"
-#include "discovery/hostlist.h"
+#include "base/hostlist.h"
 #include "source/redfish/bmc.h"
 
 #define MAX_BMCS 128

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/map.h"
-#include "discovery/hostlist.h"
+#include "base/hostlist.h"
 #include "source/saved/document.h"
 #include "source/saved/shell.h"
 

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "discovery/hostlist.h"
+#include "base/hostlist.h"
 #include "source/saved/shell.h"
 
 #define MAX_NAMED 8

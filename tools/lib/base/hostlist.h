@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Lists of hosts as Slurm writes them: "tray[01-09,12],r[0-1]_n[1-4]". */
-#ifndef NVL_DISCOVERY_HOSTLIST_H
-#define NVL_DISCOVERY_HOSTLIST_H
+#ifndef NVL_BASE_HOSTLIST_H
+#define NVL_BASE_HOSTLIST_H
 
 #include "base/error.h"
 

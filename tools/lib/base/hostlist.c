@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "discovery/hostlist.h"
+#include "base/hostlist.h"
 
 #define SEPARATORS ", \t\n"
 #define MAX_DIGITS 18
