@@ -12,6 +12,8 @@ Change anything in the machine (see nvml_machines.py); running programs see it o
     with double.edit() as machine:
         machine.gpus[1].links[5].state = "down"     # or "sleep"; .speed, .tx, .effective_ber ...
         machine.gpus[1].links[7].counters["link_recoveries"] = 505
+        machine.gpus[0].busy = 0.4                  # .sm, .tensor, .memory_bandwidth, .pcie_tx ...
+        machine.gpus[0].throttle = ["hw-slowdown", "hw-thermal"]    # with .sm_clock_mhz
         machine.gpus[2].hang = True
         machine.gpus[3].error = nvml.GPU_IS_LOST
         machine.gpus[0].refuse[220] = nvml.EMPTY    # a field or a symbol; or an error code

@@ -33,6 +33,9 @@ NVLINK5_COUNTERS = {
     "plr_retry_blocks": 295, **{f"fec_bin{n}": 235 + n for n in range(16)}}
 OLDER_COUNTERS = ["replay_errors", "link_recoveries", "crc_errors", "crc_data_errors", "ecc_errors"]
 C2C_COUNTERS = {"crc_errors": 231, "replay_errors": 232, "replay_b2b_errors": 233}
+THROTTLE_BITS = {"idle": 0x1, "application-clocks": 0x2, "power-cap": 0x4, "hw-slowdown": 0x8,
+                 "sync-boost": 0x10, "sw-thermal": 0x20, "hw-thermal": 0x40, "hw-power-brake": 0x80,
+                 "display-clocks": 0x100, "other": 0x400}
 # What an operator saw on healthy links.
 HEALTHY = {"fec_bin0": 31_000_000_000, "fec_bin1": 5200, "raw_errors_lane0": 900,
            "raw_errors_lane1": 1100}
@@ -115,6 +118,9 @@ def fields(machine: Machine, gpu: Gpu, branch: int) -> Iterator[Answer]:
     yield entry(3, 0, gpu.ecc_corrected)
     yield entry(4, 0, gpu.ecc_uncorrected)
     yield entry(83, 0, -gpu.started * ENERGY_MJ_PER_SEC, rate=ENERGY_MJ_PER_SEC)
+    yield entry(75, 0, gpu.thermal_ns)
+    yield entry(197, 0, 0, U32, rate=gpu.pcie_tx)  # these two wrap
+    yield entry(198, 0, 0, U32, rate=gpu.pcie_rx)
     yield entry(230, 0, gpu.recovery_action, U32)
     links = [] if gpu.mig else gpu.links
     yield entry(91, 0, len(links), U32)
@@ -195,7 +201,10 @@ def gpm_calls(gpu: Gpu) -> Iterator[Answer]:
     yield call("nvmlGpmQueryDeviceSupport", 1, is_supported_device=int(gpu.arch >= HOPPER))
     if gpu.arch < HOPPER:
         return
-    metrics = []
+    activity = {1: 100 * gpu.busy, 2: 100 * gpu.sm, 5: 100 * gpu.tensor,
+                10: 100 * gpu.memory_bandwidth, 20: gpu.pcie_tx / 2**20, 21: gpu.pcie_rx / 2**20}
+    metrics = [{"metric": metric, "value": value, **gpu.gpm.get(metric, {})}
+               for metric, value in activity.items()]
     for n, link in enumerate(gpu.c2c):
         rates = [link.tx * WIRE_OVERHEAD, link.rx * WIRE_OVERHEAD, link.tx, link.rx]
         metrics += [{"metric": 104 + 4 * n + i, "value": rate * (link.state == "up") / 2**20}
@@ -206,6 +215,17 @@ def gpm_calls(gpu: Gpu) -> Iterator[Answer]:
                     for i, rate in enumerate([link.rx, link.tx])]
     yield call("nvmlGpmSampleGet")
     yield call("nvmlGpmMetricsGet", metrics=metrics)
+
+
+def activity_calls(gpu: Gpu) -> Iterator[Answer]:
+    yield call("nvmlDeviceGetCurrentClocksEventReasons",
+               value=sum(THROTTLE_BITS[reason] for reason in gpu.throttle))
+    yield call("nvmlDeviceGetClockInfo", 1, value=gpu.sm_clock_mhz)
+    for way, rate in enumerate([gpu.pcie_tx, gpu.pcie_rx]):
+        yield call("nvmlDeviceGetPcieThroughput", way, value=int(rate / 1024), latency_us=20_000)
+    if not gpu.mig:
+        yield call("nvmlDeviceGetUtilizationRates", gpu=round(100 * gpu.busy),
+                   memory=round(100 * gpu.memory_bandwidth))
 
 
 def gpu_calls(machine: Machine, gpu: Gpu, branch: int) -> Iterator[Answer]:
@@ -236,6 +256,7 @@ def gpu_calls(machine: Machine, gpu: Gpu, branch: int) -> Iterator[Answer]:
     yield from platform_calls(gpu, branch)
     yield from fabric_calls(gpu, branch)
     yield from gpm_calls(gpu)
+    yield from activity_calls(gpu)
     yield from link_calls(machine, gpu, branch)
     yield batch(machine, gpu, branch)
 

@@ -76,6 +76,17 @@ class Gpu:
     mig: bool = False
     power_mw: int = 70000
     temperature: int = 35
+    # Shares from 0 to 1. Before Hopper, NVML gives only busy and memory_bandwidth.
+    busy: float = 0
+    sm: float = 0
+    tensor: float = 0
+    memory_bandwidth: float = 0
+    sm_clock_mhz: int = 1965
+    throttle: list[str] = field(default_factory=list)  # as in JSON: "power-cap", "hw-thermal" ...
+    thermal_ns: int = 0  # the driver's count of the time in thermal slowdown
+    pcie_tx: float = 0  # bytes a second, from the GPU
+    pcie_rx: float = 0
+    gpm: dict[int, dict[str, float]] = field(default_factory=dict)  # a metric's "ret" or "value"
     memory_total: int = 80 << 30
     memory_used: int = 0
     ecc_corrected: int = 0
@@ -264,6 +275,9 @@ MACHINES: dict[str, Callable[[], Machine]] = {
 def invent_traffic(machine: Machine) -> None:
     """About two thirds of capacity, and different for each GPU, link and direction."""
     for g, gpu in enumerate(machine.gpus):
+        gpu.busy, gpu.sm = (90 + g) / 100, (80 + g) / 100
+        gpu.tensor, gpu.memory_bandwidth = (50 + g) / 100, (30 + g) / 100
+        gpu.pcie_tx, gpu.pcie_rx = (100 + g) << 20, (300 + g) << 20
         for n, link in enumerate(gpu.links):
             capacity = {BLACKWELL: 50e9, RUBIN: 41e9}.get(gpu.arch, 25e9)
             link.tx = capacity * (620 + 10 * g + 2 * n) / 1000

@@ -188,6 +188,26 @@ unsigned int fake_memory(struct nvml_device *device, struct nvml_memory *out)
 	return query(__func__, device, out->version, NO_ARG, nvml_layout_memory, out);
 }
 
+unsigned int fake_utilization(struct nvml_device *device, struct nvml_utilization *out)
+{
+	return query(__func__, device, NO_ARG, NO_ARG, nvml_layout_utilization, out);
+}
+
+unsigned int fake_clock(struct nvml_device *device, unsigned int type, unsigned int *out)
+{
+	return query(__func__, device, type, NO_ARG, nvml_layout_u32, out);
+}
+
+unsigned int fake_clocks_reasons(struct nvml_device *device, unsigned long long *out)
+{
+	return query(__func__, device, NO_ARG, NO_ARG, nvml_layout_u64, out);
+}
+
+unsigned int fake_pcie_throughput(struct nvml_device *device, unsigned int way, unsigned int *out)
+{
+	return query(__func__, device, way, NO_ARG, nvml_layout_u32, out);
+}
+
 unsigned int fake_gpm_support(struct nvml_device *device, struct nvml_gpm_support *out)
 {
 	return query(__func__, device, out->version, NO_ARG, nvml_layout_gpm_support, out);

@@ -78,4 +78,13 @@ double nvl_ber_unpack(u64 packed);
 /* Which links of a PCIe card its bridges should carry, as a mask, if those in @working do work. */
 u64 nvl_bridged_links(u64 working, unsigned int nr_links, unsigned int links_per_bridge);
 
+/*
+ * A ratio to three decimals, or NaN for what is no percentage. GPM divides two counters that are not
+ * read at the same instant, so a little over 100 is taken for full.
+ */
+static inline double nvl_percent_to_ratio(double percent)
+{
+	return percent >= 0 && percent <= 105 ? round(fmin(percent, 100) * 10) / 1000 : NAN;
+}
+
 #endif

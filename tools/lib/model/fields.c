@@ -88,6 +88,15 @@ static const struct nvl_field fabric_fields[] = {
 	{},
 };
 
+static const struct nvl_field slowdown_fields[] = {
+	FIELD(slowdown, reasons, S64, .bits = &nvl_throttle_reasons),
+	AGE(slowdown, first_age_ms),
+	AGE(slowdown, last_age_ms),
+	FIELD(slowdown, sm_clock_hertz, S64, .moves = true),
+	FIELD(slowdown, temperature_celsius, DOUBLE, .moves = true),
+	{},
+};
+
 static const struct nvl_field job_fields[] = {
 	FIELD(job, kind, ENUM, &nvl_job_kinds),
 	SIZED_TEXT(job, id),
@@ -146,6 +155,8 @@ const struct nvl_field nvl_device_fields[] = {
 	FIELD(device, throttle_reasons, S64, .bits = &nvl_throttle_reasons, .moves = true),
 	FIELD(device, pcie_tx_bytes_per_sec, RATE, .moves = true),
 	FIELD(device, pcie_rx_bytes_per_sec, RATE, .moves = true),
+	FIELD(device, pcie_spot_sample, BOOL),
+	FIELD(device, slowdown, STRUCT, .fields = slowdown_fields),
 	FIELD(device, memory_used_bytes, S64, .moves = true),
 	FIELD(device, memory_total_bytes, S64),
 	FIELD(device, process_count, S64),

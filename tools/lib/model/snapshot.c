@@ -277,6 +277,8 @@ void nvl_node_edit(struct nvl_node *node)
 	nvl_for_each_device(dev, node) {
 		dev->age_ms = nvl_age_ms(node, dev->age_ms);
 		dev->fabric.state_age_ms = nvl_age_ms(node, dev->fabric.state_age_ms);
+		dev->slowdown.first_age_ms = nvl_age_ms(node, dev->slowdown.first_age_ms);
+		dev->slowdown.last_age_ms = nvl_age_ms(node, dev->slowdown.last_age_ms);
 		nvl_for_each_port(port, dev) {
 			port->recent.peak_age_ms = nvl_age_ms(node, port->recent.peak_age_ms);
 			port->recent.state_age_ms = nvl_age_ms(node, port->recent.state_age_ms);
@@ -469,6 +471,7 @@ void nvl_device_silence(struct nvl_device *dev, enum nvl_device_state state, con
 	dev->throttle_reasons = NVL_UNKNOWN;
 	dev->pcie_tx_bytes_per_sec = NAN;
 	dev->pcie_rx_bytes_per_sec = NAN;
+	dev->pcie_spot_sample = false;
 	nvl_for_each_port(port, dev) {
 		port->tx_bytes_per_sec = NAN;
 		port->rx_bytes_per_sec = NAN;

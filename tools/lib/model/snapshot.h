@@ -170,6 +170,15 @@ enum nvl_throttle_reason {
 	(1 << NVL_THROTTLE_HW_SLOWDOWN | 1 << NVL_THROTTLE_SW_THERMAL | \
 	 1 << NVL_THROTTLE_HW_THERMAL | 1 << NVL_THROTTLE_HW_POWER_BRAKE)
 
+/* A GPU's latest spell of slowdowns, within its window_ms. Filled by the journal. */
+struct nvl_slowdown {
+	s64 reasons; /* all that it had, of NVL_THROTTLE_SLOWDOWNS; unknown if there was no spell */
+	s64 first_age_ms;
+	s64 last_age_ms;
+	s64 sm_clock_hertz; /* the lowest */
+	double temperature_celsius; /* the highest */
+};
+
 /* What saved nvidia-smi output held about a GPU, where the other members cannot show it. */
 struct nvl_saved_gpu {
 	bool link_states; /* it says which links are up, or that the GPU has none */
@@ -218,6 +227,8 @@ struct nvl_device {
 	s64 throttle_reasons; /* a bit for each enum nvl_throttle_reason; 0 means none */
 	double pcie_tx_bytes_per_sec; /* from the GPU */
 	double pcie_rx_bytes_per_sec;
+	bool pcie_spot_sample; /* those two are of a recent 20 ms, not means over the interval */
+	struct nvl_slowdown slowdown;
 	s64 memory_used_bytes;
 	s64 memory_total_bytes;
 	s64 process_count; /* unknown if they were not listed, so only 0 means none */
@@ -634,6 +645,12 @@ static inline bool nvl_device_is_current(const struct nvl_node *node, const stru
 {
 	return nvl_device_reporting(dev) &&
 	       (node->state == NVL_NODE_LIVE || nvl_device_source(dev)->out_of_band);
+}
+
+/* Those of its present throttle reasons that are a slowdown; 0 if they are unknown. */
+static inline s64 nvl_slowdown_reasons(const struct nvl_device *dev)
+{
+	return max(dev->throttle_reasons, 0LL) & NVL_THROTTLE_SLOWDOWNS;
 }
 
 /* Mark a device stale, lost or released. It keeps its last states and counters, but no rates. */

@@ -80,6 +80,12 @@ const struct nvml_member nvml_layout_memory[] = {
 	{}
 };
 
+const struct nvml_member nvml_layout_utilization[] = {
+	MEMBER(nvml_utilization, gpu, NUMBER),
+	MEMBER(nvml_utilization, memory, NUMBER),
+	{}
+};
+
 const struct nvml_member nvml_layout_process[] = {
 	MEMBER(nvml_process, pid, NUMBER),
 	MEMBER(nvml_process, used_gpu_memory, NUMBER),

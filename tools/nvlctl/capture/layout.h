@@ -29,6 +29,7 @@ extern const struct nvml_member nvml_layout_fabric_v1[];
 extern const struct nvml_member nvml_layout_platform[];
 extern const struct nvml_member nvml_layout_temperature[];
 extern const struct nvml_member nvml_layout_memory[];
+extern const struct nvml_member nvml_layout_utilization[];
 extern const struct nvml_member nvml_layout_process[];
 extern const struct nvml_member nvml_layout_gpm_support[];
 extern const struct nvml_member nvml_layout_link_info[];

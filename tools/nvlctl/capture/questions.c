@@ -50,8 +50,11 @@ static const struct batch {
 		  NV_FI_DEV_NVSWITCH_CONNECTED_LINK_COUNT } } },
 	{ WHOLE_GPU, {
 		{ NV_FI_DEV_ECC_SBE_VOL_TOTAL, NV_FI_DEV_ECC_DBE_VOL_TOTAL },
+		{ NV_FI_DEV_PERF_POLICY_THERMAL, NV_FI_DEV_PERF_POLICY_THERMAL },
 		{ NV_FI_DEV_TOTAL_ENERGY_CONSUMPTION, NV_FI_DEV_TOTAL_ENERGY_CONSUMPTION },
 		{ NV_FI_DEV_GET_GPU_RECOVERY_ACTION, NV_FI_DEV_GET_GPU_RECOVERY_ACTION } } },
+	{ WHOLE_GPU, {
+		{ NV_FI_DEV_PCIE_COUNT_TX_BYTES, NV_FI_DEV_PCIE_COUNT_RX_BYTES } } },
 	/* clang-format on */
 };
 
@@ -181,6 +184,15 @@ static void ask_status(struct probe *probe)
 	ask_version(probe, memory, NV_MEMORY_V2, struct nvml_memory, nvml_layout_memory);
 }
 
+static void ask_activity(struct probe *probe)
+{
+	ask_plain(probe, clocks_reasons, u64, nvml_layout_u64);
+	ask_about(probe, clock, NV_CLOCK_SM, u32, nvml_layout_u32);
+	ask_plain(probe, utilization, struct nvml_utilization, nvml_layout_utilization);
+	ask_about(probe, pcie_throughput, NV_PCIE_UTIL_TX_BYTES, u32, nvml_layout_u32);
+	ask_about(probe, pcie_throughput, NV_PCIE_UTIL_RX_BYTES, u32, nvml_layout_u32);
+}
+
 static void ask_processes(struct probe *probe)
 {
 	struct nvml_process list[MAX_PROCESSES] = {};
@@ -216,6 +228,8 @@ static bool ask_gpm(struct probe *probe, unsigned int nr_links, struct nvml_gpm_
 	if (!before)
 		return true;
 
+	array_for_each(id, nvml_activity_metrics, ARRAY_SIZE(nvml_activity_metrics))
+		add_metrics(&request, *id, *id);
 	add_metrics(&request, NV_GPM_METRIC_NVLINK_TOTAL_RX_PER_SEC,
 		    NV_GPM_METRIC_NVLINK_L17_TX_PER_SEC);
 	add_metrics(&request, NV_GPM_METRIC_C2C_TOTAL_TX_PER_SEC,
@@ -249,6 +263,7 @@ static void ask_rounds(struct probe *probe, const unsigned int *nr_scopes)
 		for (unsigned int link = 0; link < nr_scopes[EACH_LINK]; link++)
 			ask_link(probe, link);
 		ask_status(probe);
+		ask_activity(probe);
 		before = ask_gpm(probe, nr_scopes[EACH_LINK], before, now) ? now : NULL;
 		next_ns = max(next_ns, nvl_monotonic_ns() + MIN_GAP_NS);
 	}

@@ -47,7 +47,22 @@ enum {
 	NV_DEVICE_UUID_V2_BUFFER_SIZE = 96,
 	NV_DEVICE_VBIOS_VERSION_BUFFER_SIZE = 32,
 	NV_TEMPERATURE_GPU = 0,
+	NV_CLOCK_SM = 1,
+	NV_PCIE_UTIL_TX_BYTES = 0,
+	NV_PCIE_UTIL_RX_BYTES = 1,
 	NV_EVENT_XID = 8, /* nvmlEventTypeXidCriticalError */
+};
+
+enum {
+	NV_CLOCKS_GPU_IDLE = 0x1, /* nvmlClocksEventReasonGpuIdle */
+	NV_CLOCKS_APPLICATIONS_SETTING = 0x2, /* nvmlClocksEventReasonApplicationsClocksSetting */
+	NV_CLOCKS_SW_POWER_CAP = 0x4, /* nvmlClocksEventReasonSwPowerCap */
+	NV_CLOCKS_HW_SLOWDOWN = 0x8, /* nvmlClocksThrottleReasonHwSlowdown */
+	NV_CLOCKS_SYNC_BOOST = 0x10, /* nvmlClocksEventReasonSyncBoost */
+	NV_CLOCKS_SW_THERMAL = 0x20, /* nvmlClocksEventReasonSwThermalSlowdown */
+	NV_CLOCKS_HW_THERMAL = 0x40, /* nvmlClocksThrottleReasonHwThermalSlowdown */
+	NV_CLOCKS_HW_POWER_BRAKE = 0x80, /* nvmlClocksThrottleReasonHwPowerBrakeSlowdown */
+	NV_CLOCKS_DISPLAY_SETTING = 0x100, /* nvmlClocksEventReasonDisplayClockSetting */
 };
 
 enum {
@@ -100,6 +115,7 @@ enum {
 enum {
 	NV_FI_DEV_ECC_SBE_VOL_TOTAL = 3,
 	NV_FI_DEV_ECC_DBE_VOL_TOTAL = 4,
+	NV_FI_DEV_PERF_POLICY_THERMAL = 75,
 	NV_FI_DEV_TOTAL_ENERGY_CONSUMPTION = 83,
 	NV_FI_DEV_NVLINK_SPEED_MBPS_COMMON = 90,
 	NV_FI_DEV_NVLINK_LINK_COUNT = 91,
@@ -119,6 +135,8 @@ enum {
 	NV_FI_DEV_C2C_LINK_COUNT = 170,
 	NV_FI_DEV_C2C_LINK_GET_STATUS = 171,
 	NV_FI_DEV_C2C_LINK_GET_MAX_BW = 172,
+	NV_FI_DEV_PCIE_COUNT_TX_BYTES = 197,
+	NV_FI_DEV_PCIE_COUNT_RX_BYTES = 198,
 	NV_FI_DEV_NVLINK_COUNT_XMIT_PACKETS = 201,
 	NV_FI_DEV_NVLINK_COUNT_XMIT_BYTES = 202,
 	NV_FI_DEV_NVLINK_COUNT_RCV_PACKETS = 203,
@@ -151,8 +169,14 @@ enum {
 	NV_FI_DEV_NVLINK_PLR_XMIT_RETRY_BLOCKS = 295,
 };
 
-/* The metrics of C2C link n are those of link 0 plus 4n. All are in MiB/s. */
+/* The metrics of C2C link n are those of link 0 plus 4n. Rates are in MiB/s, the rest in percent. */
 enum {
+	NV_GPM_METRIC_GRAPHICS_UTIL = 1,
+	NV_GPM_METRIC_SM_UTIL = 2,
+	NV_GPM_METRIC_ANY_TENSOR_UTIL = 5,
+	NV_GPM_METRIC_DRAM_BW_UTIL = 10,
+	NV_GPM_METRIC_PCIE_TX_PER_SEC = 20,
+	NV_GPM_METRIC_PCIE_RX_PER_SEC = 21,
 	NV_GPM_METRIC_NVLINK_TOTAL_RX_PER_SEC = 60,
 	NV_GPM_METRIC_C2C_TOTAL_TX_PER_SEC = 100,
 	NV_GPM_METRIC_C2C_LINK0_TOTAL_TX_PER_SEC = 104,
@@ -256,6 +280,12 @@ struct nvml_memory {
 	unsigned long long reserved;
 	unsigned long long free;
 	unsigned long long used;
+};
+
+/* nvmlUtilization_t */
+struct nvml_utilization {
+	unsigned int gpu;
+	unsigned int memory;
 };
 
 /* nvmlNvlinkFirmwareVersion_t */
@@ -372,6 +402,13 @@ struct nvml_gpm_request {
 	X(temperature_v1, nvmlDeviceGetTemperature, struct nvml_device *, unsigned int,		\
 	  unsigned int *)									\
 	X(memory, nvmlDeviceGetMemoryInfo_v2, struct nvml_device *, struct nvml_memory *)	\
+	X(utilization, nvmlDeviceGetUtilizationRates, struct nvml_device *,			\
+	  struct nvml_utilization *)								\
+	X(clock, nvmlDeviceGetClockInfo, struct nvml_device *, unsigned int, unsigned int *)	\
+	X(clocks_reasons, nvmlDeviceGetCurrentClocksEventReasons, struct nvml_device *,		\
+	  unsigned long long *)									\
+	X(pcie_throughput, nvmlDeviceGetPcieThroughput, struct nvml_device *, unsigned int,	\
+	  unsigned int *)									\
 	X(processes, nvmlDeviceGetComputeRunningProcesses_v3, struct nvml_device *,		\
 	  unsigned int *, struct nvml_process *)						\
 	X(gpm_support, nvmlGpmQueryDeviceSupport, struct nvml_device *,				\

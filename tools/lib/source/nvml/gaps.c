@@ -15,6 +15,7 @@ static struct nvl_long_text query_name(unsigned int query)
 		[NVML_QUERY_FABRIC_HEALTH - NVML_NR_FIELDS] = "NVML's fabric health",
 		[NVML_QUERY_C2C_RATE - NVML_NR_FIELDS] = "GPM's rate of a C2C link",
 		[NVML_QUERY_NVLINK_RATE - NVML_NR_FIELDS] = "GPM's rate of an NVLink",
+		[NVML_QUERY_GPM_ACTIVITY - NVML_NR_FIELDS] = "a GPM metric of activity",
 		[NVML_QUERY_LAST_ERROR_KIND + 1 - NVML_NR_FIELDS] = NVML_FUNCTIONS(SYMBOL)
 	};
 

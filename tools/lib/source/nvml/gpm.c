@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Traffic from GPM: that of C2C links, and that of NVLinks whose byte counters do not answer. */
+/*
+ * GPM's samples, which take no profiling lock. They give the GPU's activity, the traffic of C2C
+ * links, and that of NVLinks whose byte counters do not answer.
+ */
 #include <limits.h>
 
 #include "base/clock.h"
 #include "source/nvml/gpu.h"
 
-#define MIB 1048576.0
 #define GPM_MIN_GAP_NS (101 * NSEC_PER_MSEC) /* GPM wants more than 100 ms between samples */
-#define GPM_MAX_BYTES_PER_SEC 1e15
 #define METRICS_PER_C2C_LINK \
 	(NV_GPM_METRIC_C2C_LINK1_TOTAL_TX_PER_SEC - NV_GPM_METRIC_C2C_LINK0_TOTAL_TX_PER_SEC)
 #define LINKS_IN_FIRST_RANGE \
@@ -17,20 +18,38 @@ _Static_assert(NV_GPM_METRIC_NVLINK_L18_RX_PER_SEC + 2 * (NVML_MAX_LINKS - LINKS
 		       NV_GPM_METRIC_NVLINK_L35_TX_PER_SEC + 1,
 	       "more links need another range of metrics");
 
-/* No rule judges C2C traffic. */
-static struct nvml_use gpm_use(const struct nvml_gpu *gpu)
+static bool gives_traffic(const struct nvml_gpu *gpu)
 {
-	return NVML_USE(TRAFFIC, !gpu->nvlinks_by_gpm);
+	return gpu->nr_c2c_links || gpu->nvlinks_by_gpm;
+}
+
+/* Under MIG, GPM's data about the whole GPU needs privileges. */
+static bool gives_activity(const struct nvml_gpu *gpu)
+{
+	return !gpu->mig;
+}
+
+/* No rule judges C2C traffic or activity. */
+static void record(struct nvml_gpu *gpu, unsigned int query, unsigned int ret)
+{
+	if (gives_traffic(gpu))
+		nvml_gaps_record(&gpu->gaps, query, 0, ret,
+				 NVML_USE(TRAFFIC, !gpu->nvlinks_by_gpm));
+	if (gives_activity(gpu))
+		nvml_gaps_record(&gpu->gaps, query, 0, ret, NVML_OPTIONAL(ACTIVITY));
 }
 
 void nvml_start_gpm(struct nvml_gpu *gpu)
 {
 	struct nvml_gpm_support support = { NV_GPM_SUPPORT_VERSION, UINT_MAX };
-	unsigned int ret = nvml_ask(gpu, gpm_support, &support);
+	unsigned int ret;
 
+	if (!gives_traffic(gpu) && !gives_activity(gpu))
+		return;
+	ret = nvml_ask(gpu, gpm_support, &support);
 	ret = nvml_unless_empty(ret, support.is_supported_device != UINT_MAX);
 	nvml_gaps_begin(&gpu->gaps, NVML_PART_GPM_START);
-	nvml_record(gpu, gpm_support, ret, gpm_use(gpu));
+	record(gpu, NVML_QUERY_gpm_support, ret);
 	if (ret || !support.is_supported_device)
 		return;
 	array_for_each(sample, gpu->gpm, ARRAY_SIZE(gpu->gpm)) {
@@ -39,7 +58,7 @@ void nvml_start_gpm(struct nvml_gpu *gpu)
 		ret = nvml_gpu_call(gpu, gpm_alloc, sample);
 		if (ret)
 			*sample = NULL;
-		nvml_record(gpu, gpm_alloc, ret, gpm_use(gpu));
+		record(gpu, NVML_QUERY_gpm_alloc, ret);
 	}
 }
 
@@ -56,23 +75,25 @@ static bool read_by_gpm(const struct nvml_gpu *gpu, const struct nvl_port *port)
 	       (gpu->nvlinks_by_gpm && port->state != NVL_PORT_STATE_UNUSED);
 }
 
-/* Asks for TX, then RX. */
-static void add_metrics(struct nvml_gpm_request *request, const struct nvl_port *port)
+static void add_metric(struct nvml_gpm_request *request, unsigned int id)
 {
-	struct nvml_gpm_metric *tx = &request->metrics[request->num_metrics++];
-	struct nvml_gpm_metric *rx = &request->metrics[request->num_metrics++];
+	request->metrics[request->num_metrics++] =
+		(struct nvml_gpm_metric){ .metric_id = id, .nvml_return = NV_ERROR_NO_DATA };
+}
+
+/* Asks for TX, then RX. */
+static void add_link_metrics(struct nvml_gpm_request *request, const struct nvl_port *port)
+{
 	unsigned int link = port->index;
 
-	tx->nvml_return = NV_ERROR_NO_DATA;
-	rx->nvml_return = NV_ERROR_NO_DATA;
 	if (port->kind == NVL_PORT_KIND_C2C) {
-		tx->metric_id =
-			NV_GPM_METRIC_C2C_LINK0_DATA_TX_PER_SEC + link * METRICS_PER_C2C_LINK;
-		rx->metric_id =
-			NV_GPM_METRIC_C2C_LINK0_DATA_RX_PER_SEC + link * METRICS_PER_C2C_LINK;
+		add_metric(request,
+			   NV_GPM_METRIC_C2C_LINK0_DATA_TX_PER_SEC + link * METRICS_PER_C2C_LINK);
+		add_metric(request,
+			   NV_GPM_METRIC_C2C_LINK0_DATA_RX_PER_SEC + link * METRICS_PER_C2C_LINK);
 	} else {
-		rx->metric_id = nvml_gpm_nvlink_rx(link);
-		tx->metric_id = rx->metric_id + 1;
+		add_metric(request, nvml_gpm_nvlink_rx(link) + 1);
+		add_metric(request, nvml_gpm_nvlink_rx(link));
 	}
 }
 
@@ -81,9 +102,9 @@ static double account(struct nvml_gpu *gpu, struct nvl_port *port, unsigned int 
 		      const struct nvml_gpm_metric *metric, double seconds)
 {
 	bool c2c = port->kind == NVL_PORT_KIND_C2C;
-	double rate = metric ? metric->value * MIB : NAN;
-	unsigned int ret = nvml_unless_empty(metric ? metric->nvml_return : NV_SUCCESS,
-					     rate >= 0 && rate < GPM_MAX_BYTES_PER_SEC);
+	double rate = metric ? nvml_gpm_rate(metric) : NAN;
+	unsigned int ret =
+		nvml_unless_empty(metric ? metric->nvml_return : NV_SUCCESS, !isnan(rate));
 
 	if (metric)
 		nvml_record_port(gpu, port, c2c ? NVML_QUERY_C2C_RATE : NVML_QUERY_NVLINK_RATE, ret,
@@ -119,14 +140,19 @@ static void compare_samples(struct nvml_gpu *gpu, double seconds)
 		.sample1 = gpu->gpm[1],
 		.sample2 = gpu->gpm[0],
 	};
+	const struct nvml_gpm_metric *activity;
 	unsigned int ret;
 
 	nvl_for_each_port(port, gpu->dev)
 		if (read_by_gpm(gpu, port))
-			add_metrics(&request, port);
+			add_link_metrics(&request, port);
+	activity = &request.metrics[request.num_metrics];
+	for (unsigned int i = 0; gives_activity(gpu) && i < NVML_NR_ACTIVITY_METRICS; i++)
+		add_metric(&request, nvml_activity_metrics[i]);
 	ret = nvml_gpu_call(gpu, gpm_metrics, &request);
-	nvml_record(gpu, gpm_metrics, ret, gpm_use(gpu));
+	record(gpu, NVML_QUERY_gpm_metrics, ret);
 	store_traffic(gpu, ret ? NULL : request.metrics, seconds);
+	nvml_store_gpm_activity(gpu, ret || !gives_activity(gpu) ? NULL : activity);
 }
 
 void nvml_read_gpm(struct nvml_gpu *gpu)
@@ -135,7 +161,12 @@ void nvml_read_gpm(struct nvml_gpu *gpu)
 	s64 before_ns = gpu->gpm_ns;
 	unsigned int ret;
 
-	if (!gpu->nr_c2c_links && !gpu->nvlinks_by_gpm) {
+	if (!gives_activity(gpu)) {
+		gpu->gpm_starting = false;
+		nvml_store_gpm_activity(gpu, NULL);
+	}
+	if (!gives_traffic(gpu) && !gives_activity(gpu)) {
+		gpu->gpm_ns = 0;
 		nvml_gaps_begin(&gpu->gaps, NVML_PART_GPM_START);
 		nvml_gaps_begin(&gpu->gaps, NVML_PART_GPM);
 		return;
@@ -144,10 +175,12 @@ void nvml_read_gpm(struct nvml_gpu *gpu)
 		return;
 	ret = nvml_ask(gpu, gpm_sample, next);
 	nvml_gaps_begin(&gpu->gaps, NVML_PART_GPM);
-	nvml_record(gpu, gpm_sample, ret, gpm_use(gpu));
+	record(gpu, NVML_QUERY_gpm_sample, ret);
+	gpu->gpm_starting = !ret && !before_ns && !gpu->sampled && gives_activity(gpu);
 	if (ret) {
 		gpu->gpm_ns = 0;
 		store_traffic(gpu, NULL, 0);
+		nvml_store_gpm_activity(gpu, NULL);
 		return;
 	}
 

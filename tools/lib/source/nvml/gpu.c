@@ -80,11 +80,14 @@ static void read_parts(struct nvml_gpu *gpu)
 		nvml_read_c2c_status(gpu);
 		nvml_read_errors(gpu);
 		nvml_read_vitals(gpu);
+		nvml_read_temperature(gpu);
 		gpu->status_ms = now_ms;
 	}
-	if (identity && (gpu->nr_c2c_links || gpu->nvlinks_by_gpm))
+	if (identity)
 		nvml_start_gpm(gpu);
 	nvml_read_gpm(gpu);
+	nvml_read_clocks(gpu, status || changed);
+	nvml_read_activity(gpu);
 
 	if (identity)
 		gpu->identity_ms = now_ms;
@@ -108,6 +111,7 @@ unsigned int nvml_gpu_sample(struct nvml_gpu *gpu)
 		return gpu->fault;
 	}
 
+	gpu->sampled = true;
 	nvml_gaps_report(&gpu->gaps, gpu->dev);
 	gpu->dev->state = gpu->mig ? NVL_DEVICE_STATE_MIG : NVL_DEVICE_STATE_OK;
 	nvl_text_set(gpu->dev->reason, gpu->mig ? "MIG is on, which turns NVLink off" : "");
@@ -123,6 +127,7 @@ void nvml_gpu_init(struct nvml_gpu *gpu, const struct nvml_library *lib, unsigne
 	gpu->dev = nvl_device_add(&gpu->holder, NVL_DEVICE_TYPE_GPU, "");
 	gpu->dev->source = NVL_DATA_SOURCE_NVML;
 	gpu->dev->epoch = 0;
+	nvml_store_gpm_activity(gpu, NULL);
 }
 
 void nvml_gpu_clear(struct nvml_gpu *gpu)

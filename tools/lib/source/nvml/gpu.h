@@ -29,6 +29,25 @@ struct nvml_batch {
 	struct nvml_field_value values[NVML_BATCH_FIELDS * NVML_MAX_LINKS];
 };
 
+/* The ratios come before the rates. */
+enum nvml_activity_metric {
+	NVML_BUSY,
+	NVML_SM,
+	NVML_TENSOR,
+	NVML_MEMORY_BANDWIDTH,
+	NVML_PCIE_TX,
+	NVML_PCIE_RX,
+	NVML_NR_ACTIVITY_METRICS
+};
+
+/* The driver's count of the time in thermal slowdown shows one that fell between two samples. */
+struct nvml_thermal {
+	bool counted;
+	s64 total_ns;
+	bool seen; /* a sample has shown a thermal slowdown since the count was read */
+	bool missed; /* the count grew without that, and no sample has said so yet */
+};
+
 struct nvml_gpu {
 	const struct nvml_library *lib;
 	unsigned int index;
@@ -60,6 +79,12 @@ struct nvml_gpu {
 	unsigned int nr_c2c_links;
 	struct nvml_gpm_sample *gpm[2]; /* the latest is first */
 	s64 gpm_ns; /* when that was taken, or 0 */
+	bool gpm_starting; /* it has one sample, and needs two for its first answer */
+	double gpm_activity[NVML_NR_ACTIVITY_METRICS]; /* as ratios and bytes a second, or NaN */
+
+	bool sampled; /* a whole sample has been taken */
+	s64 pcie_ms; /* when the PCIe rates in dev were read, if they are a spot sample; or 0 */
+	struct nvml_thermal thermal;
 
 	struct nvml_batch batch;
 	s64 stamps_us[NVML_NR_FIELDS]; /* the newest timestamp in each field's latest batch */
@@ -144,6 +169,29 @@ void nvml_read_firmware(struct nvml_gpu *gpu);
 
 /* vitals.c */
 void nvml_read_vitals(struct nvml_gpu *gpu);
+void nvml_read_temperature(struct nvml_gpu *gpu);
+
+/* clocks.c */
+void nvml_read_clocks(struct nvml_gpu *gpu, bool status); /* @status: that was just read */
+void nvml_store_thermal_time(struct nvml_gpu *gpu, s64 total_ns);
+
+/*
+ * activity.c. GPM's values are means over the whole time since the sample before, as are the rates
+ * of C2C links. Without GPM, the ratios are the driver's means over its last 1/6 to 1 s, and the
+ * PCIe rates are a spot sample of 20 ms that stays until the next status.
+ */
+extern const unsigned int nvml_activity_metrics[NVML_NR_ACTIVITY_METRICS]; /* GPM's ids */
+/* @metrics holds the answers for those ids, or is NULL if there are none. */
+void nvml_store_gpm_activity(struct nvml_gpu *gpu, const struct nvml_gpm_metric *metrics);
+void nvml_read_activity(struct nvml_gpu *gpu); /* after GPM */
+
+/* In bytes a second; NaN if the value is no rate. */
+static inline double nvml_gpm_rate(const struct nvml_gpm_metric *metric)
+{
+	double rate = metric->value * 1048576;
+
+	return rate >= 0 && rate < 1e15 ? rate : NAN;
+}
 
 /* processes.c */
 void nvml_read_processes(struct nvml_gpu *gpu);

@@ -55,9 +55,8 @@ static s64 gpu_field(struct nvml_gpu *gpu, unsigned int id, struct nvml_use use)
 static void read_faults(struct nvml_gpu *gpu)
 {
 	static const unsigned int ids[] = {
-		NV_FI_DEV_ECC_SBE_VOL_TOTAL,
-		NV_FI_DEV_ECC_DBE_VOL_TOTAL,
-		NV_FI_DEV_TOTAL_ENERGY_CONSUMPTION,
+		NV_FI_DEV_ECC_SBE_VOL_TOTAL,	   NV_FI_DEV_ECC_DBE_VOL_TOTAL,
+		NV_FI_DEV_PERF_POLICY_THERMAL,	   NV_FI_DEV_TOTAL_ENERGY_CONSUMPTION,
 		NV_FI_DEV_GET_GPU_RECOVERY_ACTION,
 	};
 	const struct nvml_use sensor = NVML_OPTIONAL(SENSORS);
@@ -71,12 +70,19 @@ static void read_faults(struct nvml_gpu *gpu)
 		max(gpu_field(gpu, NV_FI_DEV_TOTAL_ENERGY_CONSUMPTION, sensor), 0LL);
 	action = gpu_field(gpu, NV_FI_DEV_GET_GPU_RECOVERY_ACTION, NVML_NEEDED(RECOVERY_ACTION));
 	nvl_text_set(dev->recovery_action, nvl_recovery_name(action).text);
+	nvml_store_thermal_time(gpu, gpu_field(gpu, NV_FI_DEV_PERF_POLICY_THERMAL,
+					       NVML_OPTIONAL(THROTTLE_REASONS)));
+}
+
+void nvml_read_temperature(struct nvml_gpu *gpu)
+{
+	nvml_gaps_begin(&gpu->gaps, NVML_PART_TEMPERATURE);
+	gpu->dev->temperature_celsius = read_temperature(gpu);
 }
 
 void nvml_read_vitals(struct nvml_gpu *gpu)
 {
 	gpu->dev->power_watts = read_power(gpu);
-	gpu->dev->temperature_celsius = read_temperature(gpu);
 	read_memory(gpu);
 	read_faults(gpu);
 	nvml_read_processes(gpu);

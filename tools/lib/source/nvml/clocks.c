@@ -1,0 +1,81 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A GPU's SM clock, and the reasons that hold it down. */
+#include <limits.h>
+
+#include "source/nvml/gpu.h"
+
+#define KNOWN_REASONS ((1 << NVL_THROTTLE_OTHER) - 1)
+#define THERMAL_REASONS (1 << NVL_THROTTLE_SW_THERMAL | 1 << NVL_THROTTLE_HW_THERMAL)
+/* A shorter slowdown than this, between two readings of its counter, costs a job nothing. */
+#define MIN_THERMAL_NS 100000000ULL
+
+#define SAME_BIT(ours, theirs) _Static_assert(1 << NVL_THROTTLE_##ours == NV_CLOCKS_##theirs, #ours)
+SAME_BIT(IDLE, GPU_IDLE);
+SAME_BIT(APPLICATION_CLOCKS, APPLICATIONS_SETTING);
+SAME_BIT(POWER_CAP, SW_POWER_CAP);
+SAME_BIT(HW_SLOWDOWN, HW_SLOWDOWN);
+SAME_BIT(SYNC_BOOST, SYNC_BOOST);
+SAME_BIT(SW_THERMAL, SW_THERMAL);
+SAME_BIT(HW_THERMAL, HW_THERMAL);
+SAME_BIT(HW_POWER_BRAKE, HW_POWER_BRAKE);
+SAME_BIT(DISPLAY_CLOCKS, DISPLAY_SETTING);
+
+/* Only growth counts: healthy GB200s at 27 C hold several seconds in this counter. */
+void nvml_store_thermal_time(struct nvml_gpu *gpu, s64 total_ns)
+{
+	struct nvml_thermal *thermal = &gpu->thermal;
+
+	if (total_ns == NVL_UNKNOWN)
+		return;
+	thermal->missed = thermal->counted && !thermal->seen && total_ns > thermal->total_ns &&
+			  (u64)(total_ns - thermal->total_ns) >= MIN_THERMAL_NS;
+	thermal->total_ns = total_ns;
+	thermal->counted = true;
+	thermal->seen = false;
+}
+
+static s64 read_reasons(struct nvml_gpu *gpu)
+{
+	struct nvml_thermal *thermal = &gpu->thermal;
+	u64 mask = ULLONG_MAX;
+	unsigned int ret = nvml_ask(gpu, clocks_reasons, &mask);
+
+	ret = nvml_unless_empty(ret, mask != ULLONG_MAX);
+	nvml_record(gpu, clocks_reasons, ret, NVML_NEEDED(THROTTLE_REASONS));
+	if (ret)
+		return NVL_UNKNOWN;
+
+	thermal->seen |= !!(mask & THERMAL_REASONS);
+	if (thermal->missed && !(mask & THERMAL_REASONS))
+		mask |= NV_CLOCKS_SW_THERMAL;
+	thermal->missed = false;
+	return (s64)(mask & KNOWN_REASONS) | (mask > KNOWN_REASONS) << NVL_THROTTLE_OTHER;
+}
+
+static s64 read_sm_clock(struct nvml_gpu *gpu)
+{
+	unsigned int mhz = UINT_MAX, ret = nvml_ask(gpu, clock, NV_CLOCK_SM, &mhz);
+
+	ret = nvml_unless_empty(ret, mhz != UINT_MAX);
+	nvml_gaps_begin(&gpu->gaps, NVML_PART_CLOCK);
+	nvml_record(gpu, clock, ret, NVML_OPTIONAL(ACTIVITY));
+	return ret ? NVL_UNKNOWN : mhz * 1000000LL;
+}
+
+void nvml_read_clocks(struct nvml_gpu *gpu, bool status)
+{
+	struct nvl_device *dev = gpu->dev;
+	s64 before = dev->throttle_reasons;
+	bool changed;
+
+	nvml_gaps_begin(&gpu->gaps, NVML_PART_THROTTLE_REASONS);
+	dev->throttle_reasons = read_reasons(gpu);
+	/* A power cap comes and goes all the time under load. */
+	changed = (dev->throttle_reasons ^ before) & ~(1LL << NVL_THROTTLE_POWER_CAP);
+
+	/* The evidence of a slowdown must be of the same moment. */
+	if (changed && !status && nvl_slowdown_reasons(dev))
+		nvml_read_temperature(gpu);
+	if (changed || status)
+		dev->sm_clock_hertz = read_sm_clock(gpu);
+}
