@@ -45,7 +45,7 @@ def listed(title):
 def test_the_list_names_every_system_job_and_fault():
     assert listed("Systems") == list(QUOTED)
     words = listed("Jobs") + listed("Faults")
-    assert len(words) == 18
+    assert len(words) == 25
     for word in words:
         assert "SIMULATED" in run("nvlctl", "show", "--sim", f"gb200-nvl72:{word}").stdout.upper()
 
@@ -98,6 +98,39 @@ def test_healthy_racks_are_uneven():
                                   for gpu in serving)
     assert len(cliques) >= 9 and min(cliques.values()) >= 8
     assert {bool(gpu.get("processes")) for gpu in serving} == {True, False}
+
+
+@pytest.mark.parametrize("system, gbits, gpus", [
+    ("gb200-nvl72", 400, [["gpu0", "gpu1"]] * 2 + [["gpu2", "gpu3"]] * 2),
+    ("gb300-nvl72", 800, [["gpu1"], ["gpu0"], ["gpu3"], ["gpu2"]]),
+    ("vr-nvl72", 800, [["gpu0", "gpu1"]] * 4 + [["gpu2", "gpu3"]] * 4),
+    ("dgx-h100", 400, [[f"gpu{index}"] for index in range(8)]),
+    ("no-nvlink", 0, []),
+])
+def test_adapters_serve_a_gpu_or_a_socket(system, gbits, gpus):
+    adapters = show("--sim", system, "--sim-node", 0)["nodes"][0].get("adapters", [])
+    assert [adapter["gpus"] for adapter in adapters] == gpus
+    assert capacity(adapters) == len(gpus) * gbits * 1e9 / 8
+
+
+def test_an_a100_gives_no_sm_or_tensor_ratio():
+    ratios = {"busy_ratio", "memory_bandwidth_ratio", "sm_ratio", "tensor_ratio"}
+    assert ratios - set(devices(show("--sim", "dgx-h100"))[0]) == set()
+    assert ratios - set(devices(show("--sim", "dgx-a100"))[0]) == {"sm_ratio", "tensor_ratio"}
+
+
+def test_jobs_that_are_bound_by_another_path():
+    snapshot = show("--sim", "gb300-nvl72:network-bound")
+    assert len({gpu["fabric"]["clique_id"] for gpu in devices(snapshot)}) == 1
+    assert load(links(snapshot)) == 0
+    assert all(0.35 < load(node["adapters"]) < 1 for node in snapshot["nodes"])
+    for gpu in devices(show("--sim", "gb200-nvl72:c2c-bound")):
+        assert 0.8 < load(ports(gpu, "c2c"), "rx") < 1
+
+
+def test_light_jobs_range_from_1_to_14_percent():
+    loads = [load(ports(gpu)) for gpu in devices(show("--sim", "dgx-b200:light"))]
+    assert loads[::2] == pytest.approx([0.01, 0.053, 0.097, 0.14], rel=0.15)
 
 
 def test_a_dead_link_is_logged_by_its_gpu_and_by_the_rest_of_the_job():
@@ -160,6 +193,10 @@ def test_case_spaces_and_order_do_not_matter():
     (["--sim", "gb200-nvl72:idle+link-lagging"], "needs a job with traffic"),
     (["--sim", "gh200-quad:switch-failed"], "needs a system with switches"),
     (["--sim", "dgx-h100:offload"], "needs a system with C2C"),
+    (["--sim", "dgx-h100:network-bound"], "needs a system of several hosts"),
+    (["--sim", "gb200-nvl72:network-bound+link-lagging"], "needs a job that uses NVLink"),
+    (["--sim", "dgx-h100:idle+gpu-stalled"], "needs a running job"),
+    (["--sim", "dgx-h100:serving+gpus-lagging"], "needs a job of 4 GPUs or more"),
     (["--sim", "no-nvlink:link-down"], "needs a system with NVLink"),
     (["--sim", "gb200-nvl72", "--sim-node", 18], "17"),
     (["--sim", "gb200-nvl72", "--sim-racks", 57], "at most 56"),

@@ -103,7 +103,8 @@ static void agrees_with_check(const char *system, enum nvl_sim_fault fault)
 	play(system, fault, 4 * SECOND_MS, 2 * SECOND_MS);
 	onset_ms = play(nvl_textf("%s:%s", system, nvl_sim_fault_name(fault)).text, fault,
 			18 * SECOND_MS, 2 * SECOND_MS);
-	assert_int_equal(world.health.nr_findings, fault != NVL_SIM_COUNTER_RESET);
+	assert_int_equal(world.health.nr_findings,
+			 fault != NVL_SIM_COUNTER_RESET && fault <= NVL_SIM_GPU_HOT);
 	nvl_for_each_finding(finding, &world.health)
 		nvl_text_setf(expected, "%s %s+%zu;", finding->rule, finding->suspect,
 			      finding->nr_victims);

@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "format/json.h"
+#include "model/jobs.h"
 #include "model/reach.h"
 #include "source/sim/sim.h"
 
@@ -51,9 +52,32 @@ static void check_growth(const struct nvl_port *before, const struct nvl_port *a
 		assert_true(nvl_port_working(after) || after->state == NVL_PORT_STATE_UNUSED);
 }
 
+static void check_adapter(const struct nvl_adapter *before, const struct nvl_adapter *after, s64 ms)
+{
+	u64 was = before->counters->values[TX], is = after->counters->values[TX];
+
+	assert_true(is >= was && is - was <= before->capacity_bytes_per_sec * ms / 1000);
+	assert_false(after->tx_bytes_per_sec > after->capacity_bytes_per_sec);
+	/* The rate is that of the last second. */
+	if (ms == 1000 && after->state == NVL_PORT_STATE_UP)
+		assert_true(fabs((double)(is - was) - after->tx_bytes_per_sec) < 1000);
+}
+
+static void check_activity(const struct nvl_device *gpu, bool healthy)
+{
+	if (gpu->type != NVL_DEVICE_TYPE_GPU || !nvl_device_reporting(gpu))
+		return;
+	assert_true(gpu->busy_ratio >= 0 && gpu->busy_ratio <= 1);
+	assert_true(gpu->memory_bandwidth_ratio >= 0 && gpu->memory_bandwidth_ratio <= 1);
+	assert_false(gpu->sm_ratio > gpu->busy_ratio || gpu->tensor_ratio > gpu->sm_ratio);
+	assert_true(gpu->sm_clock_hertz > 0);
+	assert_true(gpu->pcie_tx_bytes_per_sec > 0 && gpu->pcie_rx_bytes_per_sec > 0);
+	assert_false(healthy && gpu->throttle_reasons & NVL_THROTTLE_SLOWDOWNS);
+}
+
 static void check_steps(const struct nvl_sim *sim, s64 time_ms, bool healthy)
 {
-	static const s64 steps_ms[] = { 1, 100, 900, 2500, 3600000 };
+	static const s64 steps_ms[] = { 1, 100, 1000, 2500, 3600000 };
 	struct nvl_snapshot *before = nvl_sim_snapshot(sim, time_ms);
 
 	array_for_each(ms, steps_ms, ARRAY_SIZE(steps_ms)) {
@@ -61,10 +85,14 @@ static void check_steps(const struct nvl_sim *sim, s64 time_ms, bool healthy)
 
 		nvl_for_each_node(node, before) {
 			assert_true(node->simulated);
+			for (size_t i = 0; i < node->nr_adapters; i++)
+				check_adapter(&node->adapters[i],
+					      &nvl_node_find(after, node->name)->adapters[i], *ms);
 			nvl_for_each_device(dev, node) {
 				const struct nvl_device *later = twin_device(after, node, dev);
 
 				assert_int_equal(dev->source, NVL_DATA_SOURCE_SIMULATED);
+				check_activity(later, healthy);
 				for (size_t i = 0; i < dev->nr_ports; i++)
 					check_growth(&dev->ports[i], &later->ports[i], *ms,
 						     healthy);
@@ -98,11 +126,11 @@ static void counters_rise_through_a_faults_onset(void **state)
 	u64 seed = 0;
 
 	array_for_each(system, nvl_systems, nvl_nr_systems) {
-		for (int fault = 0; fault < NVL_SIM_COUNTER_RESET; fault++) {
+		for (int fault = 0; fault < NVL_SIM_NR_FAULTS; fault++) {
 			struct nvl_sim *sim = make((struct nvl_sim_config){
 				system, seed % NVL_SIM_OFFLOAD, 1U << fault, seed, 1, NOON });
 
-			if (sim)
+			if (sim && fault != NVL_SIM_COUNTER_RESET)
 				check_steps(sim, NOON - 500, false);
 			nvl_sim_free(sim);
 			seed++;
@@ -263,7 +291,7 @@ static void faults_show_within_seconds_where_the_key_says(void **state)
 	s64 seed = 0;
 
 	array_for_each(name, systems, ARRAY_SIZE(systems)) {
-		for (int fault = 0; fault < NVL_SIM_NR_FAULTS; fault++, seed++) {
+		for (int fault = 0; fault < NVL_SIM_GPU_HOT; fault++, seed++) {
 			struct nvl_sim *sim = make((struct nvl_sim_config){
 				nvl_system_find(*name), NVL_SIM_ALL_REDUCE, 1U << fault, seed });
 			s64 second = 0;
@@ -274,6 +302,145 @@ static void faults_show_within_seconds_where_the_key_says(void **state)
 			nvl_sim_free(sim);
 		}
 	}
+}
+
+/* What @gpu of @node sends over NVLink in the minute from NOON. */
+static double sent(struct nvl_snapshot *const snaps[2], const struct nvl_node *node,
+		   const struct nvl_device *gpu)
+{
+	const struct nvl_device *before = twin_device(snaps[0], node, gpu);
+	const struct nvl_device *after = twin_device(snaps[1], node, gpu);
+	double bytes = 0;
+
+	nvl_for_each_port(port, after)
+		if (port->kind == NVL_PORT_KIND_NVLINK)
+			bytes += port->counters->values[TX] -
+				 before->ports[port->index].counters->values[TX];
+	return bytes;
+}
+
+static void sample_minute(struct nvl_sim_config config, struct nvl_snapshot *snaps[2])
+{
+	struct nvl_sim *sim = make(config);
+
+	snaps[0] = nvl_sim_snapshot(sim, NOON);
+	snaps[1] = nvl_sim_snapshot(sim, NOON + 60000);
+	nvl_sim_free(sim);
+}
+
+static bool is_gpu(const struct nvl_node *node, const struct nvl_device *gpu, const char *node_name,
+		   const char *gpu_name)
+{
+	return !strcmp(node->name, node_name) && !strcmp(gpu->name, gpu_name);
+}
+
+/* Against the same seed with no fault. Gives the number of GPUs that are down to @pace. */
+static size_t count_slowed(struct nvl_sim_config config, enum nvl_sim_fault fault, double pace)
+{
+	struct nvl_snapshot *well[2], *ill[2];
+	struct nvl_sim_culprit key;
+	struct nvl_sim *sim;
+	size_t count = 0;
+
+	sample_minute(config, well);
+	config.faults = 1U << fault;
+	sample_minute(config, ill);
+	sim = make(config);
+	key = nvl_sim_culprit(sim, fault);
+	nvl_for_each_node(node, ill[0]) {
+		nvl_for_each_device(gpu, node) {
+			bool slowed = sent(ill, node, gpu) != sent(well, node, gpu);
+
+			if (gpu->type != NVL_DEVICE_TYPE_GPU)
+				continue;
+			count += slowed;
+			assert_int_equal(!!(gpu->throttle_reasons & NVL_THROTTLE_SLOWDOWNS),
+					 slowed && fault == NVL_SIM_GPU_HOT);
+			if (*key.device)
+				assert_int_equal(slowed, is_gpu(node, gpu, key.node, key.device) ||
+								 is_gpu(node, gpu, key.second_node,
+									key.second_device));
+			if (slowed)
+				assert_float_equal(sent(ill, node, gpu) / sent(well, node, gpu),
+						   pace, 0.01);
+			nvl_for_each_port(port, gpu)
+				assert_true(nvl_port_working(port));
+		}
+	}
+	for (size_t i = 0; i < 2; i++) {
+		nvl_snapshot_free(well[i]);
+		nvl_snapshot_free(ill[i]);
+	}
+	nvl_sim_free(sim);
+	return count;
+}
+
+static void a_jobs_faults_slow_the_gpus_of_the_key_and_no_others(void **state)
+{
+	for (u64 seed = 0; seed < 6; seed++) {
+		bool rack = seed % 2;
+		struct nvl_sim_config config = { nvl_system_find(rack ? "gb200-nvl72" : "dgx-h100"),
+						 NVL_SIM_TENSOR_PARALLEL, 0, seed, 2 };
+
+		assert_int_equal(count_slowed(config, NVL_SIM_GPU_HOT, 0.55), 1);
+		assert_int_equal(count_slowed(config, NVL_SIM_GPU_STALLED, 0), 1);
+		assert_int_equal(count_slowed(config, NVL_SIM_GPUS_LAGGING, 0.5), 2);
+		assert_int_equal(count_slowed(config, NVL_SIM_JOB_SLOW, 0.7), rack ? 8 : 4);
+	}
+}
+
+/* A pod has the ranks of one host, so its first may be above 0. */
+static void check_ranks(const struct nvl_job_group *group)
+{
+	s64 rank = group->job->kind == NVL_JOB_POD ? group->gpus->process->rank : 0;
+
+	assert_in_range(group->nr_gpus, 2, 72);
+	nvl_for_each_job_gpu(gpu, group) {
+		assert_int_equal(gpu->process->rank, rank++);
+		assert_string_equal(gpu->process->user, group->user);
+		assert_int_equal(gpu->dev->fabric.clique_id, group->gpus->dev->fabric.clique_id);
+		assert_true(group->job->kind == NVL_JOB_SLURM || gpu->node == group->gpus->node);
+	}
+}
+
+static void each_job_has_one_user_one_clique_and_ranks_in_order(void **state)
+{
+	array_for_each(system, nvl_systems, nvl_nr_systems) {
+		for (int job = 0; job < NVL_SIM_NR_JOBS; job++) {
+			struct nvl_sim *sim = make((struct nvl_sim_config){ system, job, 0, 1, 2 });
+			struct nvl_snapshot *snap;
+			struct nvl_jobs jobs;
+
+			if (!sim)
+				continue;
+			snap = nvl_sim_snapshot(sim, NOON);
+			nvl_jobs_build(&jobs, snap);
+			assert_int_equal(jobs.count >= 2, job != NVL_SIM_IDLE);
+			nvl_for_each_job(group, &jobs) {
+				assert_int_equal(group->job->kind, job == NVL_SIM_SERVING ?
+									   NVL_JOB_POD :
+									   NVL_JOB_SLURM);
+				check_ranks(group);
+			}
+			nvl_jobs_free(&jobs);
+			nvl_snapshot_free(snap);
+			nvl_sim_free(sim);
+		}
+	}
+}
+
+static void a_busy_rack_has_a_few_gpus_at_their_power_cap(void **state)
+{
+	struct nvl_sim *sim = make((struct nvl_sim_config){ nvl_system_find("gb200-nvl72") });
+	struct nvl_snapshot *snap = nvl_sim_snapshot(sim, NOON);
+	size_t capped = 0;
+
+	nvl_for_each_node(node, snap)
+		nvl_for_each_device(dev, node)
+			capped += dev->throttle_reasons == 1 << NVL_THROTTLE_POWER_CAP;
+	assert_in_range(capped, 3, 24);
+	nvl_snapshot_free(snap);
+	nvl_sim_free(sim);
 }
 
 static void nothing_shows_before_the_onset(void **state)
@@ -323,6 +490,9 @@ int main(void)
 		cmocka_unit_test(seed_and_time_decide_everything),
 		cmocka_unit_test(both_ends_of_a_cable_agree),
 		cmocka_unit_test(faults_show_within_seconds_where_the_key_says),
+		cmocka_unit_test(a_jobs_faults_slow_the_gpus_of_the_key_and_no_others),
+		cmocka_unit_test(each_job_has_one_user_one_clique_and_ranks_in_order),
+		cmocka_unit_test(a_busy_rack_has_a_few_gpus_at_their_power_cap),
 		cmocka_unit_test(nothing_shows_before_the_onset),
 		cmocka_unit_test(one_link_degrades_flaps_and_fails),
 	};

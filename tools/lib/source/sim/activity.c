@@ -62,7 +62,8 @@ static void set_clock(const struct nvl_system *system, const struct sim_work *wo
 
 	dev->throttle_reasons = 0;
 	if (hot) {
-		dev->throttle_reasons = 1 << NVL_THROTTLE_HW_SLOWDOWN | 1 << NVL_THROTTLE_HW_THERMAL;
+		dev->throttle_reasons = 1 << NVL_THROTTLE_HW_SLOWDOWN |
+					1 << NVL_THROTTLE_HW_THERMAL;
 		mhz *= HOT_CLOCK_SHARE;
 	} else if (!work->process || !work->pace) {
 		dev->throttle_reasons = 1 << NVL_THROTTLE_IDLE;

@@ -4,13 +4,19 @@
 
 #include "source/sim/world.h"
 
-#define GBITS(count) ((count) * 1e9 / 8)
+#define GBITS(count) ((count)*1e9 / 8)
 #define COUNTER_UNIT_BYTES 4 /* as InfiniBand counts */
 
-enum pairing {
+enum placing {
 	BY_SOCKET,
 	IN_ORDER, /* adapter n has GPU n to itself */
 	CROSSED, /* likewise, but each two change places */
+};
+
+static const enum nvl_pairing pairings[] = {
+	[BY_SOCKET] = NVL_PAIRING_SOCKET,
+	[IN_ORDER] = NVL_PAIRING_PCIE_SWITCH,
+	[CROSSED] = NVL_PAIRING_DATA_DIRECT,
 };
 
 struct network {
@@ -18,7 +24,7 @@ struct network {
 	unsigned int count;
 	double bytes_per_sec;
 	enum nvl_link_layer link_layer;
-	enum pairing pairing;
+	enum placing placing;
 	u16 pci[NVL_SYSTEM_MAX_GPUS]; /* domain << 8 | bus */
 };
 
@@ -70,7 +76,7 @@ double sim_direct_network_rate(const struct nvl_sim *sim, const struct sim_work 
 {
 	const struct network *network = network_of(sim->system);
 
-	if (!network || network->pairing == BY_SOCKET)
+	if (!network || network->placing == BY_SOCKET)
 		return 0;
 	return network->bytes_per_sec * sent_load(work, time);
 }
@@ -81,9 +87,9 @@ static bool serves(const struct nvl_sim *sim, const struct network *network, uns
 {
 	unsigned int nearest = place * sim->system->gpus_per_host / network->count;
 
-	if (network->pairing == BY_SOCKET)
+	if (network->placing == BY_SOCKET)
 		return sim_socket_of(sim, gpu) == sim_socket_of(sim, nearest);
-	return gpu == (network->pairing == CROSSED ? nearest ^ 1 : nearest);
+	return gpu == (network->placing == CROSSED ? nearest ^ 1 : nearest);
 }
 
 /* An exchange brings in as much as it sends out. */
@@ -96,8 +102,17 @@ static void set_traffic(struct nvl_adapter *adapter, double seconds, double load
 	adapter->rx_bytes_per_sec = adapter->tx_bytes_per_sec;
 	nvl_counter_set(counters, NVLFABRIC_A_COUNTER_TX_BYTES, units * COUNTER_UNIT_BYTES);
 	nvl_counter_set(counters, NVLFABRIC_A_COUNTER_RX_BYTES, units * COUNTER_UNIT_BYTES);
+}
+
+static void set_no_errors(struct nvl_adapter *adapter)
+{
 	array_for_each(id, error_counters, ARRAY_SIZE(error_counters))
-		nvl_counter_set(counters, *id, 0);
+		nvl_counter_set(nvl_counters_edit(&adapter->counters), *id, 0);
+	adapter->retransmits = 0;
+	adapter->sequence_errors = 0;
+	adapter->ack_timeouts = 0;
+	if (adapter->link_layer == NVL_LINK_LAYER_ROCE)
+		adapter->congestion_notifications = 0;
 }
 
 static void connect_gpus(const struct nvl_sim *sim, const struct sim_clock *clock,
@@ -133,10 +148,13 @@ void sim_add_adapters(const struct nvl_sim *sim, const struct sim_clock *clock, 
 
 		adapter->state = NVL_PORT_STATE_UP;
 		adapter->link_layer = network->link_layer;
+		adapter->pairing = pairings[network->placing];
+		adapter->epoch = clock->wall_ms / NVL_SIM_RESTART_MS;
 		adapter->sample_ns = sim_sample_ns(clock);
 		adapter->capacity_bytes_per_sec = network->bytes_per_sec;
 		nvl_text_setf(adapter->pci, "%04x:%02x:00.0", network->pci[place] >> 8,
 			      network->pci[place] & 0xff);
 		connect_gpus(sim, clock, host, place, adapter);
+		set_no_errors(adapter);
 	}
 }

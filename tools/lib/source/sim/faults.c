@@ -110,7 +110,8 @@ static void place_second_lagging_gpu(struct nvl_sim *sim)
 	u64 key = sim_mix(sim_key(sim, SIM_DRAW_FAULT, NVL_SIM_GPUS_LAGGING), -1ULL);
 
 	for (u64 try = 0;; try++) {
-		struct sim_end site = { first - first % nr_gpus + sim_mix(key, try) % nr_gpus, -1U };
+		struct sim_end site = { first - first % nr_gpus + sim_mix(key, try) % nr_gpus,
+					-1U };
 
 		sim->second_lagging_gpu = site.gpu;
 		if (site.gpu != first && sim_same_job(sim, site.gpu, first) &&

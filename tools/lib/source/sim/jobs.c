@@ -45,7 +45,8 @@ double sim_jitter(u64 key, double x, double step, double depth)
 	return x + depth * step * (from + (to - from) * (x / step - index));
 }
 
-static double planned_seconds(const struct sim_work *work, const struct sim_cycle *cycle, double time)
+static double planned_seconds(const struct sim_work *work, const struct sim_cycle *cycle,
+			      double time)
 {
 	double length = 0, each = 0, part = 0, left, turns;
 

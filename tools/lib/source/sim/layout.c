@@ -85,9 +85,8 @@ void sim_set_uuid(char *text, size_t size, const char *prefix, u64 key)
 {
 	u64 more = sim_mix(key, 0);
 
-	nvl_text_format(text, size, "%s%08llx-%04llx-%04llx-%04llx-%012llx", prefix,
-			key >> 32, key >> 16 & 0xffff, key & 0xffff, more >> 48,
-			more & 0xffffffffffff);
+	nvl_text_format(text, size, "%s%08llx-%04llx-%04llx-%04llx-%012llx", prefix, key >> 32,
+			key >> 16 & 0xffff, key & 0xffff, more >> 48, more & 0xffffffffffff);
 }
 
 static void place_in_rack(const struct nvl_sim *sim, unsigned int gpu, struct nvl_device *dev)
@@ -100,7 +99,7 @@ static void place_in_rack(const struct nvl_sim *sim, unsigned int gpu, struct nv
 	nvl_text_set(dev->chassis_serial,
 		     serial_text(sim_mix(sim->config.seed, 0), host / trays).text);
 	sim_set_uuid(dev->fabric.cluster_uuid, sizeof(dev->fabric.cluster_uuid), "",
-		 sim_key(sim, SIM_DRAW_DOMAIN, sim_domain_of(sim, gpu)));
+		     sim_key(sim, SIM_DRAW_DOMAIN, sim_domain_of(sim, gpu)));
 }
 
 /* The GPU that is now installed in place @gpu, by the place that it was built for. */

@@ -232,8 +232,8 @@ static enum nvl_port_state read_state(const struct link *link, double time)
 }
 
 /* Name the far end as far as NVML would, and take what arrives from there. */
-static void connect_link(const struct nvl_sim *sim, const struct sim_clock *clock, struct sim_end end, struct link *link,
-			 struct nvl_peer *peer)
+static void connect_link(const struct nvl_sim *sim, const struct sim_clock *clock,
+			 struct sim_end end, struct link *link, struct nvl_peer *peer)
 {
 	struct sim_end far;
 
