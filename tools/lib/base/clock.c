@@ -26,6 +26,11 @@ s64 nvl_monotonic_ms(void)
 	return clock_ns(CLOCK_MONOTONIC) / NSEC_PER_MSEC;
 }
 
+s64 nvl_boot_ms(void)
+{
+	return clock_ns(CLOCK_BOOTTIME) / NSEC_PER_MSEC;
+}
+
 s64 nvl_wall_ms(void)
 {
 	return clock_ns(CLOCK_REALTIME) / NSEC_PER_MSEC;

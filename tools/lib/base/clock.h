@@ -13,6 +13,7 @@
 
 s64 nvl_monotonic_ns(void);
 s64 nvl_monotonic_ms(void);
+s64 nvl_boot_ms(void); /* also counts a suspension, as the start times of processes do */
 s64 nvl_wall_ms(void); /* since 1970; for display, never for a rate or an age */
 
 /* Wait on @cond until nvl_monotonic_ms() reaches @deadline_ms. False once it has. */

@@ -241,6 +241,7 @@ struct nvl_device {
 	/* Evidence of resets, for the journal. Neither is in JSON. */
 	u64 session; /* changes each time the source opens its handle on the device again */
 	u64 energy_millijoules; /* since the driver initialised the device; 0 if not read */
+	s64 processes_listed_ms; /* by nvl_boot_ms(), to tell a reused PID; not in JSON */
 
 	struct nvl_port *ports;
 	size_t nr_ports;

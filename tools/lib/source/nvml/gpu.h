@@ -62,6 +62,7 @@ struct nvml_gpu {
 	struct nvml_periods periods;
 	s64 status_ms, identity_ms, processes_ms; /* when each was last read */
 	s64 listed_memory_bytes; /* in use when the processes were listed */
+	size_t listed_running; /* how many of them we could see running then */
 	unsigned int architecture;
 	unsigned int pci_id;
 	const struct nvl_gpu_model *model; /* by its name; or NULL */

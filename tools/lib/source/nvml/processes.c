@@ -1,14 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The processes that use a GPU. */
+#include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "source/nvml/gpu.h"
 
 #define FIRST_PROCESS_GUESS 64
 #define MAX_PROCESSES 4096
+#define MEMORY_STEP_BYTES (256LL << 20)
 
 static void add_process(struct nvml_gpu *gpu, const struct nvml_process *found)
 {
@@ -19,6 +22,16 @@ static void add_process(struct nvml_gpu *gpu, const struct nvml_process *found)
 	process->memory_bytes = nvml_known(found->used_gpu_memory);
 	if (!nvml_gpu_call(gpu, process_name, found->pid, path, sizeof(path) - 1))
 		nvl_text_set(process->name, basename(path));
+}
+
+/* Unlike a read of /proc, this cannot block. */
+static size_t count_running(const struct nvl_device *dev)
+{
+	size_t count = 0;
+
+	nvl_for_each_process(process, dev)
+		count += getpgid((pid_t)process->pid) >= 0 || errno != ESRCH;
+	return count;
 }
 
 static void list_processes(struct nvml_gpu *gpu)
@@ -33,6 +46,7 @@ static void list_processes(struct nvml_gpu *gpu)
 		room *= 4;
 	} while (ret == NV_ERROR_INSUFFICIENT_SIZE && room <= MAX_PROCESSES);
 
+	gpu->dev->processes_listed_ms = nvl_boot_ms();
 	free(gpu->dev->processes);
 	gpu->dev->processes = NULL;
 	gpu->dev->nr_processes = 0;
@@ -42,11 +56,12 @@ static void list_processes(struct nvml_gpu *gpu)
 	free(list);
 	gpu->processes_ms = gpu->fault ? 0 : nvl_monotonic_ms();
 	gpu->listed_memory_bytes = max(gpu->dev->memory_used_bytes, 0LL);
+	gpu->listed_running = count_running(gpu->dev);
 }
 
 /*
  * The list takes the driver's write lock, so it is read rarely. A job that starts or ends shows
- * sooner, because it changes the memory in use manyfold.
+ * sooner, because it changes the memory in use, or because a listed process is gone.
  */
 static bool processes_due(const struct nvml_gpu *gpu)
 {
@@ -54,6 +69,8 @@ static bool processes_due(const struct nvml_gpu *gpu)
 
 	return gpu->periods.processes_ms &&
 	       (!gpu->processes_ms || used / 2 > before || before / 2 > used ||
+		llabs(used - before) >= MEMORY_STEP_BYTES ||
+		count_running(gpu->dev) != gpu->listed_running ||
 		nvl_monotonic_ms() - gpu->processes_ms >= gpu->periods.processes_ms);
 }
 

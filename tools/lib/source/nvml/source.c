@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "jobs/lookup.h"
 #include "model/driver.h"
 #include "source/nvml/session.h"
 
@@ -22,7 +23,7 @@ struct nvml_source {
 	struct nvml_session *session;
 	char host_name[NVL_TEXT_SIZE];
 	s64 interval_ms;
-	bool list_processes;
+	struct nvl_job_lookup *jobs; /* NULL if processes are not listed */
 };
 
 static const struct nvl_config_section nvml_section = { "nvml", (const char *const[]){
@@ -38,7 +39,7 @@ static struct nvml_periods periods_of(const struct nvml_source *nvml)
 		.status_ms =
 			nvl_samples_per_status(nvml->interval_ms) * nvml->interval_ms - early_ms,
 		.identity_ms = IDENTITY_INTERVALS * nvml->interval_ms - early_ms,
-		.processes_ms = nvml->list_processes ? PROCESSES_MS : 0,
+		.processes_ms = nvml->jobs ? PROCESSES_MS : 0,
 	};
 }
 
@@ -75,6 +76,7 @@ static void nvml_close(struct nvl_source *source)
 	struct nvml_source *nvml = container_of(source, struct nvml_source, source);
 
 	nvml_session_stop(nvml->session);
+	nvl_job_lookup_free(nvml->jobs);
 	free(nvml);
 }
 
@@ -93,7 +95,8 @@ static int nvml_open(const struct nvl_source_config *config, struct nvl_source *
 	nvml = xzalloc(sizeof(*nvml));
 	nvl_text_set(nvml->host_name, config->host_name);
 	nvml->interval_ms = config->interval_ms;
-	nvml->list_processes = list_processes;
+	nvml->jobs = list_processes ? nvl_job_lookup_new(&config->settings->file, !config->daemon) :
+				      NULL;
 	periods = periods_of(nvml);
 	nvml->session = nvml_session_start(&periods);
 
@@ -152,6 +155,8 @@ static int nvml_read(struct nvl_source *source, struct nvl_snapshot *snap, struc
 		nvml_session_sample(session, min(nvml->interval_ms * 3 / 4, READ_WAIT_MS));
 	error = report(nvml, snap, err);
 	pthread_mutex_unlock(&session->lock);
+	if (!error && nvml->jobs)
+		nvl_job_lookup_apply(nvml->jobs, &snap->nodes[snap->nr_nodes - 1]);
 	return error;
 }
 
