@@ -407,6 +407,14 @@ struct nvl_port *nvl_port_find(const struct nvl_device *dev, enum nvl_port_kind 
 	return NULL;
 }
 
+struct nvl_adapter *nvl_adapter_find(const struct nvl_node *node, const char *name, s64 port)
+{
+	if (!node)
+		return NULL;
+	return array_find(adapter, node->adapters, node->nr_adapters,
+			  adapter->port == port && !strcmp(adapter->name, name));
+}
+
 struct nvl_short_text nvl_port_name(const struct nvl_port *port)
 {
 	struct nvl_short_text name;

@@ -601,6 +601,7 @@ struct nvl_node *nvl_node_find(const struct nvl_snapshot *snap, const char *name
 struct nvl_device *nvl_device_find(const struct nvl_node *node, const char *name);
 struct nvl_device *nvl_device_find_pci(const struct nvl_node *node, const char *pci);
 struct nvl_port *nvl_port_find(const struct nvl_device *dev, enum nvl_port_kind kind, s64 index);
+struct nvl_adapter *nvl_adapter_find(const struct nvl_node *node, const char *name, s64 port);
 
 struct nvl_short_text nvl_port_name(const struct nvl_port *port); /* "nvlink5" */
 bool nvl_port_counts_errors(const struct nvl_port *port); /* it has an error counter */
