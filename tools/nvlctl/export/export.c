@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "config/selection.h"
 #include "format/recording.h"
 #include "model/narrow.h"
 #include "record/archive.h"
@@ -17,18 +18,28 @@
 /* A rate needs the sample before it, and a host's clock may be a little off. */
 #define PROFILE_MARGIN_MS 5000
 
+static void add_item(struct exporter *exporter, const struct export_item *item)
+{
+	const struct nvl_selection *selection = &exporter->selection;
+	const struct nvl_device *dev = item->dev;
+
+	if (!nvl_part_overlaps(&exporter->part, item->node->name, dev ? dev->name : "", ""))
+		return;
+	if (nvl_selection_active(selection) &&
+	    !(dev ? nvl_selection_has_gpu(selection, item->node, dev) :
+		    nvl_selection_has_host(selection, item->node)))
+		return;
+	exporter->any_items = true;
+	exporter->format->add(exporter, item);
+}
+
 static void add_sample(struct exporter *exporter, s64 time_ms, const struct nvl_snapshot *snap)
 {
 	nvl_for_each_node(node, snap) {
-		struct export_item item = { time_ms, snap, node };
-
-		if (!node->nr_devices && nvl_part_overlaps(&exporter->part, node->name, "", ""))
-			exporter->format->add(exporter, &item);
-		nvl_for_each_device(dev, node) {
-			item.dev = dev;
-			if (nvl_part_overlaps(&exporter->part, node->name, dev->name, ""))
-				exporter->format->add(exporter, &item);
-		}
+		if (!node->nr_devices)
+			add_item(exporter, &(struct export_item){ time_ms, snap, node });
+		nvl_for_each_device(dev, node)
+			add_item(exporter, &(struct export_item){ time_ms, snap, node, dev });
 	}
 }
 
@@ -75,7 +86,8 @@ static int fit_profile(struct exporter *exporter, const char *path, struct nvl_e
 
 	if (ret)
 		return ret;
-	if (profile->last_ms < exporter->from_ms || profile->first_ms > exporter->to_ms)
+	if (profile->last_ms + PROFILE_MARGIN_MS < exporter->from_ms ||
+	    profile->first_ms - PROFILE_MARGIN_MS > exporter->to_ms)
 		return nvl_fail(
 			err, ERANGE,
 			"%s covers %s to %s, and the samples %s to %s: record while the profiler runs",
@@ -121,6 +133,8 @@ static int write_output(struct exporter *exporter, struct nvl_timeline *timeline
 		add_track(exporter, timeline->tracks[i]);
 	if (!ret && exporter->format->end)
 		ret = exporter->format->end(exporter, err);
+	if (!exporter->any_items && nvl_selection_active(&exporter->selection))
+		ret = nvl_fail(err, ENOENT, "no sample has %s", exporter->selection.text);
 	nvl_timeline_report_damage(timeline, NULL);
 	if (!ret)
 		return verb_close_stream(args, exporter->out, err);
@@ -170,12 +184,16 @@ static int export_run(const struct nvl_settings *settings, struct nvl_error *err
 {
 	struct nvl_timeline timeline = {};
 	struct exporter exporter = {};
-	int ret = open_operands(settings, &timeline, &exporter.part, err);
+	int ret = nvl_selection_parse(&exporter.selection, settings->args, err);
 
+	if (ret)
+		return ret;
+	ret = open_operands(settings, &timeline, &exporter.part, err);
 	ret = ret ?: choose_format(&exporter, settings->args, err);
 	ret = ret ?: choose_samples(&exporter, &timeline, settings->args, err);
 	ret = ret ?: write_output(&exporter, &timeline, settings->args, err);
 	nvl_timeline_close(&timeline);
+	nvl_selection_free(&exporter.selection);
 	return ret;
 }
 
@@ -187,6 +205,7 @@ static const struct nvl_option export_options[] = {
 	{ "from", "TIME", "start here: 14:05, 2026-03-01T14:05Z, +90s or -5m" },
 	{ "to", "TIME", "end here" },
 	{ "part", "PART", "only this tray, GPU or link, even if a file has that name" },
+	NVL_SELECTION_OPTIONS,
 	{ "replay", "FILE", "the same as naming FILE" },
 	NVL_OPTION_HISTORY,
 	NVL_OPTION_CONFIG,

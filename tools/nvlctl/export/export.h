@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "model/part.h"
+#include "model/selection.h"
 #include "profile.h"
 
 struct exporter {
@@ -13,6 +14,8 @@ struct exporter {
 	FILE *out;
 	bool by_link;
 	struct nvl_part part;
+	struct nvl_selection selection;
+	bool any_items;
 	s64 from_ms;
 	s64 to_ms;
 	struct profile profile; /* to merge into; its path is NULL if there is none */
