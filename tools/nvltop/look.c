@@ -223,7 +223,9 @@ struct nvl_short_text percent_text(double share)
 {
 	struct nvl_short_text out = { "-" };
 
-	if (!isnan(share))
+	if (share > 0 && share <= 0.005)
+		nvl_text_set(out.text, "<1%");
+	else if (!isnan(share))
 		nvl_text_setf(out.text, "%.0f%%", share * 100);
 	return out;
 }

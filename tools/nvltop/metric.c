@@ -1,19 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "metric.h"
 
-#include <stdlib.h>
+#include "difference.h"
 
 #define LOWEST_BER_DECADE (-16)
 #define ALIKE 0.05 /* a difference below this is not shown */
 #define FAR_APART 0.25
-#define TOO_IDLE_TO_COMPARE 0.01 /* of capacity */
 
 const struct metric_info metrics[NR_METRICS] = {
-	[METRIC_TX] = { "TX", "share of capacity; brighter is more" },
-	[METRIC_RX] = { "RX", "share of capacity; brighter is more" },
-	[METRIC_ERRORS] = { "errors", "recent growth; a step is tenfold" },
-	[METRIC_BER] = { "BER", "bit error rate, from 1e-16 to 1e-10" },
-	[METRIC_DIFFERENCE] = { "difference", "v below, ^ above its tray's median" },
+	[METRIC_TX] = { "TX", "of capacity; brighter is more" },
+	[METRIC_RX] = { "RX", "of capacity; brighter is more" },
+	[METRIC_ERRORS] = { "errors", "growth; a step is tenfold" },
+	[METRIC_BER] = { "BER", "bit error rate, 1e-16 to 1e-10" },
+	[METRIC_DIFFERENCE] = { "difference", "v slow, ^ hot" },
 };
 
 int count_links(const struct nvl_device *dev)
@@ -33,52 +32,12 @@ const struct nvl_port *nth_nvlink(const struct nvl_device *dev, int nth)
 	return NULL;
 }
 
-/* Smoothed where history allows, since bursts make single samples differ by chance. */
-static double steady_rate(const struct nvl_port *port)
+/* The link's own where that is large, so that it shows on a hot or a slow GPU too. */
+static double difference(const struct gauge *gauge, struct part link)
 {
-	double rate = fmax(port->recent.tx_bytes_per_sec, port->recent.rx_bytes_per_sec);
+	struct difference from = link_difference(gauge->scene, link);
 
-	return isnan(rate) ? fmax(port->tx_bytes_per_sec, port->rx_bytes_per_sec) : rate;
-}
-
-static int compare_rates(const void *left, const void *right)
-{
-	double a = *(const double *)left, b = *(const double *)right;
-
-	return compare(a, b);
-}
-
-static double median_rate(const struct nvl_node *node)
-{
-	double *rates = NULL, median;
-	size_t count = 0;
-
-	nvl_for_each_device(dev, node)
-		nvl_for_each_port(port, dev)
-			if (nvl_port_info(port)->fabric && nvl_port_working(port) &&
-			    dev->type == NVL_DEVICE_TYPE_GPU && !isnan(steady_rate(port)))
-				*array_add(rates, count) = steady_rate(port);
-	if (!count)
-		return NAN;
-	qsort(rates, count, sizeof(*rates), compare_rates);
-	median = rates[count / 2];
-	free(rates);
-	return median;
-}
-
-struct gauge gauge_for(const struct scene *scene, enum metric metric, const struct nvl_node *node)
-{
-	return (struct gauge){ scene, metric,
-			       metric == METRIC_DIFFERENCE ? median_rate(node) : NAN };
-}
-
-static double difference(const struct gauge *gauge, const struct nvl_port *port)
-{
-	double min_rate = port->capacity_bytes_per_sec * TOO_IDLE_TO_COMPARE;
-
-	if (isnan(gauge->typical))
-		return NAN;
-	return (steady_rate(port) - gauge->typical) / fmax(fmax(gauge->typical, min_rate), 1);
+	return fabs(from.link) < fmin(fabs(from.gpu), FAR_APART) ? from.gpu : from.link;
 }
 
 static struct look difference_cell(double share)
@@ -88,7 +47,7 @@ static struct look difference_cell(double share)
 	if (fabs(share) < ALIKE)
 		return (struct look){ glyph(GLYPH_ZERO), STYLE_DIM };
 	if (share > 0)
-		return (struct look){ "^", share < FAR_APART ? STYLE_RX : STYLE_ACCENT };
+		return (struct look){ "^", share < FAR_APART ? STYLE_ACCENT : STYLE_BADGE_HOT };
 	return (struct look){ "v", share > -FAR_APART ? STYLE_WARN : STYLE_BADGE_WARN };
 }
 
@@ -118,7 +77,7 @@ static struct look metric_cell(const struct gauge *gauge, struct part link)
 		value = link_ber(link);
 		return level_cell(value, log10(value) - LOWEST_BER_DECADE);
 	case METRIC_DIFFERENCE:
-		return difference_cell(difference(gauge, port));
+		return difference_cell(difference(gauge, link));
 	default:
 		value = gauge->metric == METRIC_TX ? port->tx_bytes_per_sec :
 						     port->rx_bytes_per_sec;
@@ -142,7 +101,7 @@ static double severity_of(const struct gauge *gauge, struct part link)
 	case METRIC_BER:
 		return link_ber(link);
 	case METRIC_DIFFERENCE:
-		return fabs(difference(gauge, link.port));
+		return fabs(difference(gauge, link));
 	case METRIC_TX:
 		return -link.port->tx_bytes_per_sec;
 	default:
@@ -207,6 +166,18 @@ struct part gauge_worst(const struct gauge *gauge, struct part device, int first
 	return worst_of(gauge, device, ports + first, min(count, links - first));
 }
 
+static struct nvl_short_text difference_text(struct difference from)
+{
+	struct nvl_short_text out = {};
+
+	if (!isnan(from.gpu))
+		nvl_text_setf(out.text, "%+.0f%%, GPU %+.0f%% in %s", from.link * 100,
+			      from.gpu * 100, from.by_job ? "job" : "domain");
+	else if (!isnan(from.link))
+		nvl_text_setf(out.text, "%+.0f%%", from.link * 100);
+	return out;
+}
+
 struct nvl_short_text gauge_text(const struct gauge *gauge, struct part link)
 {
 	struct nvl_short_text out = {};
@@ -215,9 +186,33 @@ struct nvl_short_text gauge_text(const struct gauge *gauge, struct part link)
 		nvl_text_setf(out.text, "errors %s", count_text(link_errors(link)).text);
 	else if (gauge->metric == METRIC_BER)
 		nvl_text_setf(out.text, "BER %s", ber_text(link_ber(link)).text);
-	else if (gauge->metric == METRIC_DIFFERENCE && !isnan(difference(gauge, link.port)))
-		nvl_text_setf(out.text, "%+.0f%%", difference(gauge, link.port) * 100);
+	else if (gauge->metric == METRIC_DIFFERENCE)
+		out = difference_text(link_difference(gauge->scene, link));
 	return out;
+}
+
+void draw_metric_legend(struct area *area, enum metric metric)
+{
+	struct area line;
+
+	draw_row(area, STYLE_PLAIN, "%s: %s", metrics[metric].name, metrics[metric].legend);
+	if (metric == METRIC_TX || metric == METRIC_RX) {
+		draw_load_legend(area);
+		return;
+	}
+	line = cut_top(area, 1);
+	if (metric != METRIC_DIFFERENCE) {
+		for (int level = 0; level < THEME_LEVELS; level++)
+			draw_look(&line, level_cell(1, level));
+		return;
+	}
+	draw_look(&line, difference_cell(-ALIKE));
+	draw_look(&line, difference_cell(ALIKE));
+	draw_text(&line, STYLE_PLAIN, " %.0f%% off the median; ", ALIKE * 100);
+	draw_look(&line, difference_cell(-FAR_APART));
+	draw_look(&line, difference_cell(FAR_APART));
+	draw_text(&line, STYLE_PLAIN, " %.0f%%", FAR_APART * 100);
+	draw_row(area, STYLE_DIM, "a link in its GPU, a GPU in its job");
 }
 
 void draw_cell(struct area cell, struct look look)

@@ -21,14 +21,12 @@ struct metric_info {
 
 extern const struct metric_info metrics[NR_METRICS];
 
-/* What the cells of one host are drawn from. */
+/* What cells are drawn from. */
 struct gauge {
 	const struct scene *scene;
 	enum metric metric;
-	double typical; /* the host's median rate, for METRIC_DIFFERENCE */
 };
 
-struct gauge gauge_for(const struct scene *scene, enum metric metric, const struct nvl_node *node);
 struct look gauge_cell(const struct gauge *gauge, struct part link);
 /* The value behind the cell, for the metrics that are not a rate: "BER 2e-12". Otherwise "". */
 struct nvl_short_text gauge_text(const struct gauge *gauge, struct part link);
@@ -40,6 +38,8 @@ struct nvl_short_text gauge_text(const struct gauge *gauge, struct part link);
  */
 struct part gauge_worst(const struct gauge *gauge, struct part device, int first, int count);
 
+/* Up to three rows. */
+void draw_metric_legend(struct area *area, enum metric metric);
 /* A cell @width wide. A sign fills it; a level leaves a gap to the next. */
 void draw_cell(struct area cell, struct look look);
 /* The device's NVLinks, spread over the rows of @area; or, if it has nothing to show, the reason. */

@@ -5,6 +5,7 @@
 
 #define AXIS_WIDTH 10
 #define SHORT_AXIS_WIDTH 5 /* "500G " */
+#define MIN_ROWS_FOR_ZERO 10 /* from here on, a line always parts TX from RX */
 #define MIN_SCALE 1e3 /* bytes per second */
 #define ROOMY_WIDTH 56 /* from here on there is an axis, and the title fits one row */
 #define ONE_TITLE_WIDTH 66 /* and from here on, so do a traffic plot's name and capacity */
@@ -218,14 +219,17 @@ void plot_traffic(struct area area, const char *name, const struct series *serie
 	struct samples samples = { series->rates[TX], series->age_ms, series->count,
 				   TREND_SAMPLES };
 	struct area head = cut_top(&area, area.width < ONE_TITLE_WIDTH);
-	struct area top = cut_top(&area, 1), bottom = cut_bottom(&area, 1);
-	int half = area.height / 2;
+	struct area top = cut_top(&area, 1), zero, body;
+	int half = (area.height - 1 - (area.height > MIN_ROWS_FOR_ZERO)) / 2;
 	struct plot tx = plot_place(top, cut_top(&area, half), SHORT_AXIS_WIDTH, samples), rx;
 	struct area *first = head.height ? &head : &tx.title;
 	double highest, scale;
 
+	/* Both halves have one scale and one height. */
+	zero = cut_top(&area, area.height > half + 1);
 	samples.values = series->rates[RX];
-	rx = plot_place(bottom, cut_bottom(&area, half), SHORT_AXIS_WIDTH, samples);
+	body = cut_top(&area, half);
+	rx = plot_place(cut_top(&area, 1), body, SHORT_AXIS_WIDTH, samples);
 	highest = fmax(tx.highest, rx.highest);
 	scale = choose_scale(highest, capacity);
 
@@ -241,9 +245,8 @@ void plot_traffic(struct area area, const char *name, const struct series *serie
 		draw_repeat(&tx.title, STYLE_DIM, glyph(GLYPH_HORIZONTAL), tx.title.width);
 		draw_repeat(&rx.title, STYLE_DIM, glyph(GLYPH_HORIZONTAL), rx.title.width);
 	}
-	/* Both halves have one scale, so an odd row is left over: it shows where zero is. */
-	draw_text(&area, STYLE_DIM, "%*s ", tx.axis.width - 1, "0");
-	draw_repeat(&area, STYLE_DIM, glyph(GLYPH_HORIZONTAL), area.width);
+	draw_text(&zero, STYLE_DIM, "%*s ", tx.axis.width - 1, "0");
+	draw_repeat(&zero, STYLE_DIM, glyph(GLYPH_HORIZONTAL), zero.width);
 }
 
 /* False if there is nothing more to draw. */

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "difference.h"
+
 /* Sorted by object, so that a rack with a thousand findings draws as fast as a healthy one. */
 struct blame {
 	const void *object; /* a node, device or port */
@@ -175,6 +177,7 @@ void scene_clear(struct scene *scene)
 {
 	if (!scene->snap)
 		return;
+	difference_forget();
 	free(scene->blames);
 	nvl_health_free(&scene->health);
 	nvl_domains_free(&scene->domains);

@@ -230,3 +230,11 @@ void trend_of_domain(const struct trend *trend, const struct nvl_domain *domain,
 {
 	unroll(trend, find_track(trend, domain->id, DOMAIN_TOTAL), 0, series);
 }
+
+void series_add(struct series *sum, const struct series *other)
+{
+	for (int i = 0; i < min(sum->count, other->count); i++) {
+		sum->rates[TX][i] = add_known(sum->rates[TX][i], other->rates[TX][i]);
+		sum->rates[RX][i] = add_known(sum->rates[RX][i], other->rates[RX][i]);
+	}
+}

@@ -44,5 +44,7 @@ void trend_clear(struct trend *trend);
 void trend_of_part(const struct trend *trend, struct part part, struct series *series);
 void trend_of_domain(const struct trend *trend, const struct nvl_domain *domain,
 		     struct series *series);
+/* Add the rates of another series of the same trend. A sum is unknown only if both are. */
+void series_add(struct series *sum, const struct series *other);
 
 #endif

@@ -10,6 +10,7 @@
 
 #define MIN_PLOT_HEIGHT 7
 #define MAX_PLOT_HEIGHT 20
+#define FINDING_FROM 160 /* in a narrower table, a domain's finding has a row of its own */
 
 enum {
 	VERDICT,
@@ -34,7 +35,7 @@ static const struct column columns[] = {
 	[LOAD] = { " load", 13, 1 },
 	[SENT] = { "TX", 10, 0, true, 120 },
 	[RECEIVED] = { "RX", 10, 0, true, 120 },
-	[FINDING] = { "worst finding", 30, 4, false, 160 },
+	[FINDING] = { "worst finding", 30, 4, false, FINDING_FROM },
 };
 
 struct entry {
@@ -44,6 +45,7 @@ struct entry {
 	struct nvl_totals totals;
 	s64 usable; /* hosts that a job could run on; NVL_UNKNOWN if only sums are known */
 	const struct nvl_node *first;
+	bool continued; /* the second row of the entry above */
 };
 
 static struct table table = TABLE(columns);
@@ -97,22 +99,40 @@ static void add_node(const struct scene *scene, size_t domain_row, const struct 
 	}
 }
 
-static void add_domain(const struct scene *scene, const struct nvl_domain *domain,
-		       enum nvl_verdict verdict)
+static const struct nvl_finding *worst_finding(const struct scene *scene,
+					       const struct nvl_domain *domain)
 {
-	size_t row = nr_entries;
+	return array_find(finding, scene->health.findings, scene->health.nr_findings,
+			  !strcmp(finding->domain, domain->id));
+}
+
+static bool has_finding(const struct scene *scene, const struct nvl_domain *domain)
+{
+	if (domain->summary)
+		return *domain->summary->reason || domain->summary->acknowledged > 0;
+	return worst_finding(scene, domain);
+}
+
+static void add_domain(const struct scene *scene, const struct nvl_domain *domain,
+		       enum nvl_verdict verdict, bool narrow)
+{
+	size_t row = nr_entries, first_clique;
 
 	*array_add(entries, nr_entries) = (struct entry){ domain, NVL_UNKNOWN, verdict,
 							  domain->totals,
 							  domain->summary ? NVL_UNKNOWN : 0 };
+	if (narrow && has_finding(scene, domain))
+		*array_add(entries, nr_entries) =
+			(struct entry){ domain, NVL_UNKNOWN, .continued = true };
+	first_clique = nr_entries;
 	array_for_each(node, domain->nodes, domain->nr_nodes)
 		add_node(scene, row, *node);
 	/* One clique is no partition. */
-	if (nr_entries == row + 2)
+	if (nr_entries == first_clique + 1)
 		nr_entries--;
 }
 
-static void gather(const struct scene *scene)
+static void gather(const struct scene *scene, bool narrow)
 {
 	static const enum nvl_verdict worst_first[] = { NVL_VERDICT_FAIL, NVL_VERDICT_UNKNOWN,
 							NVL_VERDICT_WARN, NVL_VERDICT_PASS };
@@ -125,7 +145,7 @@ static void gather(const struct scene *scene)
 			if (*verdict == (domain->summary ? domain->summary->verdict :
 							   nvl_health_domain_verdict(&scene->health,
 										     domain->id)))
-				add_domain(scene, domain, *verdict);
+				add_domain(scene, domain, *verdict, narrow);
 }
 
 static void draw_count(struct area *cell, s64 count, s64 total)
@@ -144,6 +164,31 @@ static void draw_name(const struct nvl_domain *domain, struct area cell)
 	draw_text(&cell, STYLE_PLAIN, " %s", domain->nodes[0]->name);
 	if (domain->nr_nodes > 1)
 		draw_text(&cell, STYLE_DIM, " +%zu", domain->nr_nodes - 1);
+}
+
+static void draw_worst(const struct scene *scene, const struct nvl_domain *domain, struct area cell)
+{
+	const struct nvl_finding *finding = worst_finding(scene, domain);
+
+	if (domain->summary) {
+		if (domain->summary->acknowledged > 0)
+			draw_right(&cell, STYLE_DIM, " %lld ACK", domain->summary->acknowledged);
+		draw_text(&cell, STYLE_PLAIN, "%s", domain->summary->reason);
+	} else if (finding) {
+		draw_text(&cell, finding_style(finding), "%s%s",
+			  nvl_finding_acknowledged(finding) ? "ACK " : "", finding->suspect);
+		draw_text(&cell, STYLE_PLAIN, " %s", finding->summary);
+	}
+}
+
+static void draw_second_row(const struct scene *scene, const struct entry *entry,
+			    struct area *cells)
+{
+	struct area line = cells[VERDICT];
+
+	line.width = table.rest.width;
+	draw_text(&line, STYLE_DIM, "  %s ", glyph(GLYPH_BOTTOM_LEFT));
+	draw_worst(scene, entry->domain, line);
 }
 
 static void draw_entry(const struct scene *scene, const struct entry *entry, struct area *cells)
@@ -179,22 +224,8 @@ static void draw_entry(const struct scene *scene, const struct entry *entry, str
 	draw_right(&cells[SENT], STYLE_PLAIN, "%s", nvl_rate_text(totals->tx_bytes_per_sec).text);
 	draw_right(&cells[RECEIVED], STYLE_PLAIN, "%s",
 		   nvl_rate_text(totals->rx_bytes_per_sec).text);
-
-	if (entry->domain->summary) {
-		if (entry->domain->summary->acknowledged > 0)
-			draw_right(&cells[FINDING], STYLE_DIM, " %lld ACK",
-				   entry->domain->summary->acknowledged);
-		draw_text(&cells[FINDING], STYLE_PLAIN, "%s", entry->domain->summary->reason);
-		return;
-	}
-	nvl_for_each_finding(finding, &scene->health) {
-		if (entry->clique < 0 && !strcmp(finding->domain, entry->domain->id)) {
-			draw_text(&cells[FINDING], STYLE_PLAIN, "%s%s %s",
-				  nvl_finding_acknowledged(finding) ? "ACK " : "", finding->suspect,
-				  finding->summary);
-			break;
-		}
-	}
+	if (entry->clique < 0)
+		draw_worst(scene, entry->domain, cells[FINDING]);
 }
 
 /* The domain under the cursor; kept by name, since the order changes with the verdicts. */
@@ -220,14 +251,14 @@ static void domains_draw(struct top *top, struct area area)
 	struct series series;
 	int service_rows = service_height(&top->scene);
 
-	gather(&top->scene);
+	gather(&top->scene, area.width - 2 < FINDING_FROM);
 	if (!nr_entries) {
 		draw_notice(area, "The source has no hosts.");
 		return;
 	}
 	table.cursor = 0;
 	array_for_each(entry, entries, nr_entries)
-		if (!strcmp(entry->domain->id, held.id) &&
+		if (!entry->continued && !strcmp(entry->domain->id, held.id) &&
 		    (entry->clique < 0 || entry->clique == held.clique))
 			table.cursor = (int)(entry - entries);
 
@@ -242,8 +273,16 @@ static void domains_draw(struct top *top, struct area area)
 		area = cut_top(&plots, (int)nr_entries + 2);
 	else
 		plots.height = 0;
+	/* Scroll far enough to show both rows of the cursor's domain. */
+	if (table.cursor + 1 < (int)nr_entries && entries[table.cursor + 1].continued)
+		table.first = max(table.first, table.cursor + 3 - area.height);
 	table_for_each_row(row, cells, &table, area, (int)nr_entries)
-		draw_entry(&top->scene, &entries[row], cells);
+	{
+		if (entries[row].continued)
+			draw_second_row(&top->scene, &entries[row], cells);
+		else
+			draw_entry(&top->scene, &entries[row], cells);
+	}
 
 	domain = entries[table.cursor].domain;
 	cut_left(&plots, 1);
@@ -281,6 +320,9 @@ static bool domains_key(struct top *top, int key)
 		return service_key(top, key);
 	if (!nr_entries || (key != KEY_ENTER && !table_key(&table, key)))
 		return false;
+	/* A second row selects its domain, so a step down must pass over it. */
+	if (key == KEY_DOWN && entries[table.cursor].continued)
+		table_key(&table, key);
 	domains_click(top, table.cursor);
 	if (key == KEY_ENTER) {
 		scene_select(&top->scene, (struct part){ entries[table.cursor].first });

@@ -1,18 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0
-/* One GPU: each of its links, its history and its processes. */
+/* One GPU: its activity, its traffic on each path, each of its links, and its processes. */
+#include "c2c.h"
 #include "canvas.h"
+#include "model/jobs.h"
 #include "plot.h"
 #include "table.h"
 #include "top.h"
+#include "usage.h"
 
 #define PAGE_WIDTH 79
 #define PAGE_HEIGHT 20
-#define SIDE_WIDTH 26
-#define WIDE_SIDE_WIDTH 48
-#define WIDE_PAGE 150
-#define NARROW_PLOTS_HEIGHT 10
-#define MIN_LINK_ROWS 12UL
-#define ROOM_FOR_PROCESSES 3 /* on a page of PAGE_HEIGHT */
+#define MIN_PLOTS_WIDTH 26
+#define MAX_LINKS_WIDTH 92
+#define PATH_WIDTH 9
+#define SHARE_WIDTH 4
+#define STATUS_HEIGHT 2
+#define PROCESS_NAME_WIDTH 20
+#define USER_WIDTH 14
+#define RANK_WIDTH 10
+#define MEMORY_WIDTH 8
+#define MAX_PROCESS_WIDTH 140
 #define FIRMWARE_LABEL "NVLink firmware"
 #define WRAP_SLACK 10 /* columns of a row that breaking between words may leave empty */
 
@@ -39,6 +46,7 @@ static const struct column columns[] = {
 };
 
 static struct table table = TABLE(columns);
+static bool links_only; /* the user gave the links the whole page */
 
 static void draw_link(const struct scene *scene, struct part link, struct area *cells)
 {
@@ -89,64 +97,161 @@ static void draw_head(const struct scene *scene, struct area line)
 	draw_fact(&line, "source", "%s", nvl_name(&nvl_sources, dev->source));
 }
 
-static void draw_pair(struct area *area, const char *label, const char *first, const char *second)
+static void draw_ratio(struct area *line, const char *label, double ratio)
 {
-	struct area line;
-
-	if (!*first && !*second)
-		return;
-	line = cut_top(area, 1);
-	draw_text(&line, STYLE_DIM, "%-7s", label);
-	draw_text(&line, STYLE_PLAIN, "%s%s%s", first, *first && *second ? " " : "", second);
+	draw_fact(line, label, "%-4s", percent_text(ratio).text);
 }
 
-static void draw_facts(const struct nvl_device *dev, struct area *area)
+static void draw_activity(struct part gpu, struct area line)
+{
+	const struct nvl_device *dev = gpu.dev;
+
+	if (!nvl_device_is_current(gpu.node, dev)) {
+		draw_heading(&line, "Last known");
+		return;
+	}
+	draw_ratio(&line, "busy", dev->busy_ratio);
+	draw_ratio(&line, "SM", dev->sm_ratio);
+	draw_ratio(&line, "tensor", dev->tensor_ratio);
+	draw_ratio(&line, "memory bandwidth", dev->memory_bandwidth_ratio);
+	draw_fact(&line, "SM clock", "%s", *clock_text(dev).text ? clock_text(dev).text : "-");
+}
+
+static void draw_status(struct part gpu, struct area area)
+{
+	const struct nvl_device *dev = gpu.dev;
+
+	cut_left(&area, 1);
+	draw_activity(gpu, cut_top(&area, 1));
+	draw_fact(&area, "power", "%s", quantity_text(dev->power_watts, "W").text);
+	draw_fact(&area, "", "%s", celsius_text(dev->temperature_celsius).text);
+	if (*memory_text(dev).text)
+		draw_fact(&area, "memory", "%s GB", memory_text(dev).text);
+	draw_text(&area, STYLE_DIM, "throttling ");
+	draw_throttling(&area,
+			nvl_device_is_current(gpu.node, dev) ? dev->throttle_reasons : NVL_UNKNOWN);
+}
+
+/* Returns its rows. With an empty @area, it only counts them. */
+static int draw_warnings(const struct nvl_device *dev, struct area area)
+{
+	int rows = dev->memory_errors_uncorrected > 0;
+
+	if (rows)
+		draw_row(&area, STYLE_FAIL, " %lld uncorrected errors",
+			 dev->memory_errors_uncorrected);
+	array_for_each(gap, dev->gaps, dev->nr_gaps) {
+		if (gap->covered || !nvl_device_reporting(dev))
+			continue;
+		draw_row(&area, STYLE_WARN, " not read: %s", nvl_name(&nvl_readings, gap->reading));
+		rows++;
+	}
+	return rows;
+}
+
+static void draw_fabric(const struct nvl_device *dev, struct area line)
 {
 	const struct nvl_fabric *fabric = &dev->fabric;
-	struct nvl_short_text text = {};
 
-	if (!nvl_device_reporting(dev))
-		draw_heading(area, "Last known");
-	draw_pair(area, "power", quantity_text(dev->power_watts, "W").text,
-		  celsius_text(dev->temperature_celsius).text);
-	if (dev->memory_used_bytes >= 0 && dev->memory_total_bytes >= 0)
-		nvl_text_setf(text.text, "%s of %s",
-			      nvl_bytes_text((double)dev->memory_used_bytes).text,
-			      nvl_bytes_text((double)dev->memory_total_bytes).text);
-	draw_pair(area, "memory", text.text, "");
-	if (dev->memory_errors_uncorrected > 0)
-		draw_row(area, STYLE_FAIL, "%lld uncorrected errors",
-			 dev->memory_errors_uncorrected);
+	cut_left(&line, 1);
 	if (fabric->state != NVL_FABRIC_STATE_UNKNOWN)
-		draw_pair(area, "fabric", nvl_name(&nvl_fabric_states, fabric->state),
+		draw_fact(&line, "fabric", "%s%s%s", nvl_name(&nvl_fabric_states, fabric->state),
+			  fabric->health ? " " : "",
 			  fabric->health ? nvl_name(&nvl_fabric_healths, fabric->health) : "");
-	draw_pair(area, "clique", number_text(fabric->clique_id).text, "");
-	draw_pair(area, "VBIOS", dev->vbios_version, "");
-	array_for_each(gap, dev->gaps, dev->nr_gaps)
-		if (!gap->covered && nvl_device_reporting(dev))
-			draw_row(area, STYLE_WARN, "not read: %s",
-				 nvl_name(&nvl_readings, gap->reading));
+	draw_fact(&line, "clique", "%s", number_text(fabric->clique_id).text);
+	draw_fact(&line, "VBIOS", "%s", dev->vbios_version);
+}
+
+static struct nvl_traffic path_traffic(struct part gpu, enum nvl_path path)
+{
+	if (!nvl_device_is_current(gpu.node, gpu.dev))
+		return (struct nvl_traffic){ NAN, NAN, NAN };
+	return path == NVL_PATH_C2C ? c2c_traffic(gpu) : nvl_gpu_traffic(gpu.node, gpu.dev, path);
+}
+
+static void draw_direction(struct area cell, enum direction direction, double rate, double capacity)
+{
+	draw_text(&cell, STYLE_DIM, direction == TX ? "TX " : "RX ");
+	cut_right(&cell, 1);
+	draw_rate(cell, direction == TX ? STYLE_TX : STYLE_RX, rate, capacity);
+}
+
+/* A row for each path, which ends in the busier direction's share of its capacity. */
+static void draw_totals(struct part gpu, struct area *area)
+{
+	for (enum nvl_path path = 0; path < NVL_NR_PATHS; path++) {
+		struct nvl_traffic traffic = path_traffic(gpu, path);
+		struct area line, cell;
+
+		if (path == NVL_PATH_C2C && !has_c2c(gpu.dev))
+			continue;
+		line = cut_top(area, 1);
+		cut_left(&line, 1);
+		cut_right(&line, 1);
+		cell = cut_left(&line, PATH_WIDTH);
+		draw_text(&cell, STYLE_STRONG, "%s%s", nvl_name(&nvl_path_labels, path),
+			  traffic.shared ? "*" : "");
+		draw_value(cut_right(&line, SHARE_WIDTH),
+			   percent_text(nvl_traffic_rate(traffic) / traffic.capacity).text);
+		cell = cut_left(&line, line.width / 2);
+		draw_direction(cell, TX, traffic.tx, traffic.capacity);
+		draw_direction(cut_left(&line, cell.width), RX, traffic.rx, traffic.capacity);
+	}
+}
+
+static void draw_plots(const struct top *top, struct part gpu, struct area area)
+{
+	struct area c2c = cut_bottom(&area, has_c2c(gpu.dev) ? area.height / 2 : 0);
+	struct nvl_totals totals;
+	struct series series;
+
+	nvl_totals_init(&totals);
+	nvl_totals_add_device(&totals, gpu.dev);
+	trend_of_part(&top->trend, gpu, &series);
+	plot_traffic(area, "NVLink", &series, totals.capacity_bytes_per_sec);
+	if (!c2c.height)
+		return;
+	c2c_trend(&top->trend, gpu, &series);
+	plot_traffic(c2c, "C2C", &series, c2c_traffic(gpu).capacity);
+}
+
+/* Unlike draw_fact(), this cuts a long value short and shows an unknown one. */
+static void draw_field(struct area cell, const char *label, const char *value)
+{
+	draw_text(&cell, STYLE_DIM, " %s ", label);
+	draw_text(&cell, *value ? STYLE_PLAIN : STYLE_DIM, "%s", *value ? value : "-");
+}
+
+static void draw_process(const struct nvl_process *process, struct area line)
+{
+	int spare = max(line.width - PAGE_WIDTH, 0) / 3;
+	struct area name;
+
+	draw_value(cut_right(&line, MEMORY_WIDTH),
+		   process->memory_bytes < 0 ? "" :
+					       nvl_bytes_text((double)process->memory_bytes).text);
+	name = cut_left(&line, PROCESS_NAME_WIDTH + spare);
+	draw_text(&name, STYLE_DIM, "%s ", number_text(process->pid).text);
+	draw_text(&name, STYLE_PLAIN, "%s", process->name);
+	draw_field(cut_left(&line, USER_WIDTH + spare), "user", process->user);
+	draw_field(cut_right(&line, RANK_WIDTH), "rank", number_text(process->rank).text);
+	draw_field(line, "job", process->job.kind ? nvl_job_label(&process->job) : "");
+}
+
+static int processes_height(const struct nvl_device *dev)
+{
+	return 1 + max((int)dev->nr_processes, 1);
 }
 
 static void draw_processes(const struct nvl_device *dev, struct area area)
 {
+	cut_left(&area, 1);
 	draw_heading(&area, nvl_device_reporting(dev) ? "Processes" : "Last known processes");
 	if (!dev->nr_processes)
 		draw_row(&area, STYLE_DIM, dev->process_count ? "not known" : "none");
-	array_for_each(process, dev->processes, dev->nr_processes) {
-		size_t left = dev->nr_processes - (process - dev->processes);
-		struct area line = cut_top(&area, 1);
-
-		if (!area.height && left > 1) {
-			draw_text(&line, STYLE_DIM, "and %zu more", left);
-			return;
-		}
-		if (process->memory_bytes >= 0)
-			draw_right(&line, STYLE_DIM, " %s",
-				   nvl_bytes_text((double)process->memory_bytes).text);
-		draw_text(&line, STYLE_DIM, "%s ", number_text(process->pid).text);
-		draw_text(&line, STYLE_PLAIN, "%s", process->name);
-	}
+	area.width = min(area.width, MAX_PROCESS_WIDTH);
+	nvl_for_each_process(process, dev)
+		draw_process(process, cut_top(&area, 1));
 }
 
 /* It names several parts, so it needs the width of the page. */
@@ -168,22 +273,19 @@ static int gpu_height(const struct top *top, int width)
 {
 	const struct nvl_device *dev = top->scene.at.dev;
 
-	if (!dev)
-		return PAGE_HEIGHT;
+	if (!dev || links_only)
+		return 0;
 	/* The page grows until every process has its row. */
-	return PAGE_HEIGHT + firmware_height(dev, width - 1) +
-	       max((int)dev->nr_processes + !!*dev->vbios_version - ROOM_FOR_PROCESSES, 0);
+	return PAGE_HEIGHT + draw_warnings(dev, (struct area){}) + firmware_height(dev, width - 1) +
+	       max((int)dev->nr_processes - 1, 0);
 }
 
 static void gpu_draw(struct top *top, struct area area)
 {
 	const struct scene *scene = &top->scene;
 	const struct nvl_device *dev = scene->at.dev;
-	int extra_rows = max(area.height - gpu_height(top, area.width), 0);
-	struct area side, plots;
-	struct nvl_totals totals;
-	struct series series;
-	int spare;
+	struct part gpu = { scene->at.node, dev };
+	struct area plots;
 
 	if (!dev) {
 		table.nr_rows = 0;
@@ -191,25 +293,23 @@ static void gpu_draw(struct top *top, struct area area)
 		return;
 	}
 	draw_head(scene, cut_top(&area, 1));
+	if (links_only) {
+		draw_links(scene, area);
+		return;
+	}
+	draw_status(gpu, cut_top(&area, STATUS_HEIGHT));
+	cut_top(&area, draw_warnings(dev, area));
 	draw_firmware(dev, cut_bottom(&area, firmware_height(dev, area.width)));
+	draw_fabric(dev, cut_bottom(&area, 1));
+	draw_processes(dev, cut_bottom(&area, processes_height(dev)));
 
-	/* The plots go under the links where there is room, and otherwise beside them. */
-	spare = area.height - (int)max(dev->nr_ports, MIN_LINK_ROWS) - 2;
-	plots = cut_bottom(&area, spare >= NARROW_PLOTS_HEIGHT ? spare : 0);
+	plots = cut_right(&area, max(area.width - MAX_LINKS_WIDTH, MIN_PLOTS_WIDTH));
 	cut_left(&plots, 1);
-	cut_right(&plots, 1);
-	side = cut_right(&area, area.width >= WIDE_PAGE ? WIDE_SIDE_WIDTH : SIDE_WIDTH);
-	cut_left(&side, 1);
-	if (!plots.height)
-		plots = cut_top(&side, NARROW_PLOTS_HEIGHT + extra_rows);
-
+	draw_plots(top, gpu, plots);
+	cut_top(&area, area.height > (int)dev->nr_ports + NVL_NR_PATHS + 2);
+	draw_totals(gpu, &area);
+	cut_top(&area, area.height > (int)dev->nr_ports + 1);
 	draw_links(scene, area);
-	nvl_totals_init(&totals);
-	nvl_totals_add_device(&totals, dev);
-	trend_of_part(&top->trend, (struct part){ scene->at.node, dev }, &series);
-	plot_both(plots, &series, totals.capacity_bytes_per_sec);
-	draw_facts(dev, &side);
-	draw_processes(dev, side);
 }
 
 static void gpu_click(struct top *top, int item)
@@ -230,6 +330,8 @@ static bool gpu_key(struct top *top, int key)
 		scene_step_gpu(&top->scene, key == KEY_LEFT ? -1 : 1);
 	else if (key == KEY_ENTER && top->scene.at.port)
 		top_open(top, VIEW_LINK);
+	else if (key == 'a')
+		links_only = !links_only;
 	else
 		return false;
 	return true;
@@ -240,8 +342,9 @@ const struct view gpu_view = {
 	.hints = (const struct hint[]){ { "Enter", "open", KEY_ENTER },
 					{ "Esc", "back", KEY_BACKSPACE },
 					{ "h l", "GPU", 'l' },
-					{ "j k", "link", 'j' },
+					{ "a", "all links", 'a' },
 					{ "*", "inferred" },
+					{ "j k", "link", 'j' },
 					{ "Tab", "view", '\t' },
 					{} },
 	.width = PAGE_WIDTH,

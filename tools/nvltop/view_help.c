@@ -58,11 +58,7 @@ static void draw_legend(const struct top *top, struct area area)
 	struct area line;
 
 	draw_heading(&area, "A cell: a link, or the worse of two");
-	line = cut_top(&area, 1);
-	for (int level = 0; level < THEME_LEVELS; level++)
-		draw_text(&line, STYLE_LOAD + level * THEME_SHADES, "%s", glyph_level(level));
-	draw_text(&line, STYLE_PLAIN, "  up; now showing %s:", metrics[top->metric].name);
-	draw_row(&area, STYLE_DIM, "%s", metrics[top->metric].legend);
+	draw_metric_legend(&area, top->metric);
 	draw_meaning(&area, (struct look){ glyph(GLYPH_ZERO), STYLE_DIM },
 		     "up, and the value is zero");
 	array_for_each(sign, signs, NR_SIGNS)
@@ -71,14 +67,17 @@ static void draw_legend(const struct top *top, struct area area)
 	draw_look(&line, acknowledged_cell);
 	draw_text(&line, STYLE_PLAIN, "  acknowledged;  ");
 	draw_meaning(&line, (struct look){ glyph(GLYPH_CURSOR), STYLE_STRONG }, "the cursor");
-	draw_heading(&area, "Numbers: one direction, decimal");
-	draw_row(&area, STYLE_PLAIN, "- is unknown or unsupported, never 0.");
 	draw_row(&area, STYLE_PLAIN, "* marks wiring that is inferred.");
+	draw_row(&area, STYLE_PLAIN, "- for a number is unknown, never 0.");
+	draw_row(&area, STYLE_PLAIN, "Rates are one direction, and decimal.");
+	draw_row(&area, STYLE_PLAIN, "m1 is module 1; gpu? names differ.");
+	draw_row(&area, STYLE_PLAIN, "Plots: TX up, RX down. %s capacity is", glyph(GLYPH_UP));
+	draw_row(&area, STYLE_PLAIN, "off the scale; %s it is the line.", glyph(GLYPH_CAPACITY));
 }
 
 static int help_height(const struct top *top, int width)
 {
-	return NR_SIGNS + 8;
+	return NR_SIGNS + 12;
 }
 
 static void help_draw(struct top *top, struct area area)

@@ -6,6 +6,7 @@
 #include "gpu_rows.h"
 #include "grid.h"
 #include "plot.h"
+#include "ruler.h"
 #include "table.h"
 #include "top.h"
 
@@ -129,17 +130,15 @@ static void draw_titles(struct area line, struct measures m)
 	draw_text(&label, STYLE_DIM, "%s", grid.listed ? " link" : "tray");
 	for (int column = 0; column < grid.columns; column++) {
 		struct area block = cut_left(&line, grid.cells * m.cell + 1);
-		enum style style = column == cursor.column ? STYLE_STRONG : STYLE_DIM;
-		int stride = m.cell > 2 ? 1 : 6 / m.cell;
 
-		if (!grid.listed && grid.by_module)
-			draw_text(&block, style, "%smodule %d",
-				  column || m.label > TRAY_WIDTH ? "" : " ", column + 1);
-		for (int link = 0; grid.listed && link < grid.links; link += stride) {
-			label = cut_left(&block, stride * m.cell);
-			draw_text(&label, STYLE_DIM, "%d", link);
-		}
+		if (grid.listed)
+			draw_ruler(block, &grid, m.cell);
+		else
+			draw_column_title(block,
+					  column == cursor.column ? STYLE_STRONG : STYLE_PLAIN,
+					  &grid, column, m.cell);
 	}
+	cut_top(&line, line.height > 1);
 	if (grid.listed)
 		gpu_rows_titles(line);
 	if (grid.listed || line.width < RATES_WIDTH)
@@ -159,7 +158,8 @@ static void draw_cursor(const struct gauge *gauge, struct part device, struct ar
 	block = cut_left(&block, width);
 	canvas_target(block, pack(spot), true);
 	/* A fault matters more than the cursor, so the cursor never covers one. */
-	if (link.port && gauge_cell(gauge, link).style < STYLE_SELECTED)
+	if (link.port && (link_sign(gauge->scene, link) == SIGN_NONE ||
+			  gauge_cell(gauge, link).style < STYLE_SELECTED))
 		draw_cell(block, (struct look){ glyph(GLYPH_CURSOR), STYLE_STRONG });
 }
 
@@ -238,7 +238,7 @@ static void draw_grid_row(const struct top *top, struct area line, int index, st
 	struct area gap = cut_right(&label, 1);
 	struct area blocks = cut_left(&line, blocks_width(m.cell));
 	char text[2 * NVL_TEXT_SIZE + 8];
-	struct gauge gauge;
+	struct gauge gauge = { &top->scene, top->metric };
 
 	label_text(text, sizeof(text), top, row, m.label > TRAY_WIDTH);
 	draw_text(&label, index == cursor.row ? STYLE_SELECTED : STYLE_PLAIN, "%s", text);
@@ -251,7 +251,6 @@ static void draw_grid_row(const struct top *top, struct area line, int index, st
 	}
 	if (row->node->state != NVL_NODE_LIVE)
 		draw_cell(gap, signs[SIGN_STALE].cell);
-	gauge = gauge_for(&top->scene, top->metric, row->node);
 	for (int column = 0; column < row->nr_gpus; column++) {
 		draw_block(&gauge, cut_left(&blocks, grid.cells * m.cell),
 			   (struct spot){ index, column }, m.cell);
@@ -268,7 +267,7 @@ static void draw_grid_row(const struct top *top, struct area line, int index, st
 static void draw_caption(const struct top *top, struct area line)
 {
 	struct part at = part_at(cursor);
-	struct gauge gauge;
+	struct gauge gauge = { &top->scene, top->metric };
 
 	draw_right(&line, STYLE_STRONG, "%s ", metrics[top->metric].name);
 	if (grid.links_per_cell > 1)
@@ -281,7 +280,6 @@ static void draw_caption(const struct top *top, struct area line)
 		  at.dev ? at.dev->name : "", at.port ? nvl_port_name(at.port).text : "");
 	if (draw_no_data(&line, at) || !at.port)
 		return;
-	gauge = gauge_for(&top->scene, top->metric, at.node);
 	draw_look(&line, link_state(&top->scene, at));
 	cut_left(&line, 2);
 	draw_fact(&line, "", "%s", gauge_text(&gauge, at).text);
@@ -327,6 +325,7 @@ static void rack_draw(struct top *top, struct area area)
 	const struct nvl_domain *domain = top->scene.domain;
 	struct area gutter, body;
 	struct measures m;
+	bool own_ruler;
 
 	grid_free(&grid);
 	if (domain)
@@ -340,7 +339,9 @@ static void rack_draw(struct top *top, struct area area)
 	m = measure(top, area);
 	cursor = locate(top->scene.at);
 
-	draw_titles(cut_top(&area, area.height > 3), m);
+	/* The ruler gets a row of its own only if no tray loses one. */
+	own_ruler = !grid.listed && area.height >= (int)grid.nr_rows + 3;
+	draw_titles(cut_top(&area, (area.height > 3) + own_ruler), m);
 	rows_shown = min((int)grid.nr_rows, area.height - 1);
 	first_row = scroll_to(first_row, cursor.row, rows_shown, (int)grid.nr_rows);
 	body = cut_top(&area, rows_shown * m.pitch);
@@ -430,7 +431,7 @@ static bool rack_key(struct top *top, int key)
 static void rack_click(struct top *top, int item)
 {
 	struct spot spot = unpack(item);
-	struct gauge gauge;
+	struct gauge gauge = { &top->scene, top->metric };
 	struct part part;
 
 	if (item < 0) /* a column's title */
@@ -441,7 +442,6 @@ static void rack_click(struct top *top, int item)
 		return;
 	}
 	/* Of the links in that cell, the one that it shows. */
-	gauge = gauge_for(&top->scene, top->metric, part.node);
 	scene_select(&top->scene, gauge_worst(&gauge, part, spot.link, grid.links_per_cell));
 }
 

@@ -171,8 +171,7 @@ static void draw_chip(const struct top *top, const struct chip *chip, struct are
 {
 	struct sums sums = add_up(&top->scene, chip);
 	int due = (int)chip->nr_links - sums.by_sign[SIGN_UNUSED];
-	struct gauge gauge = {};
-	const struct nvl_node *node = NULL;
+	struct gauge gauge = { &top->scene, top->metric };
 
 	/* A switch tray's own name for its chip is long, and may take the next column's margin. */
 	if (chip->far_side)
@@ -187,9 +186,6 @@ static void draw_chip(const struct top *top, const struct chip *chip, struct are
 	array_for_each(link, chip->links, chip->nr_links) {
 		if (cells[CELLS].width <= 0)
 			break;
-		if (link->node != node)
-			gauge = gauge_for(&top->scene, top->metric, link->node);
-		node = link->node;
 		draw_cell(cut_left(&cells[CELLS], 1), gauge_cell(&gauge, *link));
 	}
 }

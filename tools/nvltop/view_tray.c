@@ -1,20 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0
-/* One host as it is wired: its CPUs, the C2C links down to its GPUs, and their NVLinks. */
+/* One host as it is wired: its CPUs, the C2C links down to its GPUs, their NVLinks and adapters. */
 #include <stdio.h>
 #include <string.h>
 
+#include "adapters.h"
+#include "c2c.h"
 #include "canvas.h"
 #include "plot.h"
 #include "top.h"
 
 #define CARD_WIDTH 20 /* 18 links and a border */
-#define CARDS_ACROSS 4
+#define MAX_BANDS (NVL_MAX_DEVICES / BAND_MAX_CARDS)
 #define CARD_BORDERS 2
 #define CARD_HEIGHT 8 /* and the rows of its links */
 #define CPU_HEIGHT 4
 #define WIRE_HEIGHT 3
 #define HEAD_HEIGHT 2
-#define MIN_PLOT_HEIGHT 5
+#define MIN_PLOT_HEIGHT 7
+#define MIN_CARD_PLOT_HEIGHT 10
 
 struct tray {
 	const struct nvl_device *gpus[NVL_MAX_DEVICES];
@@ -31,7 +34,7 @@ static void measure_tray(struct tray *tray, const struct scene *scene)
 	*tray = (struct tray){};
 	if (scene->at.node)
 		tray->nr_gpus = (int)host_gpus(scene->at.node, tray->gpus);
-	tray->across = clamp(tray->nr_gpus, 1, CARDS_ACROSS);
+	tray->across = clamp(tray->nr_gpus, 1, BAND_MAX_CARDS);
 	tray->nr_bands = (tray->nr_gpus + tray->across - 1) / tray->across;
 	for (int i = 0; i < tray->nr_gpus; i++) {
 		tray->links = max(tray->links, count_links(tray->gpus[i]));
@@ -52,25 +55,29 @@ static int band_height(const struct tray *tray, int width)
 	return CARD_HEIGHT + link_rows(tray, width) + (tray->wired ? CPU_HEIGHT + WIRE_HEIGHT : 0);
 }
 
+/* @bands has room for all of the tray's. */
+static void split_bands(const struct tray *tray, const struct nvl_node *node, int width,
+			struct band *bands)
+{
+	for (int first = 0; first < tray->nr_gpus; first += tray->across)
+		*bands++ = (struct band){ node, tray->gpus + first,
+					  min(tray->across, tray->nr_gpus - first),
+					  width / tray->across };
+}
+
 static int tray_height(const struct top *top, int width)
 {
+	struct band bands[MAX_BANDS];
+	int height = HEAD_HEIGHT;
 	struct tray tray;
 
 	measure_tray(&tray, &top->scene);
-	return HEAD_HEIGHT + tray.nr_bands * band_height(&tray, width);
-}
-
-/* The name of the CPU at the far end of the GPU's C2C links, or "". */
-static struct nvl_short_text cpu_name(const struct nvl_device *gpu)
-{
-	struct nvl_short_text name = {};
-
-	if (gpu->socket >= 0)
-		nvl_text_setf(name.text, "cpu%lld", gpu->socket);
-	nvl_for_each_port(port, gpu)
-		if (!nvl_port_info(port)->fabric && *port->peer.name)
-			nvl_text_set(name.text, port->peer.name);
-	return name;
+	if (!tray.nr_gpus)
+		return height;
+	split_bands(&tray, top->scene.at.node, width, bands);
+	array_for_each(band, bands, tray.nr_bands)
+		height += band_height(&tray, width) + draw_band_adapters((struct area){}, band);
+	return height + draw_other_adapters((struct area){}, bands, tray.nr_bands);
 }
 
 static void draw_flow(struct area *area, const char *label, enum style style, double rate,
@@ -108,26 +115,19 @@ static void draw_cpu(const struct nvl_node *node, const char *name, struct area 
 		  capacity ?: NAN);
 }
 
-/* Seen from the GPU; where only the CPU counts, from the CPU's port that leads to it. */
-static void c2c_rates(struct part gpu, double *to_cpu, double *to_gpu)
+static void draw_c2c_flow(struct area *area, enum glyph arrow, double rate, double capacity)
 {
-	const struct nvl_device *cpu = nvl_device_find(gpu.node, cpu_name(gpu.dev).text);
+	struct area line = cut_top(area, 1);
 
-	nvl_device_rates(gpu.dev, NVL_PORT_KIND_C2C, to_cpu, to_gpu);
-	if (!cpu || !isnan(*to_cpu))
-		return;
-	nvl_for_each_port(port, cpu) {
-		if (!strcmp(port->peer.name, gpu.dev->name)) {
-			*to_cpu = port->rx_bytes_per_sec;
-			*to_gpu = port->tx_bytes_per_sec;
-		}
-	}
+	draw_text(&line, STYLE_PLAIN, "%s %-9s ", glyph(arrow), nvl_rate_text(rate).text);
+	if (!isnan(rate / capacity))
+		draw_text(&line, STYLE_PLAIN, "%3s", percent_text(rate / capacity).text);
 }
 
 static void draw_wire(const struct top *top, struct part gpu, struct area area)
 {
+	struct nvl_traffic traffic = c2c_traffic(gpu);
 	struct area wire, line;
-	double to_cpu, to_gpu;
 
 	cut_left(&area, 2);
 	wire = cut_left(&area, 2);
@@ -148,16 +148,15 @@ static void draw_wire(const struct top *top, struct part gpu, struct area area)
 						 (struct look){ glyph(GLYPH_BAR), STYLE_GOOD } :
 						 sign_look(&top->scene, link, sign));
 	}
-	c2c_rates(gpu, &to_cpu, &to_gpu);
-	draw_row(&area, STYLE_PLAIN, "%s %s", glyph(GLYPH_DOWN), nvl_rate_text(to_gpu).text);
-	draw_row(&area, STYLE_PLAIN, "%s %s", glyph(GLYPH_UP), nvl_rate_text(to_cpu).text);
+	draw_c2c_flow(&area, GLYPH_DOWN, traffic.rx, traffic.capacity);
+	draw_c2c_flow(&area, GLYPH_UP, traffic.tx, traffic.capacity);
 }
 
 static void draw_card(const struct top *top, struct part gpu, bool current, struct area area)
 {
 	const struct nvl_device *dev = gpu.dev;
 	const struct nvl_finding *finding = scene_finding(&top->scene, gpu);
-	struct gauge gauge = gauge_for(&top->scene, top->metric, gpu.node);
+	struct gauge gauge = { &top->scene, top->metric };
 	struct area inside = draw_box(area, current ? STYLE_ACCENT : STYLE_DIM);
 	struct area line = cut_top(&area, 1);
 	int links = max(count_links(dev), 1);
@@ -203,10 +202,10 @@ static void draw_cpus(const struct nvl_node *node, const struct nvl_device *cons
 		      struct area area, int width)
 {
 	for (int first = 0, end; first < count; first = end) {
-		struct nvl_short_text name = cpu_name(gpus[first]);
+		struct nvl_short_text name = c2c_cpu_name(gpus[first]);
 
 		end = first + 1;
-		while (end < count && !strcmp(cpu_name(gpus[end]).text, name.text))
+		while (end < count && !strcmp(c2c_cpu_name(gpus[end]).text, name.text))
 			end++;
 		draw_cpu(node, name.text, cut_left(&area, (end - first) * width));
 	}
@@ -271,7 +270,7 @@ static void draw_plots(const struct top *top, const struct tray *tray, struct ar
 	if (area.height < MIN_PLOT_HEIGHT)
 		return;
 	cut_top(&area, 1);
-	if (tray->nr_bands > 1 || area.height < 2 * MIN_PLOT_HEIGHT) {
+	if (tray->nr_bands > 1 || area.height < MIN_CARD_PLOT_HEIGHT) {
 		nvl_totals_init(&totals);
 		nvl_totals_add_node(&totals, part.node);
 		trend_of_part(&top->trend, part, &series);
@@ -292,11 +291,29 @@ static void draw_plots(const struct top *top, const struct tray *tray, struct ar
 	}
 }
 
+static void draw_band(const struct top *top, const struct tray *tray, const struct band *band,
+		      struct area area)
+{
+	if (tray->wired)
+		draw_cpus(band->node, band->gpus, band->count, cut_top(&area, CPU_HEIGHT),
+			  band->card_width);
+	array_for_each(dev, band->gpus, band->count) {
+		struct area card = cut_left(&area, band->card_width);
+		struct part gpu = { band->node, *dev };
+		int place = (int)(dev - tray->gpus);
+
+		canvas_target(card, place, place == tray->cursor);
+		if (tray->wired)
+			draw_wire(top, gpu, cut_top(&card, WIRE_HEIGHT));
+		draw_card(top, gpu, place == tray->cursor, card);
+	}
+}
+
 static void tray_draw(struct top *top, struct area area)
 {
 	const struct nvl_node *node = top->scene.at.node;
+	struct band bands[MAX_BANDS];
 	struct tray tray;
-	int width;
 
 	if (!node) {
 		draw_notice(area, "No host is selected.");
@@ -309,24 +326,12 @@ static void tray_draw(struct top *top, struct area area)
 		return;
 	}
 
-	width = area.width / tray.across;
-	for (int first = 0; first < tray.nr_gpus; first += tray.across) {
-		struct area band = cut_top(&area, band_height(&tray, area.width));
-		int count = min(tray.across, tray.nr_gpus - first);
-
-		if (tray.wired)
-			draw_cpus(node, tray.gpus + first, count, cut_top(&band, CPU_HEIGHT),
-				  width);
-		for (int i = first; i < first + count; i++) {
-			struct area card = cut_left(&band, width);
-			struct part gpu = { node, tray.gpus[i] };
-
-			canvas_target(card, i, i == tray.cursor);
-			if (tray.wired)
-				draw_wire(top, gpu, cut_top(&card, WIRE_HEIGHT));
-			draw_card(top, gpu, i == tray.cursor, card);
-		}
+	split_bands(&tray, node, area.width, bands);
+	array_for_each(band, bands, tray.nr_bands) {
+		draw_band(top, &tray, band, cut_top(&area, band_height(&tray, area.width)));
+		cut_top(&area, draw_band_adapters(area, band));
 	}
+	cut_top(&area, draw_other_adapters(area, bands, tray.nr_bands));
 	draw_plots(top, &tray, area);
 }
 
@@ -391,8 +396,9 @@ const struct view tray_view = {
 					{ "m", "metric", 'm' },
 					{ "Tab", "view", '\t' },
 					{} },
-	.width = CARDS_ACROSS * CARD_WIDTH,
+	.width = BAND_MAX_CARDS * CARD_WIDTH,
 	.height = tray_height,
+	.needs_counters = true,
 	.parent = VIEW_RACK,
 	.draw = tray_draw,
 	.key = tray_key,
