@@ -59,7 +59,7 @@ _nvlfabric_value() {
 
 _nvlfabric() {
 	# shellcheck disable=SC2034 # _init_completion sets them all
-	local cur prev words cword split options kind
+	local cur prev words cword split options kind i
 	local -a command=("${1/#\~\//$HOME/}")
 
 	_init_completion -s -n : || return
@@ -71,6 +71,16 @@ _nvlfabric() {
 			return
 		fi
 		[[ ${words[1]} == -* ]] && command+=(show) || command+=("${words[1]}")
+	fi
+
+	# What follows "nvlctl stat --" is a command line of its own.
+	if [[ ${command[1]-} == stat ]]; then
+		for ((i = 2; i < COMP_CWORD; i++)); do
+			if [[ ${COMP_WORDS[i]} == -- ]]; then
+				_command_offset $((i + 1))
+				return
+			fi
+		done
 	fi
 
 	options=$(_nvlfabric_options "${command[@]}")
