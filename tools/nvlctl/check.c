@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/worker.h"
 #include "config/config.h"
+#include "config/selection.h"
 #include "config/thresholds.h"
 #include "sampling/guard.h"
 #include "sampling/select.h"
@@ -20,6 +21,7 @@
 /* A check in progress. The watchdog gives the verdict if a source holds it up past the deadline. */
 struct check {
 	const struct nvl_settings *settings;
+	struct nvl_selection selection;
 	s64 timeout_ms; /* or 0 */
 	s64 deadline_ms;
 	struct nvl_worker watchdog;
@@ -45,18 +47,34 @@ static int list_thresholds(const struct nvl_thresholds *limits)
 	return 0;
 }
 
+static void judge(struct check *check, struct nvl_health *health, struct nvl_hints *hints)
+{
+	const char *host = nvl_arg(check->settings->args, "node");
+	struct nvl_selection *selection = &check->selection;
+	bool selects = nvl_selection_active(selection);
+
+	if (host)
+		nvl_selection_keep_host(selection, host);
+	verdict_judge(health, check->snap, &check->settings->limits, selects ? NULL : host);
+	if (selects)
+		nvl_health_select(health, check->snap, selection);
+	nvl_hints_build(hints, check->snap, selection);
+}
+
 static int print_verdict(struct check *check)
 {
-	const struct nvl_settings *settings = check->settings;
+	struct nvl_hints hints = {};
 	struct nvl_health health;
+	int code;
 
 	if (check->snap)
-		verdict_judge(&health, check->snap, &settings->limits,
-			      nvl_arg(settings->args, "node"));
+		judge(check, &health, &hints);
 	else
 		verdict_judge_nothing(&health, check->err.text);
+	code = verdict_print(check->settings->args, &health, &hints);
+	nvl_hints_free(&hints);
 	nvl_snapshot_free(check->snap);
-	return verdict_print(settings->args, &health);
+	return code;
 }
 
 /* What has been read so far can show a fault, but cannot pass. */
@@ -120,6 +138,7 @@ static int observe(struct check *check, const struct nvl_source_config *config,
 static int check_mode_options(const struct nvl_args *args, struct nvl_error *err)
 {
 	static const char *const of_accept[] = { "output", "force", "keep-going" };
+	static const char *const of_selection[] = { "job", "gpus", "mine" };
 
 	if (nvl_arg(args, "accept") && nvl_arg(args, "timeout"))
 		return nvl_fail(err, EINVAL,
@@ -127,6 +146,11 @@ static int check_mode_options(const struct nvl_args *args, struct nvl_error *err
 	array_for_each(name, of_accept, ARRAY_SIZE(of_accept))
 		if (nvl_arg(args, *name) && !nvl_arg(args, "accept"))
 			return nvl_fail(err, EINVAL, "--%s needs --accept", *name);
+	array_for_each(name, of_selection, ARRAY_SIZE(of_selection))
+		if (nvl_arg(args, *name) && nvl_arg(args, "accept"))
+			return nvl_fail(err, EINVAL,
+					"--accept tests a rack or one --node, and takes no --%s",
+					*name);
 	return 0;
 }
 
@@ -146,6 +170,7 @@ static int check_run(const struct nvl_settings *settings, struct nvl_error *err)
 		return accept_run(settings, err);
 	ret = nvl_source_configure(&config, settings, err) ?:
 		      nvl_arg_duration(args, "timeout", 0, INT32_MAX, &check.timeout_ms, err);
+	ret = ret ?: nvl_selection_parse(&check.selection, args, err);
 	if (ret)
 		return ret;
 
@@ -158,7 +183,10 @@ static int check_run(const struct nvl_settings *settings, struct nvl_error *err)
 	ret = observe(&check, &config, err);
 	if (check.timeout_ms)
 		nvl_worker_stop(&check.watchdog, NVL_WORKER_NEVER);
-	return ret == -EINVAL ? ret : print_verdict(&check);
+	if (ret != -EINVAL)
+		ret = print_verdict(&check);
+	nvl_selection_free(&check.selection);
+	return ret;
 }
 
 static const struct nvl_option check_options[] = {
@@ -167,6 +195,7 @@ static const struct nvl_option check_options[] = {
 	{ "window", "SECONDS", "how far back to look (1h); with no daemon, how long to watch (2)" },
 	{ "timeout", "SECONDS", "give a verdict within this time, whatever hangs (no limit)" },
 	{ "node", "NAME", "give the verdict on this host alone; its rack tells cause from victim" },
+	NVL_SELECTION_OPTIONS,
 	{ "accept", NULL, "burn-in test: watch for --window (8h) under load, and write a record" },
 	{ "keep-going", NULL, "with --accept: watch the whole window even after a failure" },
 	{ "output", "FILE", "with --accept: write the record to FILE; - is standard output", 'o' },

@@ -67,7 +67,7 @@ static int explain_run(const struct nvl_settings *settings, struct nvl_error *er
 		nvl_saved_add_path(saved, args->operands[i], err);
 	nvl_saved_judge(saved, &health);
 	nvl_saved_free(saved);
-	return verdict_print(args, &health);
+	return verdict_print(args, &health, NULL);
 }
 
 static const struct nvl_option explain_options[] = {

@@ -22,6 +22,7 @@ struct follower {
 	int end_fd; /* an eventfd: there is nothing more to print, or nowhere to print it */
 
 	struct nvl_part part; /* zeroed for everything */
+	const struct nvl_selection *selection; /* for the sampler's thread */
 
 	/* For the sampler's thread. */
 	struct nvl_dedup dedup;
@@ -85,17 +86,17 @@ static bool is_last(const struct nvl_snapshot *snap)
 static void take_read(struct nvl_snapshot *snap, void *context)
 {
 	struct follower *follower = context;
+	struct nvl_snapshot *excerpt;
 
 	if (follower->replay_ended) {
 		nvl_snapshot_free(snap);
 		return;
 	}
 	follower->replay_ended = is_last(snap);
-	if (follower->part.node[0]) {
-		struct nvl_snapshot *whole = snap;
-
-		snap = nvl_snapshot_excerpt(whole, &follower->part);
-		nvl_snapshot_free(whole);
+	excerpt = nvl_snapshot_excerpt_of(snap, &follower->part, follower->selection);
+	if (excerpt) {
+		nvl_snapshot_free(snap);
+		snap = excerpt;
 	}
 	nvl_dedup_add(&follower->dedup, snap);
 	if (follower->replay_ended)
@@ -142,7 +143,7 @@ static int finish(struct follower *follower, int signal_fd, struct nvl_error *er
 }
 
 static int follow(struct nvl_sampler *sampler, s64 window_ms, struct nvl_part *part,
-		  struct nvl_error *err)
+		  const struct nvl_selection *selection, struct nvl_error *err)
 {
 	struct follower *follower;
 	struct nvl_snapshot *first;
@@ -155,8 +156,12 @@ static int follow(struct nvl_sampler *sampler, s64 window_ms, struct nvl_part *p
 	nvl_guard_lift(&guard);
 	if (ret)
 		return ret;
-	if (part->node[0])
-		ret = nvl_part_resolve(part, first, err);
+	ret = part->node[0] ? nvl_part_resolve(part, first, err) :
+			      nvl_selection_resolve(selection, first, err);
+	if (ret == -ENOENT) {
+		nvl_log("waiting: %s", err->text);
+		ret = 0;
+	}
 	nvl_snapshot_free(first);
 	ret = ret ?: nvl_signals_catch(&signal_fd, err);
 	if (ret)
@@ -165,6 +170,7 @@ static int follow(struct nvl_sampler *sampler, s64 window_ms, struct nvl_part *p
 	follower = xzalloc(sizeof(*follower));
 	follower->end_fd = eventfd(0, EFD_CLOEXEC);
 	follower->part = *part;
+	follower->selection = selection;
 	follower->dedup.emit = queue_snapshot;
 	nvl_queue_start(&follower->queue, print_snapshot);
 	nvl_sampler_tap(sampler, window_ms, take_read, follower);
@@ -175,7 +181,8 @@ static int follow(struct nvl_sampler *sampler, s64 window_ms, struct nvl_part *p
 	return ret;
 }
 
-int follow_run(const struct nvl_settings *settings, struct nvl_part *part, struct nvl_error *err)
+int follow_run(const struct nvl_settings *settings, struct nvl_part *part,
+	       const struct nvl_selection *selection, struct nvl_error *err)
 {
 	struct nvl_source_config config;
 	struct nvl_sampler *sampler;
@@ -186,7 +193,7 @@ int follow_run(const struct nvl_settings *settings, struct nvl_part *part, struc
 		ret = nvl_sampler_open(&config, &sampler, err);
 	if (ret)
 		return ret;
-	ret = follow(sampler, config.window_ms, part, err);
+	ret = follow(sampler, config.window_ms, part, selection, err);
 	nvl_sampler_stop(sampler);
 	return ret;
 }

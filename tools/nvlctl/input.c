@@ -2,9 +2,10 @@
 /* The snapshot that a verb works on. */
 #include "sampling/guard.h"
 #include "sampling/select.h"
+#include "sampling/watch.h"
 #include "verb.h"
 
-static int take_snapshot(const struct nvl_settings *settings, bool waits_for_peers,
+static int take_snapshot(const struct nvl_settings *settings, bool waits_for_peers, bool watches,
 			 struct nvl_snapshot **snap, struct nvl_error *err)
 {
 	struct nvl_source_config config;
@@ -18,7 +19,8 @@ static int take_snapshot(const struct nvl_settings *settings, bool waits_for_pee
 	if (ret)
 		return ret;
 	nvl_guard_start(&guard, sampler);
-	ret = nvl_sampler_report(sampler, config.window_ms, snap, err);
+	ret = watches ? nvl_sampler_watch(sampler, config.window_ms, true, snap, err) :
+			nvl_sampler_report(sampler, config.window_ms, snap, err);
 	nvl_guard_stop(&guard);
 	return ret;
 }
@@ -26,11 +28,17 @@ static int take_snapshot(const struct nvl_settings *settings, bool waits_for_pee
 int verb_snapshot(const struct nvl_settings *settings, struct nvl_snapshot **snap,
 		  struct nvl_error *err)
 {
-	return take_snapshot(settings, false, snap, err);
+	return take_snapshot(settings, false, false, snap, err);
 }
 
 int verb_snapshot_patient(const struct nvl_settings *settings, struct nvl_snapshot **snap,
 			  struct nvl_error *err)
 {
-	return take_snapshot(settings, true, snap, err);
+	return take_snapshot(settings, true, false, snap, err);
+}
+
+int verb_snapshot_watched(const struct nvl_settings *settings, struct nvl_snapshot **snap,
+			  struct nvl_error *err)
+{
+	return take_snapshot(settings, false, true, snap, err);
 }

@@ -40,6 +40,9 @@ int verb_snapshot(const struct nvl_settings *settings, struct nvl_snapshot **sna
 /* The same, for a verb whose answer is wrong without a tray: it waits longer for slow peers. */
 int verb_snapshot_patient(const struct nvl_settings *settings, struct nvl_snapshot **snap,
 			  struct nvl_error *err);
+/* The same, but GPUs of which no daemon has a history are first watched for --window. */
+int verb_snapshot_watched(const struct nvl_settings *settings, struct nvl_snapshot **snap,
+			  struct nvl_error *err);
 
 /* Rows for the table of a verb that writes a file. */
 #define VERB_OUTPUT_OPTIONS                                               \

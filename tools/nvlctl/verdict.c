@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "format/findings.h"
+#include "format/hints.h"
 #include "format/json.h"
 #include "model/part.h"
 
@@ -49,14 +50,22 @@ void verdict_judge(struct nvl_health *health, struct nvl_snapshot *snap,
 	nvl_totals_add_node(&health->totals, node);
 }
 
-int verdict_print(const struct nvl_args *args, struct nvl_health *health)
+int verdict_print(const struct nvl_args *args, struct nvl_health *health,
+		  const struct nvl_hints *hints)
 {
 	int code = (int)health->verdict;
 
-	if (nvl_arg(args, "json"))
-		nvl_json_print(nvl_json_from_health(health));
-	else
+	if (nvl_arg(args, "json")) {
+		struct json_object *root = nvl_json_from_health(health);
+
+		if (hints)
+			nvl_json_add_hints(root, hints);
+		nvl_json_print(root);
+	} else {
 		nvl_findings_print(stdout, health, nvl_arg(args, "all"));
+		if (hints)
+			nvl_hints_print(stdout, hints, health, nvl_arg(args, "all"));
+	}
 	nvl_health_free(health);
 	return code;
 }

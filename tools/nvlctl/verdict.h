@@ -5,6 +5,7 @@
 
 #include "base/args.h"
 #include "health/health.h"
+#include "hints/hints.h"
 
 /* Rows for a verb's table of options. */
 #define VERDICT_JSON_OPTION                   \
@@ -21,7 +22,8 @@ void verdict_judge(struct nvl_health *health, struct nvl_snapshot *snap,
 		   const struct nvl_thresholds *limits, const char *only);
 /* Scripts get a first line, and JSON, even when there is nothing to judge. */
 void verdict_judge_nothing(struct nvl_health *health, const char *why);
-/* Print @health as @args ask, free it, and return the exit code. */
-int verdict_print(const struct nvl_args *args, struct nvl_health *health);
+/* Print @health, and @hints unless NULL, as @args ask. Free @health, and return the exit code. */
+int verdict_print(const struct nvl_args *args, struct nvl_health *health,
+		  const struct nvl_hints *hints);
 
 #endif

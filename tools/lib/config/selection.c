@@ -203,3 +203,9 @@ int nvl_selection_parse(struct nvl_selection *selection, const struct nvl_args *
 	describe(selection, args);
 	return 0;
 }
+
+void nvl_selection_keep_host(struct nvl_selection *selection, const char *host)
+{
+	nvl_text_set(selection->host, host);
+	nvl_text_join(selection->text, " on ", "%.64s", host);
+}

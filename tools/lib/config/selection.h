@@ -17,5 +17,7 @@
 /* With none of the options, @selection has every GPU. After -EINVAL there is nothing to free. */
 int nvl_selection_parse(struct nvl_selection *selection, const struct nvl_args *args,
 			struct nvl_error *err);
+/* Leave out every other host. */
+void nvl_selection_keep_host(struct nvl_selection *selection, const char *host);
 
 #endif

@@ -68,6 +68,8 @@ static void write_lead(char *text, size_t size, const struct nvl_health *health)
 	const struct nvl_finding *first = health->findings;
 	const char *only = health->only;
 
+	if (first->elsewhere)
+		only = health->selection;
 	if (!*only || (!first->cleared && !strcmp(first->at.node, only)))
 		nvl_text_format(text, size, "%s %s", first->suspect, first->summary);
 	else if (!strcmp(first->rule, "cause-unseen"))
@@ -109,6 +111,8 @@ void nvl_findings_headline(char line[NVL_HEADLINE_SIZE], const struct nvl_health
 		write_lead(what, sizeof(what), health);
 	else
 		write_coverage(what, sizeof(what), health);
+	if (health->selection[0] && !strstr(what, health->selection))
+		nvl_text_setf(what, "%s: %s", health->selection, what);
 	if (open > 1)
 		snprintf(more, sizeof(more), " (+%zu more)", open - 1);
 	else if (!open && health->nr_findings)

@@ -96,6 +96,7 @@ static struct json_object *json_from_coverage(const struct nvl_health *health)
 {
 	struct json_object *object = json_object_new_object();
 
+	nvl_json_add_text(object, "selection", health->selection);
 	nvl_json_add_s64(object, "log_lines", health->log_lines);
 	nvl_json_add_s64(object, "log_events", health->log_events);
 	if (nvl_health_of_logs(health))

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "format/wrap.h"
 #include "health/ack_match.h"
 #include "health/health.h"
 #include "model/narrow.h"
@@ -130,7 +131,7 @@ static void print_identity(FILE *out, const struct nvl_device *dev)
 	fputc('\n', out);
 }
 
-static void print_activity(FILE *out, const struct nvl_node *node, const struct nvl_device *dev)
+static void print_traffic(FILE *out, const struct nvl_node *node, const struct nvl_device *dev)
 {
 	struct nvl_totals totals;
 	double tx, rx;
@@ -159,6 +160,57 @@ static void print_activity(FILE *out, const struct nvl_node *node, const struct 
 	fputc('\n', out);
 }
 
+static void add_ratio(struct nvl_wrap *line, const char *label, double ratio)
+{
+	if (!isnan(ratio))
+		nvl_wrap_add(line, "%s %.0f%%", label, 100 * ratio);
+}
+
+static void print_activity(FILE *out, const struct nvl_device *dev)
+{
+	struct nvl_wrap line = { out, 11 };
+
+	add_ratio(&line, "busy", dev->busy_ratio);
+	add_ratio(&line, "SM", dev->sm_ratio);
+	add_ratio(&line, "tensor", dev->tensor_ratio);
+	add_ratio(&line, "memory bandwidth", dev->memory_bandwidth_ratio);
+	if (dev->sm_clock_hertz != NVL_UNKNOWN)
+		nvl_wrap_add(&line, "%lld MHz", dev->sm_clock_hertz / 1000000);
+	if (!isnan(dev->pcie_tx_bytes_per_sec) || !isnan(dev->pcie_rx_bytes_per_sec))
+		nvl_wrap_add(&line, "PCIe TX %s  RX %s",
+			     nvl_rate_text(dev->pcie_tx_bytes_per_sec).text,
+			     nvl_rate_text(dev->pcie_rx_bytes_per_sec).text);
+	if (dev->throttle_reasons > 0 && dev->throttle_reasons != 1 << NVL_THROTTLE_IDLE)
+		nvl_wrap_add(&line, "throttled: %s", nvl_throttle_text(dev->throttle_reasons).text);
+	nvl_wrap_end(&line);
+}
+
+static void print_adapter(FILE *out, const struct nvl_adapter *adapter)
+{
+	struct nvl_wrap line = { out, 11 };
+
+	line.column = fprintf(out, "  %-8s %-7s",
+			      adapter->port > 1 ?
+				      nvl_textf("%s/%lld", adapter->name, adapter->port).text :
+				      adapter->name,
+			      nvl_name(&nvl_port_states, adapter->state));
+	if (!isnan(adapter->tx_bytes_per_sec) || !isnan(adapter->rx_bytes_per_sec))
+		nvl_wrap_add(&line, "TX %s  RX %s", nvl_rate_text(adapter->tx_bytes_per_sec).text,
+			     nvl_rate_text(adapter->rx_bytes_per_sec).text);
+	if (!isnan(adapter->capacity_bytes_per_sec))
+		nvl_wrap_add(&line, "of %s", nvl_rate_text(adapter->capacity_bytes_per_sec).text);
+	if (adapter->gpus[0])
+		nvl_wrap_add(&line, "for %s%s", adapter->gpus,
+			     adapter->pairing >= NVL_PAIRING_SOCKET ? " (inferred)" : "");
+	nvl_for_each_counter(info)
+		if (info->class == NVL_COUNTER_ERROR &&
+		    nvl_counter_known(adapter->counters, info->id) &&
+		    adapter->counters->values[info->id])
+			nvl_wrap_add(&line, "%s %llu", info->name,
+				     adapter->counters->values[info->id]);
+	nvl_wrap_end(&line);
+}
+
 static void print_gaps(FILE *out, int indent, const struct nvl_gap *gaps, size_t count)
 {
 	array_for_each(gap, gaps, count)
@@ -178,7 +230,8 @@ static void print_device(FILE *out, const struct nvl_node *node, const struct nv
 				nvl_duration_text(nvl_age_ms(node, dev->age_ms)).text);
 		return;
 	}
-	print_activity(out, node, dev);
+	print_traffic(out, node, dev);
+	print_activity(out, dev);
 	print_gaps(out, 11, dev->gaps, dev->nr_gaps);
 	nvl_for_each_port(port, dev)
 		if (all_links || nvl_port_in_trouble(port))
@@ -221,6 +274,9 @@ void nvl_report_node(FILE *out, const struct nvl_node *node, bool all_links)
 
 	nvl_for_each_device(dev, node)
 		print_device(out, node, dev, all_links);
+	if (node->state == NVL_NODE_LIVE)
+		nvl_for_each_adapter(adapter, node)
+			print_adapter(out, adapter);
 	nvl_for_each_sensor(sensor, node) {
 		fprintf(out, "  %-11s %-8s %s", nvl_name(&nvl_sensor_kinds, sensor->kind),
 			nvl_name(&nvl_sensor_states, sensor->state), sensor->name);

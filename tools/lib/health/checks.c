@@ -18,7 +18,7 @@ static struct nvl_sentence name_hosts(const struct nvl_health *health,
 
 	if (count > 1)
 		nvl_text_setf(text.text, "%s and %zu more: ", first->name, count - 1);
-	else if (first->name[0] && health->coverage->nr_hosts > 2)
+	else if (first->name[0] && (health->coverage->nr_hosts > 2 || health->selection[0]))
 		nvl_text_setf(text.text, "%s: ", first->name);
 	return text;
 }
@@ -59,7 +59,7 @@ static bool was_stopped(struct nvl_check *check, const struct nvl_health *health
 	size_t hosts = 0;
 
 	for_each_host(host, health) {
-		if ((host->acknowledged && !health->only[0]) != acknowledged)
+		if ((host->acknowledged && !nvl_health_narrowed(health)) != acknowledged)
 			continue;
 		/* An earlier sample is missed only by the rules that have something to compare. */
 		if (!(host->missed & needs) || ((host->missed & needs) == INPUTS(EARLIER) &&

@@ -7,6 +7,7 @@
 #include "health/thresholds.h"
 #include "model/domain.h"
 #include "model/saved_info.h"
+#include "model/selection.h"
 
 /* The kind of part that a finding blames. */
 enum nvl_scope {
@@ -59,6 +60,7 @@ struct nvl_finding {
 	char key[NVL_SENTENCE_SIZE]; /* the same while the fault lasts: "gpu-lost:tray03/gpu1" */
 	enum nvl_scope scope;
 	bool cleared; /* the suspect has been reset since, so only its victims still count */
+	bool elsewhere; /* in a verdict on a selection, whose GPUs are only its victims */
 	bool inferred; /* the suspect follows from assumed wiring or from a pattern */
 	char domain[NVL_TEXT_SIZE]; /* the id of struct nvl_domain, or "" */
 	char rack_name[NVL_TEXT_SIZE]; /* that domain's name, or "" */
@@ -150,6 +152,7 @@ struct nvl_health {
 
 	/* What the verdict covers. */
 	char only[NVL_TEXT_SIZE]; /* the host that it was narrowed to, or "" */
+	char selection[NVL_TEXT_SIZE]; /* or the GPUs: "job 4711" */
 	struct nvl_coverage *coverage; /* for nvl_health_checks() */
 	struct nvl_totals totals;
 	s64 window_ms; /* the shortest history of any GPU */
@@ -170,11 +173,16 @@ static inline bool nvl_finding_acknowledged(const struct nvl_finding *finding)
 	return finding->acknowledged.left_ms > 0;
 }
 
-/* Whether it counts in the verdict. An acknowledged one does so only in a verdict on one host. */
+static inline bool nvl_health_narrowed(const struct nvl_health *health)
+{
+	return health->only[0] || health->selection[0];
+}
+
+/* Whether it counts in the verdict. An acknowledged one does so only in a narrowed verdict. */
 static inline bool nvl_finding_counts(const struct nvl_health *health,
 				      const struct nvl_finding *finding)
 {
-	return health->only[0] || !nvl_finding_acknowledged(finding);
+	return nvl_health_narrowed(health) || !nvl_finding_acknowledged(finding);
 }
 
 /* @limits may be NULL, for the defaults. */
@@ -215,6 +223,15 @@ const char *nvl_health_domain_name(const struct nvl_health *health, const char *
 enum nvl_verdict nvl_health_node_verdict(const struct nvl_health *health, const char *node);
 /* Keep only what bears on that host, with that verdict. */
 void nvl_health_narrow(struct nvl_health *health, const char *node);
+/*
+ * The same for the GPUs of @selection, if it is active. @snap is what was judged. The verdict is
+ * unknown, or worse, if some item matches nothing, or if a GPU that is left out may belong to it.
+ */
+void nvl_health_select(struct nvl_health *health, const struct nvl_snapshot *snap,
+		       const struct nvl_selection *selection);
+/* Whether a finding, also one of the past, names a GPU that is selected now, or its host. */
+bool nvl_finding_touches(const struct nvl_finding *finding, const struct nvl_snapshot *snap,
+			 const struct nvl_selection *selection);
 
 /*
  * How likely a link is to fail next, as an order and not a probability: 0 for a clean link, under

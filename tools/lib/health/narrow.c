@@ -32,19 +32,27 @@ static void clear_host(struct host_coverage *host)
 	free(host->gaps);
 }
 
-void nvl_coverage_narrow(struct nvl_health *health, const char *node)
+void nvl_coverage_keep(struct nvl_coverage *coverage, const struct nvl_map *names)
 {
-	struct nvl_coverage *coverage = health->coverage;
 	size_t kept = 0;
 
-	nvl_text_set(health->only, node);
 	array_for_each(host, coverage->hosts, coverage->nr_hosts) {
-		if (host->name[0] && !strcmp(host->name, node))
+		if (host->name[0] && nvl_map_get(names, host->name))
 			coverage->hosts[kept++] = *host;
 		else
 			clear_host(host);
 	}
 	coverage->nr_hosts = kept;
+}
+
+void nvl_coverage_narrow(struct nvl_health *health, const char *node)
+{
+	struct nvl_map names = {};
+
+	nvl_text_set(health->only, node);
+	*nvl_map_slot(&names, node) = health;
+	nvl_coverage_keep(health->coverage, &names);
+	nvl_map_clear(&names, NULL);
 
 	nvl_for_each_finding(finding, health) {
 		const struct nvl_victim *host = array_find(other, finding->victims,

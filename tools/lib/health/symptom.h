@@ -125,6 +125,8 @@ void nvl_coverage_finish(const struct context *ctx);
 void nvl_gap_finding_describe(struct nvl_finding *finding, const char *text);
 /* Turn a finding about a gap, which lists the hosts that share it, into one about @host alone. */
 void nvl_gap_finding_narrow(struct nvl_finding *finding, const struct nvl_victim *host);
+/* Keep only the hosts that have a value in @names. */
+void nvl_coverage_keep(struct nvl_coverage *coverage, const struct nvl_map *names);
 /* Keep only the checks and gaps of @node. */
 void nvl_coverage_narrow(struct nvl_health *health, const char *node);
 void nvl_coverage_free(struct nvl_coverage *coverage); /* takes NULL */
@@ -165,7 +167,17 @@ struct nvl_finding *nvl_finding_add(const struct context *ctx, enum rule_id rule
 void nvl_finding_blame_domain(struct nvl_finding *finding);
 void nvl_write_findings(const struct context *ctx, const struct cause *cause);
 
-/* verdict.c: put the findings in order and set the verdict. */
+/* verdict.c */
+typedef bool place_test(const void *context, const struct nvl_place *at);
+typedef enum nvl_verdict finding_test(const void *context, const struct nvl_finding *finding);
+
+/* What the finding means for the places that @has accepts: see nvl_health_node_verdict(). */
+enum nvl_verdict nvl_finding_verdict_for(const struct nvl_finding *finding, place_test *has,
+					 const void *context);
+/* Give each finding its severity by @verdict_for, and keep only what bears on those places. */
+void nvl_health_keep(struct nvl_health *health, finding_test *verdict_for, place_test *has,
+		     const void *context);
+/* Put the findings in order and set the verdict. */
 void nvl_health_finish(struct nvl_health *health);
 
 #endif

@@ -34,7 +34,7 @@ void nvl_health_finish(struct nvl_health *health)
 {
 	array_sort(health->cleared, health->nr_cleared, compare_findings);
 	array_sort(health->findings, health->nr_findings,
-		   health->only[0] ? compare_findings : compare_acknowledged);
+		   nvl_health_narrowed(health) ? compare_findings : compare_acknowledged);
 	health->verdict = NVL_VERDICT_PASS;
 	if (health->nr_findings && nvl_finding_counts(health, health->findings))
 		health->verdict = health->findings->severity;
@@ -67,19 +67,15 @@ const char *nvl_health_domain_name(const struct nvl_health *health, const char *
 	return domain ? domain->name : "";
 }
 
-static bool is_on(const struct nvl_finding *finding, const char *node)
-{
-	return finding->at.node[0] && !strcmp(finding->at.node, node);
-}
-
-static enum nvl_verdict verdict_for(const struct nvl_finding *finding, const char *node)
+enum nvl_verdict nvl_finding_verdict_for(const struct nvl_finding *finding, place_test *has,
+					 const void *context)
 {
 	enum nvl_verdict verdict = NVL_VERDICT_PASS;
 
-	if (!finding->cleared && is_on(finding, node))
+	if (!finding->cleared && finding->at.node[0] && has(context, &finding->at))
 		return finding->severity;
 	nvl_for_each_victim(victim, finding) {
-		if (strcmp(victim->at.node, node))
+		if (!has(context, &victim->at))
 			continue;
 		if (finding->at.node[0] || finding->cleared)
 			return NVL_VERDICT_WARN;
@@ -90,49 +86,65 @@ static enum nvl_verdict verdict_for(const struct nvl_finding *finding, const cha
 	return verdict;
 }
 
+static bool is_on_host(const void *node, const struct nvl_place *at)
+{
+	return !strcmp(at->node, node);
+}
+
+static enum nvl_verdict verdict_for_host(const void *node, const struct nvl_finding *finding)
+{
+	return nvl_finding_verdict_for(finding, is_on_host, node);
+}
+
 enum nvl_verdict nvl_health_node_verdict(const struct nvl_health *health, const char *node)
 {
 	enum nvl_verdict verdict = NVL_VERDICT_PASS;
 
 	nvl_for_each_finding(finding, health)
-		verdict = nvl_verdict_worse(verdict, verdict_for(finding, node));
+		verdict = nvl_verdict_worse(verdict, verdict_for_host(node, finding));
 	return verdict;
 }
 
-/* Keep the findings that concern @node, or none if that is NULL. Returns how many. */
-static size_t keep_findings(struct nvl_finding *list, size_t count, const char *node, bool cleared)
+void nvl_health_keep(struct nvl_health *health, finding_test *verdict_for, place_test *has,
+		     const void *context)
 {
-	size_t kept = 0;
+	size_t findings = 0, cleared = 0, risks = 0;
 
-	array_for_each(finding, list, count) {
-		if (!node || !(verdict_for(finding, node) || (cleared && is_on(finding, node))))
-			free(finding->victims);
+	nvl_for_each_finding(finding, health) {
+		finding->severity = verdict_for(context, finding);
+		if (finding->severity)
+			health->findings[findings++] = *finding;
 		else
-			list[kept++] = *finding;
+			free(finding->victims);
 	}
-	return kept;
+	array_for_each(finding, health->cleared, health->nr_cleared) {
+		if (verdict_for(context, finding) ||
+		    (finding->at.node[0] && has(context, &finding->at)))
+			health->cleared[cleared++] = *finding;
+		else
+			free(finding->victims);
+	}
+	for (size_t i = 0; i < health->nr_risks; i++)
+		if (has(context, &health->risks[i].at))
+			health->risks[risks++] = health->risks[i];
+	health->nr_findings = findings;
+	health->nr_cleared = cleared;
+	health->nr_risks = risks;
 }
 
 void nvl_health_narrow(struct nvl_health *health, const char *node)
 {
-	size_t risks = 0;
-
 	nvl_coverage_narrow(health, node);
-	health->nr_findings = keep_findings(health->findings, health->nr_findings, node, false);
-	health->nr_cleared = keep_findings(health->cleared, health->nr_cleared, node, true);
-	nvl_for_each_finding(finding, health)
-		finding->severity = verdict_for(finding, node);
-	for (size_t i = 0; i < health->nr_risks; i++)
-		if (!strcmp(health->risks[i].at.node, node))
-			health->risks[risks++] = health->risks[i];
-	health->nr_risks = risks;
+	nvl_health_keep(health, verdict_for_host, is_on_host, node);
 	nvl_health_finish(health);
 }
 
 void nvl_health_free(struct nvl_health *health)
 {
-	keep_findings(health->findings, health->nr_findings, NULL, false);
-	keep_findings(health->cleared, health->nr_cleared, NULL, true);
+	nvl_for_each_finding(finding, health)
+		free(finding->victims);
+	array_for_each(finding, health->cleared, health->nr_cleared)
+		free(finding->victims);
 	free(health->findings);
 	free(health->cleared);
 	free(health->domains);

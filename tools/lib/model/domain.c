@@ -231,7 +231,7 @@ static void add_missing_parts(struct nvl_totals *totals, const struct nvl_system
 	}
 }
 
-static void compute_totals(struct nvl_domain *domain)
+static void compute_totals(struct nvl_domain *domain, bool selected)
 {
 	static const struct nvl_node absent = { .state = NVL_NODE_DOWN };
 	const struct nvl_system *system = domain->system;
@@ -244,6 +244,8 @@ static void compute_totals(struct nvl_domain *domain)
 		bool expected = system && (nvl_node_count_gpus(*node) || totals->nodes < hosts);
 
 		nvl_totals_add_node(totals, *node);
+		if (selected)
+			continue;
 		if (expected && nvl_node_is_host(*node))
 			add_missing_parts(totals, system, *node);
 		else if ((*node)->gpus_attached > nvl_node_count_gpus(*node))
@@ -354,7 +356,7 @@ void nvl_domains_build(struct nvl_domains *domains, const struct nvl_snapshot *s
 		if (snap->whole_domains && lists_trays(domain) && domain->system &&
 		    domain->system->hosts > 1)
 			find_missing_trays(domain);
-		compute_totals(domain);
+		compute_totals(domain, snap->selected);
 	}
 	add_summaries(&grouping, snap);
 	array_sort(domains->list, domains->count, compare_domains);

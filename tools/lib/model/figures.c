@@ -96,9 +96,14 @@ struct nvl_traffic nvl_job_traffic(const struct nvl_job_group *group, enum nvl_p
 	return count ? sum : (struct nvl_traffic){ NAN, NAN, NAN };
 }
 
+bool nvl_spread_compares(const struct nvl_spread *spread)
+{
+	return spread->count >= 2 && spread->median >= MIN_COMPARED_RATE;
+}
+
 double nvl_job_difference(const struct nvl_job_gpu *gpu, const struct nvl_spread *spread)
 {
-	if (spread->count < 2 || spread->median < MIN_COMPARED_RATE)
+	if (!nvl_spread_compares(spread))
 		return NAN;
 	return nvl_gpu_figure(gpu->node, gpu->dev, NVL_FIGURE_RECENT_NVLINK) / spread->median - 1;
 }

@@ -23,6 +23,8 @@ enum nvl_figure {
 	NVL_FIGURE_SM_CLOCK, /* hertz */
 };
 
+#define NVL_NR_FIGURES (NVL_FIGURE_SM_CLOCK + 1)
+
 /* Each of the job's figures is NaN if no GPU has that figure. */
 struct nvl_spread {
 	double min;
@@ -42,6 +44,9 @@ struct nvl_spread nvl_spread_of(double *values, size_t count);
 /* The sum over the job's GPUs that have a rate on @path. *@rated, unless NULL, counts them. */
 struct nvl_traffic nvl_job_traffic(const struct nvl_job_group *group, enum nvl_path path,
 				   size_t *rated);
+
+/* Whether rates with this spread are enough, and high enough, for their differences to count. */
+bool nvl_spread_compares(const struct nvl_spread *spread);
 
 /*
  * How far a GPU's smoothed NVLink rate is from its job's median: -0.4 is 40% below it. @spread is

@@ -151,6 +151,7 @@ struct nvl_snapshot *nvl_snapshot_select(const struct nvl_snapshot *snap,
 
 	if (!nvl_selection_active(selection))
 		return narrow;
+	narrow->selected = true;
 	narrow->whole_domains = false;
 	narrow->nr_summaries = 0;
 	narrow->nr_risks = 0;
@@ -168,8 +169,13 @@ struct nvl_snapshot *nvl_snapshot_select(const struct nvl_snapshot *snap,
 	return narrow;
 }
 
-struct nvl_snapshot *nvl_snapshot_select_excerpt(const struct nvl_snapshot *snap,
-						 const struct nvl_selection *selection)
+struct nvl_snapshot *nvl_snapshot_excerpt_of(const struct nvl_snapshot *snap,
+					     const struct nvl_part *part,
+					     const struct nvl_selection *selection)
 {
+	if (part->node[0])
+		return nvl_snapshot_excerpt(snap, part);
+	if (!nvl_selection_active(selection))
+		return NULL;
 	return mark_excerpt(nvl_snapshot_select(snap, selection), selection->text);
 }

@@ -24,8 +24,9 @@ struct nvl_snapshot *nvl_snapshot_excerpt(const struct nvl_snapshot *snap,
 struct nvl_snapshot *nvl_snapshot_select(const struct nvl_snapshot *snap,
 					 const struct nvl_selection *selection);
 
-/* The same to be saved, as nvl_snapshot_excerpt(). */
-struct nvl_snapshot *nvl_snapshot_select_excerpt(const struct nvl_snapshot *snap,
-						 const struct nvl_selection *selection);
+/* An excerpt to be saved, of @part or else of @selection. NULL if both stand for everything. */
+struct nvl_snapshot *nvl_snapshot_excerpt_of(const struct nvl_snapshot *snap,
+					     const struct nvl_part *part,
+					     const struct nvl_selection *selection);
 
 #endif

@@ -24,11 +24,15 @@ static bool pattern_has_gpu(const struct nvl_gpu_pattern *pattern, const struct 
 	       !strncasecmp(pattern->uuid, dev->uuid, strlen(pattern->uuid));
 }
 
-/* Whether --gpus allows the device. */
-static bool is_listed(const struct nvl_selection *selection, const struct nvl_node *node,
-		      const struct nvl_device *dev)
+static bool allows_host(const struct nvl_selection *selection, const struct nvl_node *node)
 {
-	return dev->type == NVL_DEVICE_TYPE_GPU &&
+	return !selection->host[0] || nvl_same_host_name(selection->host, node->name);
+}
+
+bool nvl_selection_allows(const struct nvl_selection *selection, const struct nvl_node *node,
+			  const struct nvl_device *dev)
+{
+	return dev->type == NVL_DEVICE_TYPE_GPU && allows_host(selection, node) &&
 	       (!selection->nr_gpus || array_find(pattern, selection->gpus, selection->nr_gpus,
 						  pattern_has_gpu(pattern, node, dev)));
 }
@@ -46,6 +50,8 @@ static bool pattern_has_hidden(const struct nvl_gpu_pattern *pattern, const stru
 
 static bool lists_hidden(const struct nvl_selection *selection, const struct nvl_node *node)
 {
+	if (!allows_host(selection, node))
+		return false;
 	if (!selection->nr_gpus)
 		return hides_gpus(node);
 	return array_find(pattern, selection->gpus, selection->nr_gpus,
@@ -73,7 +79,7 @@ static bool has_process(const struct nvl_selection *selection, const struct nvl_
 bool nvl_selection_has_gpu(const struct nvl_selection *selection, const struct nvl_node *node,
 			   const struct nvl_device *dev)
 {
-	return is_listed(selection, node, dev) &&
+	return nvl_selection_allows(selection, node, dev) &&
 	       (!nvl_selection_by_process(selection) ||
 		array_find(process, dev->processes, dev->nr_processes,
 			   has_process(selection, process)));
@@ -90,7 +96,7 @@ bool nvl_selection_has_job(const struct nvl_selection *selection, const struct n
 {
 	return array_find(gpu, group->gpus, group->nr_gpus,
 			  has_process(selection, gpu->process) &&
-				  is_listed(selection, gpu->node, gpu->dev));
+				  nvl_selection_allows(selection, gpu->node, gpu->dev));
 }
 
 static bool has_jobs_gap(const struct nvl_node *node, const struct nvl_device *dev)
@@ -111,12 +117,13 @@ static bool is_anonymous(const struct nvl_selection *selection, const struct nvl
 const char *nvl_selection_doubt(const struct nvl_selection *selection, const struct nvl_node *node,
 				const struct nvl_device *dev)
 {
-	if (!nvl_selection_by_process(selection) || !is_listed(selection, node, dev) ||
+	if (!nvl_selection_by_process(selection) || !nvl_selection_allows(selection, node, dev) ||
 	    nvl_selection_has_gpu(selection, node, dev))
 		return NULL;
 	if (node->state != NVL_NODE_LIVE)
 		return "the host is silent";
-	if (!nvl_device_reporting(dev))
+	/* Nothing starts on a lost GPU, so its last list holds. */
+	if (!nvl_device_reporting(dev) && dev->state != NVL_DEVICE_STATE_LOST)
 		return "a GPU does not report";
 	if (dev->process_count > (s64)dev->nr_processes ||
 	    (dev->process_count == NVL_UNKNOWN && !dev->nr_processes))
@@ -179,8 +186,7 @@ static int fail_no_process(const struct nvl_selection *selection, const struct n
 		const char *doubt = nvl_selection_host_doubt(selection, node);
 
 		if (doubt)
-			return nvl_fail(err, ENOENT,
-					"no process of %s was found, but it may be on %s: %s", what,
+			return nvl_fail(err, ENOENT, "%s was not found, but may be on %s: %s", what,
 					node->name, doubt);
 	}
 	nvl_jobs_build(&jobs, snap);
@@ -189,7 +195,7 @@ static int fail_no_process(const struct nvl_selection *selection, const struct n
 	nvl_jobs_free(&jobs);
 	return nvl_fail(
 		err, ENOENT,
-		"no process of %s is on a GPU: it has ended, has not begun, or runs elsewhere; the jobs here are: %s",
+		"%s has no process on a GPU in view; it has ended, has not begun, or runs elsewhere. The jobs in view are: %s",
 		what, nvl_choices_text(&choices));
 }
 
@@ -205,7 +211,10 @@ int nvl_selection_resolve(const struct nvl_selection *selection, const struct nv
 	array_for_each(pattern, selection->gpus, selection->nr_gpus)
 		if (!finds_pattern(snap, pattern))
 			return fail_pattern(snap, pattern, err);
-	if (nvl_selection_active(selection) && !finds_host(snap, selection))
+	if (!nvl_selection_by_process(selection) && selection->nr_gpus &&
+	    !finds_host(snap, selection))
+		return nvl_fail(err, EINVAL, "--gpus names no GPU of %s", selection->host);
+	if (nvl_selection_by_process(selection) && !finds_host(snap, selection))
 		return fail_no_process(selection, snap, selection->text, err);
 	array_for_each(word, selection->jobs, selection->nr_jobs) {
 		struct nvl_selection one = *selection;

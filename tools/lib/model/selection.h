@@ -20,6 +20,7 @@ struct nvl_selection {
 	size_t nr_jobs;
 	struct nvl_gpu_pattern *gpus;
 	size_t nr_gpus;
+	char host[NVL_TEXT_SIZE]; /* for --node */
 	char user[NVL_TEXT_SIZE]; /* for --mine */
 	char uid[16]; /* the same user, on a host that has no name for it */
 	char text[NVL_TEXT_SIZE]; /* "job 4711", "GPUs 0-3", "user alice"; "" for all */
@@ -36,6 +37,9 @@ static inline bool nvl_selection_by_process(const struct nvl_selection *selectio
 	return selection->nr_jobs || selection->uid[0];
 }
 
+/* Whether the GPU is one of those that were named, whatever runs on it. */
+bool nvl_selection_allows(const struct nvl_selection *selection, const struct nvl_node *node,
+			  const struct nvl_device *dev);
 /* False for a device that is no GPU. A silent GPU is judged by its last known processes. */
 bool nvl_selection_has_gpu(const struct nvl_selection *selection, const struct nvl_node *node,
 			   const struct nvl_device *dev);

@@ -524,6 +524,7 @@ struct nvl_snapshot {
 	s64 interval_ms; /* between the reader's samples */
 	bool whole_domains; /* meant to hold every host, so those not here are missing */
 	bool pending; /* a slow source has yet to give its first answer; not in JSON */
+	bool selected; /* it has only the GPUs that a user chose, so none is missing; not in JSON */
 	bool replayed;
 	s64 replay_start_ms;
 	s64 replay_end_ms;

@@ -38,6 +38,12 @@ static inline double nvl_traffic_rate(struct nvl_traffic traffic)
 	return fmax(traffic.tx, traffic.rx);
 }
 
+/* The same as a share of capacity, or NaN. Counters that include overhead can pass the capacity. */
+static inline double nvl_traffic_load(struct nvl_traffic traffic)
+{
+	return traffic.capacity > 0 ? min(1.0, nvl_traffic_rate(traffic) / traffic.capacity) : NAN;
+}
+
 /* The part of the adapter's traffic that counts for @gpu: 0, 1, or an even share. */
 double nvl_adapter_share(const struct nvl_adapter *adapter, const struct nvl_device *gpu);
 
