@@ -70,7 +70,8 @@ void fuzz_check_health(struct nvl_health *health)
 static void check_metrics(const struct nvl_snapshot *snap, const struct nvl_health *health)
 {
 	struct nvl_map seen = {};
-	char *text = nvl_metrics_text(snap, health, NULL, true), *cursor, *line;
+	char *text = nvl_metrics_text(snap, health, NULL, NVL_METRICS_FEC_BINS | NVL_METRICS_JOBS),
+	     *cursor, *line;
 	struct output output;
 
 	fputs(text, output_open(&output));

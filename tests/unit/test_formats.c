@@ -253,7 +253,7 @@ static void history_losses_are_metrics_only_when_known(void **state)
 	struct nvl_snapshot *snap = nvl_snapshot_new();
 	struct nvl_node *node = nvl_node_add(snap, "tray");
 	struct nvl_health health = {};
-	char *page = nvl_metrics_text(snap, &health, NULL, false);
+	char *page = nvl_metrics_text(snap, &health, NULL, 0);
 
 	assert_null(strstr(page, "nvlfabric_history_"));
 	assert_null(strstr(page, "nvlfabric_journal_"));
@@ -262,7 +262,7 @@ static void history_losses_are_metrics_only_when_known(void **state)
 	node->history.samples_lost = 7;
 	node->history.journal_losses = 0;
 	nvl_problem_add(snap, "history", "No space left on device");
-	page = nvl_metrics_text(snap, &health, NULL, false);
+	page = nvl_metrics_text(snap, &health, NULL, 0);
 	assert_contains(page, "# TYPE nvlfabric_history_lost_samples_total counter\n"
 			      "nvlfabric_history_lost_samples_total{domain=\"tray\"} 7\n");
 	assert_contains(page, "\nnvlfabric_journal_losses_total{domain=\"tray\"} 0\n");
@@ -293,7 +293,7 @@ static void event_metrics_give_the_latest_of_the_host_and_of_each_gpu(void **sta
 	add_event(node, NVL_EVENT_DRIVER_RELOAD, 6000, "");
 	add_event(node, NVL_EVENT_GPU_RESET, 5000, "GPU-new");
 	nvl_node_age(node, 500);
-	page = nvl_metrics_text(snap, &health, NULL, false);
+	page = nvl_metrics_text(snap, &health, NULL, 0);
 	assert_contains(
 		page,
 		"gauge\n"

@@ -296,8 +296,10 @@ static void a_shared_host_is_written_with_its_present_ages(void **state)
 		assert_same_text(nvl_json_snapshot_line(snap, NVL_JSON_FULL, NULL),
 				 nvl_json_snapshot_line(edited, NVL_JSON_FULL, NULL));
 		assert_same_text(update_of(snap, NVL_JSON_FULL), update_of(edited, NVL_JSON_FULL));
-		assert_same_text(nvl_metrics_text(snap, &health, NULL, true),
-				 nvl_metrics_text(edited, &health, NULL, true));
+		assert_same_text(nvl_metrics_text(snap, &health, NULL,
+						  NVL_METRICS_FEC_BINS | NVL_METRICS_JOBS),
+				 nvl_metrics_text(edited, &health, NULL,
+						  NVL_METRICS_FEC_BINS | NVL_METRICS_JOBS));
 		nvl_snapshot_free(snap);
 		nvl_snapshot_free(edited);
 	}

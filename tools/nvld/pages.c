@@ -37,14 +37,16 @@ static struct MHD_Response *render_json(const struct nvl_snapshot *snap, enum pa
 	return response;
 }
 
-static struct MHD_Response *render_metrics(const struct nvl_snapshot *snap,
-					   const struct nvl_thresholds *limits, bool fec_bins)
+static struct MHD_Response *render_metrics(const struct nvl_snapshot *snap, const struct view *view,
+					   bool fec_bins)
 {
+	unsigned int extras = (fec_bins ? NVL_METRICS_FEC_BINS : 0) |
+			      (view->job_labels ? NVL_METRICS_JOBS : 0);
 	struct nvl_health health;
 	char *body;
 
-	nvl_health_judge(&health, snap, limits);
-	body = nvl_metrics_text(snap, &health, limits, fec_bins);
+	nvl_health_judge(&health, snap, view->limits);
+	body = nvl_metrics_text(snap, &health, view->limits, extras);
 	nvl_health_free(&health);
 	return reply_new(body, NVL_METRICS_CONTENT_TYPE);
 }
@@ -66,8 +68,7 @@ static const struct page *current_page(struct pages *pages, enum page_kind kind,
 
 	snap = view_snapshot(pages->view, window_ms);
 	if (kind == PAGE_METRICS || kind == PAGE_METRICS_FEC)
-		page->response =
-			render_metrics(snap, pages->view->limits, kind == PAGE_METRICS_FEC);
+		page->response = render_metrics(snap, pages->view, kind == PAGE_METRICS_FEC);
 	else
 		page->response = render_json(snap, kind, &page->base);
 	nvl_snapshot_free(snap);

@@ -15,6 +15,7 @@ static const struct nvl_option options[] = {
 	{ "name", "NAME", "call this host NAME" },
 	{ "user", "NAME", "run as this account once the sockets are open" },
 	{ "mirror", NULL, "feed the peers' devices to /sys/class/nvlfabric_remote" },
+	{ "job-labels", NULL, "name each GPU's jobs and users in /metrics" },
 	NVL_OPTION_SOCKET,
 	NVL_OPTION_CREDENTIALS,
 	NVL_OPTION_INSECURE,
@@ -59,6 +60,7 @@ static int set_peers_apart(struct settings *settings, struct nvl_error *err)
 static int read_file(struct settings *settings, struct nvl_error *err)
 {
 	static const char *const keys[] = { "listen", "user", "name", "interval" };
+	bool job_labels = false;
 	s64 interval_ms;
 	int ret;
 
@@ -68,6 +70,10 @@ static int read_file(struct settings *settings, struct nvl_error *err)
 		return ret;
 	ret = nvl_config_bool(&settings->common.file, NVL_DAEMON_SECTION, "mirror",
 			      &settings->mirror, err);
+	if (ret)
+		return ret;
+	ret = nvl_config_bool(&settings->common.file, NVL_DAEMON_SECTION, "job_labels", &job_labels,
+			      err);
 	if (ret)
 		return ret;
 	/* Read here only so that a mistake is reported with its line. */
@@ -84,6 +90,8 @@ static int read_file(struct settings *settings, struct nvl_error *err)
 			nvl_args_add(&settings->args, *key, setting->value);
 	}
 	settings->mirror |= !!nvl_arg(&settings->args, "mirror");
+	if (job_labels)
+		nvl_args_add(&settings->args, "job-labels", "");
 	return 0;
 }
 

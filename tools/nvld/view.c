@@ -18,6 +18,7 @@ void view_init(struct view *view, const struct nvl_source_config *config,
 	view->limits = limits;
 	view->host_name = config->host_name;
 	view->interval_ms = config->interval_ms;
+	view->job_labels = nvl_arg(config->args, "job-labels");
 }
 
 void view_label(const struct view *view, struct nvl_snapshot *snap)

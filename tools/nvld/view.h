@@ -17,6 +17,7 @@ struct view {
 	const char *host_name;
 	char instance[33];
 	s64 interval_ms;
+	bool job_labels; /* its metrics name jobs and users */
 };
 
 void view_init(struct view *view, const struct nvl_source_config *config,

@@ -6,6 +6,7 @@
 
 static const struct nvl_config_section daemon_section = {
 	.name = NVL_DAEMON_SECTION,
-	.keys = (const char *const[]){ "listen", "user", "name", "interval", "mirror", NULL },
+	.keys = (const char *const[]){ "listen", "user", "name", "interval", "mirror", "job_labels",
+				       NULL },
 };
 NVL_CONFIG_SECTION(daemon_section);

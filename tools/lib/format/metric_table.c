@@ -6,6 +6,8 @@
 /* clang-format off */
 #define LABEL(label, parent, member, kind, ...) \
 	{ label, NVL_FIELD_##kind, offsetof(struct nvl_##parent, member), __VA_ARGS__ }
+#define SIZED_LABEL(label, parent, member) \
+	LABEL(label, parent, member, TEXT, .text_size = sizeof(((struct nvl_##parent *)NULL)->member))
 #define VALUE(parent, member, kind, ...) .value = LABEL(#member, parent, member, kind, __VA_ARGS__)
 #define SECONDS(parent, member) VALUE(parent, member, S64), .factor = 1e-3
 #define AGE(parent, member) VALUE(parent, member, S64, .age = true), .factor = 1e-3
@@ -57,6 +59,25 @@ static const struct nvl_field port_labels[] = {
 	LABEL("peer", port, peer.name, TEXT),
 	LABEL("peer_port", port, peer.port, S64),
 	LABEL("peer_inferred", port, peer.inferred, BOOL),
+	{},
+};
+
+/* Prometheus keeps the label "job" for itself. */
+static const struct nvl_field job_labels[] = {
+	LABEL("job_kind", process, job.kind, ENUM, &nvl_job_kinds),
+	SIZED_LABEL("job_id", process, job.id),
+	LABEL("job_name", process, job.name, TEXT),
+	LABEL("user", process, user, TEXT),
+	LABEL("rank", process, rank, S64),
+	{},
+};
+
+static const struct nvl_field adapter_labels[] = {
+	LABEL("link_layer", adapter, link_layer, ENUM, &nvl_link_layers),
+	SIZED_LABEL("pci", adapter, pci),
+	LABEL("socket", adapter, socket, S64),
+	LABEL("gpus", adapter, gpus, TEXT),
+	LABEL("pairing", adapter, pairing, ENUM, &nvl_pairings),
 	{},
 };
 
@@ -124,6 +145,7 @@ static const struct nvl_field cover_labels[] = {
 #define TOTALS(name) "nvlfabric_node_" name, NVL_METRIC_TOTALS
 #define DEVICE(name) "nvlfabric_device_" name, NVL_METRIC_DEVICE
 #define PORT(name) "nvlfabric_port_" name, NVL_METRIC_PORT
+#define ADAPTER(name) NVL_METRIC_ADAPTER_PREFIX name, NVL_METRIC_ADAPTER
 #define SENSOR(name) "nvlfabric_sensor_" name, NVL_METRIC_SENSOR
 #define READING(name, its_unit, its_factor) \
 	SENSOR(name), "A sensor's reading.", VALUE(sensor, value, DOUBLE), \
@@ -189,12 +211,44 @@ const struct nvl_metric nvl_metric_table[] = {
 	{ DEVICE("power_watts"), "Power drawn.", VALUE(device, power_watts, DOUBLE) },
 	{ DEVICE("temperature_celsius"), "Temperature of the chip.",
 	  VALUE(device, temperature_celsius, DOUBLE) },
+	{ DEVICE("busy_ratio"), "Share of the last interval in which any kernel ran.",
+	  VALUE(device, busy_ratio, DOUBLE) },
+	{ DEVICE("sm_ratio"), "Share of the SMs that were busy in the last interval.",
+	  VALUE(device, sm_ratio, DOUBLE) },
+	{ DEVICE("tensor_ratio"), "Share of the last interval in which the tensor cores worked.",
+	  VALUE(device, tensor_ratio, DOUBLE) },
+	{ DEVICE("memory_bandwidth_ratio"), "Share of the memory's bandwidth in the last interval.",
+	  VALUE(device, memory_bandwidth_ratio, DOUBLE) },
+	{ DEVICE("sm_clock_hertz"), "Clock of the SMs.", VALUE(device, sm_clock_hertz, S64) },
+	{ DEVICE("throttle_reasons"),
+	  "NVML's mask of reasons why the clock is held down; 0 is none.",
+	  VALUE(device, throttle_reasons, S64, .bits = &nvl_throttle_reasons) },
+	{ DEVICE("slowdown_reasons"),
+	  "Mask of the throttle reasons in the latest spell of slowdowns within the window.",
+	  VALUE(device, slowdown.reasons, S64, .bits = &nvl_throttle_reasons) },
+	{ DEVICE("slowdown_first_age_seconds"), "Since that spell began.",
+	  AGE(device, slowdown.first_age_ms) },
+	{ DEVICE("slowdown_last_age_seconds"), "Since that spell was last seen.",
+	  AGE(device, slowdown.last_age_ms) },
+	{ DEVICE("slowdown_sm_clock_hertz"), "Lowest clock of the SMs in that spell.",
+	  VALUE(device, slowdown.sm_clock_hertz, S64) },
+	{ DEVICE("slowdown_temperature_celsius"), "Highest temperature in that spell.",
+	  VALUE(device, slowdown.temperature_celsius, DOUBLE) },
+	{ DEVICE("pcie_tx_bytes_per_second"), "Sent by the GPU over PCIe.",
+	  VALUE(device, pcie_tx_bytes_per_sec, RATE) },
+	{ DEVICE("pcie_rx_bytes_per_second"), "Received by the GPU over PCIe.",
+	  VALUE(device, pcie_rx_bytes_per_sec, RATE) },
+	{ DEVICE("pcie_spot_sample"), "1 if the PCIe rates are of a recent 20 ms, and are no means.",
+	  VALUE(device, pcie_spot_sample, BOOL) },
 	{ DEVICE("memory_used_bytes"), "Memory in use.", VALUE(device, memory_used_bytes, S64) },
 	{ DEVICE("memory_total_bytes"), "Memory in all.", VALUE(device, memory_total_bytes, S64) },
 	{ DEVICE("memory_errors_corrected_total"), "Memory errors that were corrected.",
 	  VALUE(device, memory_errors_corrected, S64) },
 	{ DEVICE("memory_errors_uncorrected_total"), "Memory errors that were not corrected.",
 	  VALUE(device, memory_errors_uncorrected, S64) },
+
+	{ "nvlfabric_device_job_info", NVL_METRIC_JOB,
+	  "A job, or a user outside any job, that has processes on the GPU.", .labels = job_labels },
 
 	{ PORT("info"), "The link's generation and far end.", .labels = port_labels,
 	  .lasting = true },
@@ -231,6 +285,25 @@ const struct nvl_metric nvl_metric_table[] = {
 	{ PORT("symbol_ber"), "Bit error ratio after correction and retransmission.",
 	  VALUE(port, symbol_ber, DOUBLE) },
 	{ PORT("raw_ber"), "Bit error ratio before correction.", VALUE(port, raw_ber, DOUBLE) },
+
+	{ ADAPTER("info"), "The network adapter's kind and place, and the GPUs that it serves.",
+	  .labels = adapter_labels, .lasting = true },
+	{ ADAPTER("state"), "0 unknown, 1 up, 2 sleep, 3 training, 4 down, 5 unused, 6 disabled.",
+	  VALUE(adapter, state, STATE, &nvl_port_states) },
+	{ ADAPTER("capacity_bytes_per_second"), "Capacity, one way, at the present speed.",
+	  VALUE(adapter, capacity_bytes_per_sec, RATE) },
+	{ ADAPTER("tx_bytes_per_second"), "Sent in the last interval.",
+	  VALUE(adapter, tx_bytes_per_sec, RATE) },
+	{ ADAPTER("rx_bytes_per_second"), "Received in the last interval.",
+	  VALUE(adapter, rx_bytes_per_sec, RATE) },
+	{ ADAPTER("retransmits_total"), "Times that the transport sent again.",
+	  VALUE(adapter, retransmits, S64) },
+	{ ADAPTER("sequence_errors_total"), "Packets that were lost or out of order.",
+	  VALUE(adapter, sequence_errors, S64) },
+	{ ADAPTER("ack_timeouts_total"), "Times that no acknowledgement came in time.",
+	  VALUE(adapter, ack_timeouts, S64) },
+	{ ADAPTER("congestion_notifications_total"), "Notifications that made it send more slowly.",
+	  VALUE(adapter, congestion_notifications, S64) },
 
 	{ SENSOR("state"), "0 unknown, 1 ok, 2 warning, 3 critical, 4 stale, 5 absent.",
 	  VALUE(sensor, state, STATE, &nvl_sensor_states) },

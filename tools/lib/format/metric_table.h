@@ -11,6 +11,8 @@ enum nvl_metric_scope {
 	NVL_METRIC_TOTALS, /* domain */
 	NVL_METRIC_DEVICE, /* device */
 	NVL_METRIC_PORT, /* device, port */
+	NVL_METRIC_JOB, /* device; it lies in the job's first process there */
+	NVL_METRIC_ADAPTER, /* adapter, port */
 	NVL_METRIC_SENSOR, /* sensor, kind */
 	NVL_METRIC_GAP, /* device, unless it is the host's */
 	NVL_METRIC_EVENT,
@@ -31,7 +33,7 @@ struct nvl_metric {
 	bool lasting; /* still true of a device that has stopped reporting */
 };
 
-/* Rows of one name are adjacent. The port counters are not here: see model/names.h. */
+/* Rows of one name are adjacent. Sets of counters are not here: see model/names.h. */
 extern const struct nvl_metric nvl_metric_table[];
 extern const size_t nvl_nr_metrics;
 
@@ -44,7 +46,9 @@ extern const size_t nvl_nr_metrics;
 #define NVL_METRIC_RISK_SCORE "nvlfabric_risk_score"
 #define NVL_METRIC_RISK_AMOUNT "nvlfabric_risk_amount"
 #define NVL_METRIC_COUNTER_PREFIX "nvlfabric_port_"
+#define NVL_METRIC_ADAPTER_PREFIX "nvlfabric_adapter_"
 #define NVL_METRIC_COUNTER_SUFFIX "_total"
 #define NVL_METRIC_RECENT_ERRORS "nvlfabric_port_recent_errors"
+#define NVL_METRIC_JOB_COUNT "nvlfabric_device_jobs"
 
 #endif

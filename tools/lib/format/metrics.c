@@ -9,13 +9,16 @@
 #include "format/metric_table.h"
 #include "model/ack.h"
 #include "model/domain.h"
+#include "model/jobs.h"
+#include "model/traffic.h"
 
 #define USUAL_PAGE_BYTES (192 << 10)
 
 /* What a series is about. The labels that name it are written once, and copied into each series. */
 struct subject {
 	struct nvl_object object;
-	bool silent; /* its device has stopped reporting */
+	const struct nvl_device *dev; /* or NULL */
+	bool silent; /* its device, or an adapter's host, has stopped reporting */
 	size_t labels_start; /* in the writer's labels */
 	size_t labels_len;
 };
@@ -42,6 +45,7 @@ static void add_subject(struct writer *writer, enum nvl_metric_scope scope,
 {
 	struct subjects *subjects = &writer->scopes[scope];
 	struct nvl_buffer *labels = &writer->labels;
+	bool silent = dev && !nvl_device_reporting(dev);
 	size_t start = labels->len;
 
 	nvl_label_add(labels, "other_node", node == writer->snap->nodes ? "" : node->name);
@@ -51,6 +55,12 @@ static void add_subject(struct writer *writer, enum nvl_metric_scope scope,
 		nvl_label_add(labels, "domain", writer->domain);
 	} else if (scope == NVL_METRIC_PORT) {
 		nvl_label_add(labels, "port", nvl_port_name(data).text);
+	} else if (scope == NVL_METRIC_ADAPTER) {
+		const struct nvl_adapter *adapter = data;
+
+		nvl_label_add(labels, "adapter", adapter->name);
+		nvl_label_add_count(labels, "port", adapter->port);
+		silent = node->state != NVL_NODE_LIVE;
 	} else if (scope == NVL_METRIC_SENSOR) {
 		const struct nvl_sensor *sensor = data;
 
@@ -58,10 +68,7 @@ static void add_subject(struct writer *writer, enum nvl_metric_scope scope,
 		nvl_label_add(labels, "kind", nvl_name(&nvl_sensor_kinds, sensor->kind));
 	}
 	*array_add(subjects->list, subjects->count) =
-		(struct subject){ { (void *)data, node },
-				  dev && !nvl_device_reporting(dev),
-				  start,
-				  labels->len - start };
+		(struct subject){ { (void *)data, node }, dev, silent, start, labels->len - start };
 }
 
 /* Events of one kind and code may still differ in meaning, which only their text shows. */
@@ -132,6 +139,17 @@ static void add_cover(struct writer *writer, const struct nvl_node *node, const 
 	subject->labels_len = writer->labels.len - subject->labels_start;
 }
 
+static void add_jobs(struct writer *writer, const struct nvl_snapshot *snap)
+{
+	struct nvl_jobs jobs;
+
+	nvl_jobs_build(&jobs, snap);
+	nvl_for_each_job(group, &jobs)
+		nvl_for_each_job_gpu(gpu, group)
+			add_subject(writer, NVL_METRIC_JOB, gpu->node, gpu->dev, gpu->process);
+	nvl_jobs_free(&jobs);
+}
+
 static void add_subjects(struct writer *writer, const struct nvl_snapshot *snap)
 {
 	nvl_for_each_node(node, snap) {
@@ -143,6 +161,9 @@ static void add_subjects(struct writer *writer, const struct nvl_snapshot *snap)
 			array_for_each(gap, dev->gaps, dev->nr_gaps)
 				add_subject(writer, NVL_METRIC_GAP, node, dev, gap);
 		}
+		nvl_for_each_adapter(adapter, node)
+			if (nvl_adapter_find(node, adapter->name, adapter->port) == adapter)
+				add_subject(writer, NVL_METRIC_ADAPTER, node, NULL, adapter);
 		nvl_for_each_sensor(sensor, node)
 			add_subject(writer, NVL_METRIC_SENSOR, node, NULL, sensor);
 		array_for_each(gap, node->gaps, node->nr_gaps)
@@ -196,6 +217,8 @@ static double metric_value(const struct nvl_metric *metric, const struct subject
 	value = nvl_field_value(&metric->value, subject->object);
 	if (!value.kind)
 		return NAN;
+	if (value.kind == NVL_VALUE_TRUE)
+		return 1;
 	if (metric->value.names)
 		return *(const unsigned int *)nvl_field_of(&metric->value, subject->object.data);
 	return (value.kind == NVL_VALUE_REAL ? value.real : value.count) * (metric->factor ?: 1);
@@ -233,11 +256,85 @@ static void write_up(struct writer *writer)
 	}
 }
 
-static void write_counter(struct writer *writer, const struct nvl_counter_info *info, bool growth)
+/* PromQL cannot test a bit of a mask. */
+static void write_throttle_reasons(struct writer *writer)
 {
-	for_each_item(subject, writer, NVL_METRIC_PORT) {
-		const struct nvl_port *port = subject->object.data;
-		const struct nvl_counters *set = growth ? port->recent.growth : port->counters;
+	nvl_metric_begin(&writer->page, "nvlfabric_device_throttle_info",
+			 "A reason why the GPU's clock is held down.");
+	for_each_item(subject, writer, NVL_METRIC_DEVICE) {
+		const struct nvl_device *dev = subject->object.data;
+		s64 mask = subject->silent ? 0 : max(dev->throttle_reasons, 0LL);
+
+		for (unsigned int bit = 0; bit <= NVL_THROTTLE_OTHER; bit++) {
+			if (!(bit == NVL_THROTTLE_OTHER ? mask >> bit : mask >> bit & 1))
+				continue;
+			begin_series(writer, subject);
+			nvl_label_add(&writer->page.out, "reason",
+				      nvl_name(&nvl_throttle_reasons, bit));
+			nvl_series_end_count(&writer->page, 1);
+		}
+	}
+}
+
+/* So that a query can give each GPU its network traffic, as model/traffic.h does. */
+static void write_adapter_shares(struct writer *writer)
+{
+	nvl_metric_begin(&writer->page, NVL_METRIC_ADAPTER_PREFIX "share_ratio",
+			 "The part of the adapter's traffic that counts for this GPU.");
+	for_each_item(subject, writer, NVL_METRIC_ADAPTER) {
+		nvl_for_each_device(dev, subject->object.node) {
+			double share = nvl_adapter_share(subject->object.data, dev);
+
+			if (!share)
+				continue;
+			begin_series(writer, subject);
+			nvl_label_add(&writer->page.out, "device", dev->name);
+			nvl_series_end(&writer->page, share);
+		}
+	}
+}
+
+static size_t count_jobs(const struct writer *writer, const struct nvl_device *dev)
+{
+	size_t count = 0;
+
+	for_each_item(subject, writer, NVL_METRIC_JOB)
+		count += subject->dev == dev;
+	return count;
+}
+
+/* Only this tells a GPU that is free from one whose processes are not known. */
+static void write_job_counts(struct writer *writer)
+{
+	nvl_metric_begin(
+		&writer->page, NVL_METRIC_JOB_COUNT,
+		"Jobs, and users outside any job, on a GPU whose processes are all known.");
+	for_each_item(subject, writer, NVL_METRIC_DEVICE) {
+		const struct nvl_device *dev = subject->object.data;
+
+		if (subject->silent || dev->process_count != (s64)dev->nr_processes)
+			continue;
+		begin_series(writer, subject);
+		nvl_series_end_count(&writer->page, count_jobs(writer, dev));
+	}
+}
+
+static const struct nvl_counters *counters_of(const struct subject *subject,
+					      enum nvl_metric_scope scope, bool growth)
+{
+	const struct nvl_adapter *adapter = subject->object.data;
+	const struct nvl_port *port = subject->object.data;
+
+	if (scope == NVL_METRIC_ADAPTER)
+		return adapter->counters;
+	return growth ? port->recent.growth : port->counters;
+}
+
+static void write_counter(struct writer *writer, enum nvl_metric_scope scope,
+			  const struct nvl_counter_info *info, bool growth)
+{
+	for_each_item(subject, writer, scope) {
+		const struct nvl_counters *set = counters_of(subject, scope, growth);
 
 		if (subject->silent || !nvl_counter_known(set, info->id))
 			continue;
@@ -248,7 +345,8 @@ static void write_counter(struct writer *writer, const struct nvl_counter_info *
 	}
 }
 
-static void write_counters(struct writer *writer, bool fec_bins)
+static void write_counters(struct writer *writer, enum nvl_metric_scope scope, const char *prefix,
+			   bool fec_bins)
 {
 	char name[128];
 
@@ -256,19 +354,22 @@ static void write_counters(struct writer *writer, bool fec_bins)
 		if (!fec_bins && info->id >= NVLFABRIC_A_COUNTER_FEC_BIN0 &&
 		    info->id <= NVLFABRIC_A_COUNTER_FEC_BIN15)
 			continue;
-		nvl_text_setf(name, NVL_METRIC_COUNTER_PREFIX "%s" NVL_METRIC_COUNTER_SUFFIX,
-			      info->name);
+		nvl_text_setf(name, "%s%s" NVL_METRIC_COUNTER_SUFFIX, prefix, info->name);
 		nvl_metric_begin(&writer->page, name, info->help);
-		write_counter(writer, info, false);
+		write_counter(writer, scope, info, false);
 	}
+}
+
+static void write_growth(struct writer *writer)
+{
 	nvl_metric_begin(&writer->page, NVL_METRIC_RECENT_ERRORS,
 			 "Growth within the window of each error counter that grew.");
 	nvl_for_each_counter(info)
-		write_counter(writer, info, true);
+		write_counter(writer, NVL_METRIC_PORT, info, true);
 }
 
 char *nvl_metrics_text(const struct nvl_snapshot *snap, const struct nvl_health *health,
-		       const struct nvl_thresholds *limits, bool fec_bins)
+		       const struct nvl_thresholds *limits, unsigned int extras)
 {
 	const struct nvl_node *own = snap->nodes;
 	const char *cluster_uuid = nvl_node_cluster_uuid(own);
@@ -291,6 +392,8 @@ char *nvl_metrics_text(const struct nvl_snapshot *snap, const struct nvl_health 
 	totals = nvl_totals_for_output(&totals);
 	add_subject(&writer, NVL_METRIC_TOTALS, own, NULL, &totals);
 	add_subjects(&writer, snap);
+	if (extras & NVL_METRICS_JOBS)
+		add_jobs(&writer, snap);
 	nvl_buffer_text(&writer.labels); /* so that it is not NULL */
 
 	nvl_write_health_metrics(&writer.page, snap, health, limits, writer.domain);
@@ -302,7 +405,14 @@ char *nvl_metrics_text(const struct nvl_snapshot *snap, const struct nvl_health 
 	}
 	nvl_write_ack_metrics(&writer.page, own, writer.domain);
 	write_up(&writer);
-	write_counters(&writer, fec_bins);
+	write_throttle_reasons(&writer);
+	if (extras & NVL_METRICS_JOBS)
+		write_job_counts(&writer);
+	write_counters(&writer, NVL_METRIC_PORT, NVL_METRIC_COUNTER_PREFIX,
+		       extras & NVL_METRICS_FEC_BINS);
+	write_growth(&writer);
+	write_counters(&writer, NVL_METRIC_ADAPTER, NVL_METRIC_ADAPTER_PREFIX, false);
+	write_adapter_shares(&writer);
 
 	array_for_each(subjects, writer.scopes, NVL_NR_METRIC_SCOPES)
 		free(subjects->list);

@@ -12,6 +12,7 @@
 #define MAX_NODES 128
 #define MAX_SENSORS 1024
 #define MAX_PROBLEMS 128
+#define MAX_JOBS 1024 /* of one GPU */
 
 const struct nvl_metric *prom_metric_find(const char *name)
 {
@@ -27,6 +28,8 @@ static void store_number(const struct nvl_field *field, void *object, double num
 		*(unsigned int *)member = count >= 0 && count < field->names->count ? count : 0;
 	else if (field->type == NVL_FIELD_S64)
 		*(s64 *)member = count;
+	else if (field->type == NVL_FIELD_BOOL)
+		*(bool *)member = count > 0;
 	else if (field->type == NVL_FIELD_RATE)
 		*(double *)member = count >= 0 ? number : NAN;
 	else
@@ -39,7 +42,7 @@ static void store_label(const struct nvl_field *field, void *object, const char 
 	double number;
 
 	if (field->type == NVL_FIELD_TEXT)
-		nvl_text_copy(member, NVL_TEXT_SIZE, text);
+		nvl_text_copy(member, field->text_size ?: NVL_TEXT_SIZE, text);
 	else if (field->type == NVL_FIELD_BOOL)
 		*(bool *)member = !strcmp(text, "true");
 	else if (field->names)
@@ -63,7 +66,7 @@ void prom_series_store(const struct prom_series *series, const struct nvl_metric
 	}
 }
 
-/* These four find what the labels name, or add it. NULL past a limit, or for an invalid name. */
+/* These five find what the labels name, or add it. NULL past a limit, or for an invalid name. */
 static struct nvl_node *node_of(const struct prom_series *series, struct nvl_snapshot *snap)
 {
 	struct nvl_long_text name = nvl_textf("%s", prom_label(series, "other_node"));
@@ -103,6 +106,19 @@ static struct nvl_port *port_of(const struct prom_series *series, struct nvl_nod
 		return port;
 	}
 	return NULL;
+}
+
+static struct nvl_adapter *adapter_of(const struct prom_series *series, struct nvl_node *node)
+{
+	s64 port = prom_label_count(series, "port");
+	char name[sizeof(node->adapters->name)];
+	struct nvl_adapter *adapter;
+
+	nvl_text_set(name, prom_label(series, "adapter"));
+	adapter = nvl_adapter_find(node, name, port);
+	if (!adapter && *name && node->nr_adapters < NVL_MAX_ADAPTERS)
+		adapter = nvl_adapter_add(node, name, port);
+	return adapter;
 }
 
 static struct nvl_sensor *sensor_of(const struct prom_series *series, struct nvl_node *node)
@@ -172,12 +188,19 @@ static void *object_of(const struct prom_series *series, const struct nvl_metric
 		       struct nvl_snapshot *snap, struct nvl_node *node)
 {
 	struct nvl_sensor *sensor;
+	struct nvl_device *dev;
 
 	switch (metric->scope) {
 	case NVL_METRIC_DEVICE:
 		return device_of(series, node);
 	case NVL_METRIC_PORT:
 		return port_of(series, node);
+	case NVL_METRIC_JOB:
+		/* One process, of no known id or name, stands for all that the job has there. */
+		dev = device_of(series, node);
+		return dev && dev->nr_processes < MAX_JOBS ? nvl_process_add(dev) : NULL;
+	case NVL_METRIC_ADAPTER:
+		return adapter_of(series, node);
 	case NVL_METRIC_SENSOR:
 		sensor = sensor_of(series, node);
 		if (sensor && metric->unit)
@@ -194,32 +217,66 @@ static void *object_of(const struct prom_series *series, const struct nvl_metric
 	}
 }
 
-static const struct nvl_counter_info *counter_of(const char *name)
+static const struct nvl_counter_info *counter_of(const char *name, const char *start)
 {
-	size_t prefix = strlen(NVL_METRIC_COUNTER_PREFIX), len = strlen(name);
+	size_t prefix = strlen(start), len = strlen(name);
 	size_t suffix = strlen(NVL_METRIC_COUNTER_SUFFIX);
 
-	if (len <= prefix + suffix || strncmp(name, NVL_METRIC_COUNTER_PREFIX, prefix) ||
+	if (len <= prefix + suffix || strncmp(name, start, prefix) ||
 	    strcmp(name + len - suffix, NVL_METRIC_COUNTER_SUFFIX))
 		return NULL;
 	return nvl_counter_by_name(
 		nvl_textf("%.*s", (int)(len - prefix - suffix), name + prefix).text);
 }
 
-static bool add_counter(const struct prom_series *series, const char *name, struct nvl_node *node)
+static bool is_count(const struct prom_series *series)
+{
+	return series->value >= 0 && series->value < 0x1p64;
+}
+
+static bool add_port_counter(const struct prom_series *series, const char *name,
+			     struct nvl_node *node)
 {
 	bool recent = !strcmp(name, NVL_METRIC_RECENT_ERRORS);
 	const struct nvl_counter_info *info =
-		recent ? nvl_counter_by_name(prom_label(series, "counter")) : counter_of(name);
+		recent ? nvl_counter_by_name(prom_label(series, "counter")) :
+			 counter_of(name, NVL_METRIC_COUNTER_PREFIX);
 	struct nvl_port *port;
 
-	if (!info || !(series->value >= 0 && series->value < 0x1p64))
+	if (!info || !is_count(series))
 		return true;
 	port = port_of(series, node);
 	if (port)
 		nvl_counter_set(nvl_counters_edit(recent ? &port->recent.growth : &port->counters),
 				info->id, (u64)series->value);
 	return port;
+}
+
+static bool add_adapter_counter(const struct prom_series *series,
+				const struct nvl_counter_info *info, struct nvl_node *node)
+{
+	struct nvl_adapter *adapter = adapter_of(series, node);
+
+	if (adapter && is_count(series))
+		nvl_counter_set(nvl_counters_edit(&adapter->counters), info->id,
+				(u64)series->value);
+	return adapter;
+}
+
+/* A series that has no row in the table of metrics. */
+static bool add_count(const struct prom_series *series, const char *name, struct nvl_node *node)
+{
+	const struct nvl_counter_info *info = counter_of(name, NVL_METRIC_ADAPTER_PREFIX);
+	struct nvl_device *dev;
+
+	if (info)
+		return add_adapter_counter(series, info, node);
+	if (strcmp(name, NVL_METRIC_JOB_COUNT))
+		return add_port_counter(series, name, node);
+	dev = device_of(series, node);
+	if (dev)
+		dev->process_count = prom_count(series->value);
+	return dev;
 }
 
 static bool add_member(const struct prom_series *series, const struct nvl_metric *metric,
@@ -272,21 +329,30 @@ int prom_series_add(const struct prom_series *series, void *snapshot, struct nvl
 	if (of_unknown_kind(prom_label(series, "port")) &&
 	    !(metric && metric->scope == NVL_METRIC_EVENT))
 		return 0;
-	if (node && (metric ? add_member(series, metric, snapshot, node) :
-			      add_counter(series, name, node))) {
+	if (node &&
+	    (metric ? add_member(series, metric, snapshot, node) : add_count(series, name, node))) {
 		node->simulated |= *prom_label(series, "simulated") != '\0';
 		return 0;
 	}
 	return nvl_fail(
 		err, EBADMSG,
-		"%s of %s names no device or port, or is past the limit of %d devices, %d ports or %d sensors",
-		name, prom_label(series, "instance"), NVL_MAX_DEVICES, NVL_MAX_PORTS, MAX_SENSORS);
+		"%s of %s names no device or port, or is past the limit of %d devices, %d ports, %d adapters, %d jobs or %d sensors",
+		name, prom_label(series, "instance"), NVL_MAX_DEVICES, NVL_MAX_PORTS,
+		NVL_MAX_ADAPTERS, MAX_JOBS, MAX_SENSORS);
+}
+
+static int compare_adapters(const void *left, const void *right)
+{
+	const struct nvl_adapter *a = left, *b = right;
+
+	return strverscmp(a->name, b->name) ?: compare(a->port, b->port);
 }
 
 void prom_series_finish(struct nvl_snapshot *snap)
 {
 	nvl_for_each_node(node, snap) {
 		nvl_node_sort_devices(node);
+		array_sort(node->adapters, node->nr_adapters, compare_adapters);
 		nvl_events_sort(node);
 		if (node->state != NVL_NODE_LIVE)
 			nvl_node_silence(node, node->state, "its daemon has no current sample");
