@@ -216,11 +216,11 @@ static void switches_are_inferred_in_racks_alone(void **state)
 	nvl_snapshot_free(board);
 }
 
-static struct nvl_path path(const struct nvl_snapshot *snap, size_t a, size_t b)
+static struct nvl_reach_path path(const struct nvl_snapshot *snap, size_t a, size_t b)
 {
 	struct nvl_domains domains;
 	struct nvl_reach reach;
-	struct nvl_path there;
+	struct nvl_reach_path there;
 
 	nvl_domains_build(&domains, snap);
 	nvl_reach_build(&reach, domains.list);

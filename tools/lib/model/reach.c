@@ -111,10 +111,11 @@ static bool partitioned(const struct nvl_fabric *a, const struct nvl_fabric *b)
 	       a->clique_id != b->clique_id;
 }
 
-static struct nvl_path switched_path(const struct nvl_reach_gpu *a, const struct nvl_reach_gpu *b)
+static struct nvl_reach_path switched_path(const struct nvl_reach_gpu *a,
+					   const struct nvl_reach_gpu *b)
 {
-	const struct nvl_path upper_bound = { min(switched_links(a), switched_links(b)) };
-	struct nvl_path shared = {};
+	const struct nvl_reach_path upper_bound = { min(switched_links(a), switched_links(b)) };
+	struct nvl_reach_path shared = {};
 
 	if (!registered(&a->dev->fabric) || !registered(&b->dev->fabric) ||
 	    partitioned(&a->dev->fabric, &b->dev->fabric))
@@ -140,14 +141,14 @@ static bool cut_off(const struct nvl_device *dev)
 	return dev->state == NVL_DEVICE_STATE_LOST || dev->state == NVL_DEVICE_STATE_MIG;
 }
 
-struct nvl_path nvl_reach_path(const struct nvl_reach_gpu *a, const struct nvl_reach_gpu *b)
+struct nvl_reach_path nvl_reach_path(const struct nvl_reach_gpu *a, const struct nvl_reach_gpu *b)
 {
-	struct nvl_path path;
+	struct nvl_reach_path path;
 
 	if (cut_off(a->dev) || cut_off(b->dev))
-		return (struct nvl_path){ 0 };
+		return (struct nvl_reach_path){ 0 };
 	if (!a->known || !b->known)
-		return (struct nvl_path){ NVL_UNKNOWN };
+		return (struct nvl_reach_path){ NVL_UNKNOWN };
 	path = switched_path(a, b);
 	path.links += direct_links(a, b);
 	return path;

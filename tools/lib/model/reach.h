@@ -26,7 +26,7 @@ struct nvl_reach {
 	size_t nr_gpus;
 };
 
-struct nvl_path {
+struct nvl_reach_path {
 	s64 links; /* or NVL_UNKNOWN */
 	bool inferred; /* inferred wiring lowered the count */
 };
@@ -35,6 +35,6 @@ void nvl_reach_build(struct nvl_reach *reach, const struct nvl_domain *domain);
 void nvl_reach_free(struct nvl_reach *reach);
 
 /* The links that two different GPUs of one domain can use to each other now. */
-struct nvl_path nvl_reach_path(const struct nvl_reach_gpu *a, const struct nvl_reach_gpu *b);
+struct nvl_reach_path nvl_reach_path(const struct nvl_reach_gpu *a, const struct nvl_reach_gpu *b);
 
 #endif

@@ -2,6 +2,7 @@
 /* The tree and the matrix for programs. Documentation/topology.md gives the shape. */
 #include "format/json.h"
 
+#include "model/traffic.h"
 #include "topo.h"
 
 #define TOPO_SCHEMA 1
@@ -44,6 +45,33 @@ static void add_ports(struct json_object *parent, const struct nvl_domain *domai
 	}
 }
 
+static void add_adapters(struct json_object *parent, const struct nvl_reach_gpu *gpu)
+{
+	struct json_object *adapters = nvl_json_add_array(parent, "adapters");
+
+	nvl_for_each_adapter(adapter, gpu->node) {
+		double share = nvl_adapter_share(adapter, gpu->dev);
+		struct json_object *object;
+
+		if (!share)
+			continue;
+		object = nvl_json_append_object(adapters);
+		nvl_json_add_text(object, "name", adapter->name);
+		nvl_json_add_s64(object, "port", adapter->port);
+		nvl_json_add_text(object, "pci", adapter->pci);
+		if (adapter->link_layer)
+			nvl_json_add_text(object, "link_layer",
+					  nvl_name(&nvl_link_layers, adapter->link_layer));
+		nvl_json_add_text(object, "state", nvl_name(&nvl_port_states, adapter->state));
+		nvl_json_add_double(object, "capacity_bytes_per_sec",
+				    adapter->capacity_bytes_per_sec);
+		if (adapter->pairing)
+			nvl_json_add_text(object, "pairing",
+					  nvl_name(&nvl_pairings, adapter->pairing));
+		nvl_json_add(object, "shared", json_object_new_boolean(share < 1));
+	}
+}
+
 static void fill_gpu(struct json_object *object, const struct nvl_domain *domain,
 		     const struct nvl_reach_gpu *gpu)
 {
@@ -61,6 +89,7 @@ static void fill_gpu(struct json_object *object, const struct nvl_domain *domain
 	nvl_json_add_text(object, "net_adapters", dev->net_adapters);
 	if (nvl_wiring_cpu(domain, dev, &cpu))
 		add_end(object, "cpu", &cpu);
+	add_adapters(object, gpu);
 }
 
 static void add_nodes(struct json_object *parent, const struct nvl_domain *domain)
@@ -98,7 +127,7 @@ static void add_matrix(struct json_object *parent, const struct nvl_reach *reach
 		struct json_object *row = append(matrix, json_object_new_array());
 
 		array_for_each(b, reach->gpus, reach->nr_gpus) {
-			struct nvl_path path = nvl_reach_path(a, b);
+			struct nvl_reach_path path = nvl_reach_path(a, b);
 			bool known = a != b && path.links != NVL_UNKNOWN;
 
 			append(row, known ? json_object_new_int64(path.links) : NULL);

@@ -7,7 +7,7 @@
 
 static void print_cell(const struct nvl_reach_gpu *a, const struct nvl_reach_gpu *b, int width)
 {
-	struct nvl_path path = nvl_reach_path(a, b);
+	struct nvl_reach_path path = nvl_reach_path(a, b);
 	struct nvl_short_text cell;
 
 	if (a == b)

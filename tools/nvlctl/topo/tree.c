@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Domain, tray, CPU, GPU, link and switch, a line each. */
+/* Domain, tray, CPU, GPU, adapter, link and switch, a line each. */
 #include <string.h>
 
 #include "format/report.h"
+#include "model/traffic.h"
 #include "topo.h"
 
 #define INFERRED " (inferred)"
@@ -56,6 +57,31 @@ static void print_link(const struct nvl_port *port, const struct nvl_peer *end)
 	putchar('\n');
 }
 
+static void print_adapter(const struct nvl_adapter *adapter, const struct nvl_device *gpu)
+{
+	static const char *const pairings[] = {
+		[NVL_PAIRING_UNKNOWN] = "",
+		[NVL_PAIRING_DATA_DIRECT] = "by Data Direct",
+		[NVL_PAIRING_PCIE_SWITCH] = "by PCIe switch",
+		[NVL_PAIRING_SOCKET] = "by socket" INFERRED,
+		[NVL_PAIRING_HOST] = "by host" INFERRED,
+	};
+
+	printf("%s", adapter->name);
+	if (adapter->port > 1)
+		printf("/%lld", adapter->port);
+	if (strcmp(adapter->pci, adapter->name) != 0)
+		print_text("", adapter->pci);
+	if (adapter->link_layer)
+		print_text("", nvl_name(&nvl_link_layers, adapter->link_layer));
+	print_text("", nvl_name(&nvl_port_states, adapter->state));
+	if (!isnan(adapter->capacity_bytes_per_sec))
+		print_text("", nvl_rate_text(adapter->capacity_bytes_per_sec).text);
+	print_text("", nvl_adapter_share(adapter, gpu) < 1 ? "shared" : "");
+	print_text("", pairings[adapter->pairing]);
+	putchar('\n');
+}
+
 /* Returns how many ports of @kind there are, wired or not. */
 static size_t print_port_count(const struct nvl_device *gpu, enum nvl_port_kind kind)
 {
@@ -95,6 +121,15 @@ static void print_gpu(const struct topo *topo, const struct nvl_domain *domain,
 		printf("  [%s]", nvl_name(&nvl_device_states, gpu->state));
 	putchar('\n');
 
+	left = topo->links ? left : 0;
+	nvl_for_each_adapter(adapter, node)
+		left += nvl_adapter_share(adapter, gpu) > 0;
+	nvl_for_each_adapter(adapter, node) {
+		if (!nvl_adapter_share(adapter, gpu))
+			continue;
+		branch(&stem, !--left);
+		print_adapter(adapter, gpu);
+	}
 	nvl_for_each_port(port, gpu) {
 		struct nvl_port now;
 		struct nvl_peer end;
