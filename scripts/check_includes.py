@@ -21,7 +21,7 @@ TOOL_LAYERS = (
     ("tools/lib/logtext", "tools/lib/health", "tools/lib/hints"),
     ("tools/lib/format", "tools/lib/config"),
     ("tools/lib/net", "tools/lib/record", "tools/lib/netlink", "tools/lib/klog"),
-    ("tools/lib/discovery", "tools/lib/journal", "tools/lib/jobs"),
+    ("tools/lib/discovery", "tools/lib/journal", "tools/lib/jobs", "tools/lib/adapters"),
     ("tools/lib/source",),
     ("tools/lib/sampling",),
     ("tools/lib/link_history", "tools/lib/incident"),

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "adapters/watch.h"
 #include "host.h"
 #include "netlink/feed.h"
 #include "sampling/select.h"
@@ -13,6 +14,7 @@ struct host {
 	const char *name;
 	s64 interval_ms;
 	struct nvl_feed *feed;
+	struct nvl_adapter_watch *adapters; /* until the source has it */
 	struct nvl_rack_settings rack;
 	bool sampled; /* ever */
 	struct status sampling;
@@ -34,12 +36,19 @@ struct host *host_open(const struct nvl_source_config *config)
 	return host;
 }
 
+void host_watch_adapters(struct host *host, const struct nvl_config *config)
+{
+	host->adapters = nvl_adapter_watch_open(config, host->interval_ms);
+	nvl_adapter_watch_prepare(host->adapters);
+}
+
 void host_close(struct host *host)
 {
 	if (!host)
 		return;
 	if (host->chosen)
 		nvl_source_close(host->chosen);
+	nvl_adapter_watch_close(host->adapters);
 	nvl_feed_close(host->feed);
 	nvl_rack_settings_free(&host->rack);
 	free(host);
@@ -155,6 +164,10 @@ int host_start(struct host *host, const struct nvl_source_config *config,
 		return ret;
 	}
 	nvl_source_init(&host->source, &host_type);
+	/* Here they are paired after the module has named the GPUs. */
+	host->source.adapters = host->adapters;
+	host->adapters = NULL;
+	nvl_adapter_watch_start(host->source.adapters);
 	*source = &host->source;
 	return 0;
 }

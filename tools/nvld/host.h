@@ -7,8 +7,9 @@
 
 struct host;
 
-/* The part that needs privileges. It starts no thread. */
+/* These two need privileges. They start no thread. */
 struct host *host_open(const struct nvl_source_config *config);
+void host_watch_adapters(struct host *host, const struct nvl_config *config);
 /* The rest. It takes over @host, whatever the result. In its snapshots this host comes first. */
 int host_start(struct host *host, const struct nvl_source_config *config,
 	       struct nvl_source **source, struct nvl_error *err);

@@ -108,6 +108,8 @@ static int open_privileged(struct daemon *daemon, struct nvl_error *err)
 	if (ret)
 		return ret;
 	daemon->host = host_open(&daemon->settings.source);
+	if (reads_this_machine(daemon))
+		host_watch_adapters(daemon->host, &daemon->settings.common.file);
 	if (daemon->settings.mirror)
 		daemon->mirror = mirror_open();
 	return 0;

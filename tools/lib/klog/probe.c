@@ -14,8 +14,6 @@
 
 #define PCI_DEVICES "%s/sys/bus/pci/devices"
 #define MELLANOX "0x15b3"
-/* In the vital product data of an adapter that leads to the switches' management ports. */
-#define SWITCH_ADAPTER_MARK "SMDL=SW_MNG"
 
 /* Returns how many bytes were read, before the terminator that it adds; 0 after any error. */
 static __printf(3, 4) size_t read_start(char *text, size_t size, const char *fmt, ...)
@@ -116,7 +114,7 @@ static bool is_switch_adapter(const char *root, const char *pci)
 	if (strcmp(data, MELLANOX) != 0)
 		return false;
 	len = read_start(data, sizeof(data), PCI_DEVICES "/%s/vpd", root, pci);
-	return memmem(data, len, SWITCH_ADAPTER_MARK, strlen(SWITCH_ADAPTER_MARK));
+	return memmem(data, len, NVL_SWITCH_ADAPTER_MARK, strlen(NVL_SWITCH_ADAPTER_MARK));
 }
 
 bool nvl_probe_has_switch_adapter(const char *root)

@@ -5,6 +5,9 @@
 
 #include "base/util.h"
 
+/* In the vital product data of an adapter that leads to the switches' management ports. */
+#define NVL_SWITCH_ADAPTER_MARK "SMDL=SW_MNG"
+
 /* A live process of @program, or 0. */
 s64 nvl_probe_find_process(const char *root, const char *program);
 bool nvl_probe_is_process(const char *root, s64 pid, const char *program);

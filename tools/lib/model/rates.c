@@ -8,9 +8,6 @@
 #include "model/fields.h"
 #include "model/tracked.h"
 
-/* Over less than this, the time that a read takes would show as noise in the rate. */
-#define SHORTEST_SPAN_NS (50 * NSEC_PER_MSEC)
-
 #define COUNTER(name) (1ULL << NVLFABRIC_A_COUNTER_##name)
 
 u64 nvl_link_error_counters;
@@ -112,7 +109,7 @@ void nvl_rates_between(const struct nvl_device *before, struct nvl_device *now)
 {
 	if (nvl_device_reporting(before) && nvl_device_reporting(now) &&
 	    before->sample_ns != NVL_UNKNOWN && before->epoch == now->epoch &&
-	    now->sample_ns - before->sample_ns >= SHORTEST_SPAN_NS &&
+	    now->sample_ns - before->sample_ns >= NVL_SHORTEST_SPAN_NS &&
 	    !counters_restarted(before, now, NVL_BYTE_COUNTERS))
 		fill_rates(before, now, false);
 }
@@ -125,7 +122,7 @@ static void advance(struct baseline *baseline, struct nvl_device *dev)
 		if (baseline->interrupted || counters_restarted(before, dev, ~0ULL)) {
 			baseline->restarts++;
 		} else {
-			bool repeated = dev->sample_ns - before->sample_ns < SHORTEST_SPAN_NS;
+			bool repeated = dev->sample_ns - before->sample_ns < NVL_SHORTEST_SPAN_NS;
 
 			fill_rates(before, dev, repeated);
 			if (repeated)

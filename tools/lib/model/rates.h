@@ -3,7 +3,11 @@
 #ifndef NVL_MODEL_RATES_H
 #define NVL_MODEL_RATES_H
 
+#include "base/clock.h"
 #include "model/snapshot.h"
+
+/* Over less than this, the time that a read takes would show as noise in the rate. */
+#define NVL_SHORTEST_SPAN_NS (50 * NSEC_PER_MSEC)
 
 /* The counters that rates come from, as a mask for struct nvl_counters. */
 #define NVL_BYTE_COUNTERS \

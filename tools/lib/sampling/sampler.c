@@ -330,6 +330,11 @@ int nvl_sampler_get(struct nvl_sampler *sampler, s64 window_ms, struct nvl_snaps
 static bool lacks_rates(const struct nvl_snapshot *snap)
 {
 	nvl_for_each_node(node, snap)
+		nvl_for_each_adapter(adapter, node)
+			if (!node->instance[0] && isnan(adapter->tx_bytes_per_sec) &&
+			    nvl_counter_known(adapter->counters, NVLFABRIC_A_COUNTER_TX_BYTES))
+				return true;
+	nvl_for_each_node(node, snap)
 		nvl_for_each_device(dev, node)
 			nvl_for_each_port(port, dev)
 				if (nvl_device_reporting(dev) && isnan(port->tx_bytes_per_sec) &&

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "adapters/watch.h"
 #include "base/clock.h"
 #include "sampling/join.h"
 
@@ -122,6 +123,18 @@ static enum coverage source_coverage(struct nvl_join *join, struct nvl_source *s
 	return coverage;
 }
 
+/* A daemon watches the adapters itself, since it must begin before it drops its privileges. */
+static void add_source(struct nvl_join *join, struct nvl_source *source,
+		       const struct nvl_source_config *config)
+{
+	if (source->type->reads_hardware && !config->daemon) {
+		source->adapters =
+			nvl_adapter_watch_open(&config->settings->file, config->interval_ms);
+		nvl_adapter_watch_start(source->adapters);
+	}
+	nvl_join_add(join, source);
+}
+
 static int add_best_local(struct nvl_join *join, const struct nvl_source_config *config,
 			  struct nvl_error *err)
 {
@@ -171,7 +184,7 @@ static int add_best_local(struct nvl_join *join, const struct nvl_source_config 
 	if (why_denied.text[0] && !config->interactive)
 		nvl_log("%s. Going on from %s, without its history", why_denied.text,
 			best->type->name);
-	nvl_join_add(join, best);
+	add_source(join, best, config);
 	/* The GPUs are there but their links cannot be read, and the user needs to know why. */
 	if (best_coverage == COVERS_DEVICES && driver)
 		nvl_join_add_problem(join, driver, why_not_driver.text);
@@ -288,7 +301,7 @@ static int add_chosen(struct nvl_join *join, const struct nvl_source_config *con
 		ret = nvl_source_open(*type, config, &source, err);
 		if (ret)
 			return ret;
-		nvl_join_add(join, source);
+		add_source(join, source, config);
 		any = true;
 	}
 	return any ? 0 : add_implied(join, config, err);

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "adapters/watch.h"
 #include "base/clock.h"
 #include "model/rates.h"
 
@@ -68,6 +69,16 @@ int nvl_source_open(const struct nvl_source_type *type, const struct nvl_source_
 	return 0;
 }
 
+/* The module may be fed by a simulator, whose GPUs have nothing to do with real adapters. */
+static void add_adapters(struct nvl_adapter_watch *adapters, struct nvl_snapshot *snap)
+{
+	struct nvl_node *host = snap->nodes;
+
+	if (snap->nr_nodes && host->state == NVL_NODE_LIVE && !host->simulated && !snap->replayed &&
+	    !host->instance[0])
+		nvl_adapter_watch_report(adapters, host, snap->clock_ms);
+}
+
 int nvl_source_read(struct nvl_source *source, struct nvl_snapshot **snap, struct nvl_error *err)
 {
 	int ret;
@@ -82,6 +93,7 @@ int nvl_source_read(struct nvl_source *source, struct nvl_snapshot **snap, struc
 		return ret;
 	}
 	nvl_rates_apply(source->rates, *snap);
+	add_adapters(source->adapters, *snap);
 	if (source->own_rack)
 		nvl_own_rack_declare(source->own_rack, *snap);
 	return 0;
@@ -90,11 +102,20 @@ int nvl_source_read(struct nvl_source *source, struct nvl_snapshot **snap, struc
 int nvl_source_control(struct nvl_source *source, const struct nvl_request *request,
 		       struct nvl_error *err)
 {
-	return source->type->control ? source->type->control(source, request, err) : 0;
+	int ret;
+
+	if (request->kind == NVL_REQUEST_INTERVAL)
+		nvl_adapter_watch_set_interval(source->adapters, request->value);
+	else if (request->kind == NVL_REQUEST_REFRESH)
+		nvl_adapter_watch_refresh(source->adapters);
+	ret = source->type->control ? source->type->control(source, request, err) : 0;
+	nvl_adapter_watch_wait(source->adapters);
+	return ret;
 }
 
 void nvl_source_close(struct nvl_source *source)
 {
+	nvl_adapter_watch_close(source->adapters);
 	nvl_rates_free(source->rates);
 	if (source->own_rack)
 		nvl_own_rack_free(source->own_rack);

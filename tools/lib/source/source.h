@@ -47,6 +47,7 @@ struct nvl_source_config {
 	bool waits_for_peers;
 };
 
+struct nvl_adapter_watch;
 struct nvl_rates;
 
 /* Embed this in whatever reads a source and can be asked to do so early. */
@@ -60,6 +61,7 @@ struct nvl_source {
 	char host_name[NVL_TEXT_SIZE]; /* as in its struct nvl_source_config */
 	struct nvl_rates *rates;
 	struct nvl_own_rack *own_rack; /* of the source that a reader selected; else NULL */
+	struct nvl_adapter_watch *adapters; /* of its first host, if that is this one; else NULL */
 	struct nvl_source_reader *_Atomic reader; /* or NULL */
 };
 
@@ -91,6 +93,7 @@ enum nvl_source_role {
  * @nr_selectors: giving any of the first so many options chooses this source
  * @discovers: with no source named, it is opened as implied, beside the best local source
  * @asks_driver: it is what a daemon reads by default, and its failure says why no GPU is seen
+ * @reads_hardware: it reads this host itself, so the host's network adapters are read beside it
  * @keeps_history: it knows what happened before this program started
  * @slow: a read may take longer than a second, so in a join it gets a thread of its own
  * @open: check the options (-EINVAL for a wrong one) and set up; does not wait for the network.
@@ -109,6 +112,7 @@ struct nvl_source_type {
 	unsigned int nr_selectors;
 	bool discovers;
 	bool asks_driver;
+	bool reads_hardware;
 	bool keeps_history;
 	bool slow;
 	int (*open)(const struct nvl_source_config *config, struct nvl_source **source,

@@ -89,6 +89,7 @@ static const struct nvl_source_type kernel_source_type = {
 	.name = "kernel",
 	.role = NVL_SOURCE_LOCAL,
 	.rank = 20,
+	.reads_hardware = true,
 	.open = kernel_open,
 	.read = kernel_read,
 	.close = kernel_close,

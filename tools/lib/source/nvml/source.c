@@ -217,6 +217,7 @@ static const struct nvl_source_type nvml_source_type = {
 	.role = NVL_SOURCE_LOCAL,
 	.rank = 30,
 	.asks_driver = true,
+	.reads_hardware = true,
 	.open = nvml_open,
 	.read = nvml_read,
 	.control = nvml_control,
