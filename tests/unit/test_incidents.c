@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Trackers and the merging of their episodes, on simulated racks whose clock runs fast. */
-#include "incident/incident.h"
+#include "incident/output.h"
 #include "journal/history.h"
 #include "model/rates.h"
 #include "support.h"
@@ -352,9 +352,49 @@ static void the_snapshot_of_an_incident_holds_what_a_ticket_needs(void **state)
 	assert_contains(err.text, "(tray14 gpu3 nvlink11)");
 }
 
+/* Each GPU's job is named for its tray, and changes as soon as the fault has shown. */
+static void give_each_tray_a_job(struct nvl_snapshot *snap)
+{
+	bool later = world.now_ms > world.config.onset_ms + 12 * SECOND_MS && world.config.faults;
+
+	nvl_for_each_node(node, snap) {
+		nvl_node_edit(node);
+		nvl_for_each_device(dev, node)
+			nvl_for_each_process(process, dev)
+				nvl_text_setf(process->job.id, "%s%s", later ? "next-" : "",
+					      node->name);
+	}
+}
+
+static void the_jobs_on_the_suspect_and_on_victims_are_named_as_they_were(void **state)
+{
+	const struct nvl_incident *incident;
+	char *text;
+
+	world.change = give_each_tray_a_job;
+	play(RACK, 1, 4 * SECOND_MS, 2 * SECOND_MS);
+	play(RACK ":link-down", 1, 4 * MINUTE_MS, 6 * SECOND_MS);
+	nvl_incident_scan_finish(world.scan, &world.incidents);
+	world.scan = NULL;
+	assert_int_equal(world.incidents.count, 1);
+	incident = world.incidents.list;
+
+	assert_int_equal(incident->nr_jobs, 18);
+	assert_true(incident->jobs_complete);
+	assert_string_equal(incident->jobs->job.id, incident->finding.at.node);
+	array_for_each(hit, incident->jobs, incident->nr_jobs) {
+		assert_int_equal(hit->on_suspect, hit == incident->jobs);
+		assert_null(strstr(hit->job.id, "next"));
+	}
+	text = nvl_incident_jobs_text(incident, false);
+	assert_non_null(strstr(text, ") and 12 more"));
+	free(text);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		test(the_jobs_on_the_suspect_and_on_victims_are_named_as_they_were),
 		test(each_fault_is_one_incident_as_check_saw_it),
 		test(a_link_that_degrades_flaps_and_fails_is_one_incident),
 		test(a_fault_ends_when_it_stops_and_not_when_the_window_lets_go),

@@ -122,9 +122,13 @@ static void print_tray_then(FILE *out, const struct ticket *ticket, const struct
 static void print_fault(FILE *out, const struct ticket *ticket, const struct ticket_fault *fault)
 {
 	const struct nvl_incident *incident = fault->incident;
+	char *jobs = nvl_incident_jobs_text(incident, true);
 
 	nvl_report_heading(out, nvl_textf("Incident %s", incident->id).text);
 	fprintf(out, "%s\n", incident_times(incident).text);
+	if (*jobs)
+		fprintf(out, "jobs: %s\n", jobs);
+	free(jobs);
 	if (incident->reboots)
 		fprintf(out, "reboots: %u\n", incident->reboots);
 	if (incident->repair_reason[0])

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "checks.h"
+#include "incident/output.h"
 
 void draw_place(struct area *line, enum style style, const char *node, const char *device,
 		const char *port)
@@ -61,8 +62,9 @@ static void draw_position(struct area *line, const struct nvl_place *at)
 	draw_fact(line, "PCI", "%s", at->pci);
 }
 
-static void draw_times(struct area *area, const struct nvl_incident *incident)
+static void draw_course(struct area *area, const struct nvl_incident *incident)
 {
+	char *jobs = nvl_incident_jobs_text(incident, false);
 	struct area line = cut_top(area, 1);
 
 	draw_fact(&line, incident->began_earlier ? "first seen" : "began", "%s",
@@ -77,6 +79,8 @@ static void draw_times(struct area *area, const struct nvl_incident *incident)
 	draw_fact(&line, "reboots", "%s",
 		  incident->reboots ? number_text(incident->reboots).text : "");
 	draw_labelled(area, "Repaired: ", STYLE_PLAIN, incident->repair_reason);
+	draw_labelled(area, "Jobs: ", STYLE_PLAIN, jobs);
+	free(jobs);
 }
 
 static void draw_cause(struct area area, const struct item *item)
@@ -94,7 +98,7 @@ static void draw_cause(struct area area, const struct item *item)
 	draw_fact(&line, "rule", "%s%s", finding->rule, finding->inferred ? " (inferred)" : "");
 	draw_position(&line, &finding->at);
 	if (item->incident)
-		draw_times(&area, item->incident);
+		draw_course(&area, item->incident);
 	else
 		draw_fact(&line, "since", "%s", finding->began);
 	if (nvl_finding_acknowledged(finding))

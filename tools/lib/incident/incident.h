@@ -24,6 +24,12 @@ enum nvl_incident_end {
 
 extern const struct nvl_names nvl_incident_ends;
 
+struct nvl_incident_job {
+	struct nvl_job job;
+	char user[NVL_TEXT_SIZE];
+	bool on_suspect; /* as against only on its victims */
+};
+
 /* Times are on the reader's wall clock. */
 struct nvl_incident {
 	char id[NVL_INCIDENT_ID_SIZE];
@@ -40,6 +46,9 @@ struct nvl_incident {
 	unsigned int reboots; /* of the trays at fault, while it lasted or to end it */
 	s64 repaired_ms; /* of the "nvlctl ack --repaired" that followed it, or NVL_UNKNOWN */
 	char repair_reason[NVL_TEXT_SIZE];
+	struct nvl_incident_job *jobs; /* that it hit; those on its suspect first */
+	size_t nr_jobs;
+	bool jobs_complete; /* the journals say, of its suspect and each victim, who had it */
 	struct nvl_incident_origin *origin;
 };
 

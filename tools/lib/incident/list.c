@@ -122,6 +122,7 @@ static void finish_group(const struct merge *merge, struct group *group)
 	nvl_text_set(finding->began, nvl_time_text(incident->began_ms).text);
 	finish_victims(merge, group);
 	nvl_finding_drop_durations(finding);
+	nvl_incident_find_jobs(merge, incident);
 }
 
 static bool is_wanted(const struct merge *merge, const struct nvl_incident *incident, s64 since_ms)
@@ -183,6 +184,7 @@ static struct group **collect_groups(struct merge *merge, size_t *count)
 void nvl_incident_clear(struct nvl_incident *incident)
 {
 	free(incident->finding.victims);
+	free(incident->jobs);
 	free(incident->origin->ids);
 	free(incident->origin);
 }

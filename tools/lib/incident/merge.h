@@ -76,6 +76,9 @@ void nvl_merge_judge(struct merge *merge, const struct nvl_snapshot *now);
 /* regroup.c: join or drop groups by what no single moment shows. */
 void nvl_merge_regroup(struct merge *merge);
 
+/* jobs_hit.c: the incident's times and victims are final. */
+void nvl_incident_find_jobs(const struct merge *merge, struct nvl_incident *incident);
+
 /* list.c: fill in the list of @incidents, whose sources and times are set. */
 void nvl_incidents_merge(struct nvl_incidents *incidents, const struct nvl_snapshot *now);
 void nvl_incident_clear(struct nvl_incident *incident);

@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "format/findings.h"
+#include "model/jobs.h"
 
 /* Daemons that were started this close together share a line. */
 #define SAME_START_MS (600 * MSEC_PER_SEC)
@@ -63,9 +64,30 @@ static void print_folded_victims(FILE *out, const struct nvl_finding *finding)
 		hosts == 1 ? "" : "s", name, first->message);
 }
 
+char *nvl_incident_jobs_text(const struct nvl_incident *incident, bool all)
+{
+	size_t shown = all ? incident->nr_jobs : min(incident->nr_jobs, (size_t)FEW_NAMES);
+	struct nvl_buffer out = {};
+
+	if (!incident->nr_jobs)
+		return xstrdup(incident->jobs_complete ? "none" : "");
+	array_for_each(hit, incident->jobs, shown) {
+		nvl_buffer_add(&out, out.len ? ", " : "");
+		nvl_buffer_add(&out, nvl_job_label(&hit->job));
+		if (hit->user[0])
+			nvl_buffer_add(&out, nvl_textf(" (%.200s)", hit->user).text);
+	}
+	if (shown < incident->nr_jobs)
+		nvl_buffer_add(&out, nvl_textf(" and %zu more", incident->nr_jobs - shown).text);
+	if (!incident->jobs_complete)
+		nvl_buffer_add(&out, "; not known for every GPU");
+	return nvl_buffer_text(&out);
+}
+
 void nvl_incident_print(FILE *out, const struct nvl_incident *incident, bool all)
 {
 	struct nvl_finding finding = incident->finding;
+	char *jobs = nvl_incident_jobs_text(incident, all);
 
 	finding.began[0] = '\0';
 	if (!all)
@@ -74,6 +96,9 @@ void nvl_incident_print(FILE *out, const struct nvl_incident *incident, bool all
 	nvl_finding_print(out, &finding, false, all);
 	if (!all)
 		print_folded_victims(out, &incident->finding);
+	if (*jobs)
+		fprintf(out, "  jobs     %s\n", jobs);
+	free(jobs);
 	print_course(out, incident);
 }
 
@@ -123,6 +148,25 @@ void nvl_incidents_print_unwatched(FILE *out, const struct nvl_incidents *incide
 	free(printed);
 }
 
+static void add_jobs(struct json_object *object, const struct nvl_incident *incident)
+{
+	struct json_object *array;
+
+	if (!incident->nr_jobs && !incident->jobs_complete)
+		return;
+	array = nvl_json_add_array(object, "jobs");
+	array_for_each(hit, incident->jobs, incident->nr_jobs) {
+		struct json_object *item = nvl_json_append_object(array);
+
+		nvl_json_add_text(item, "kind", nvl_name(&nvl_job_kinds, hit->job.kind));
+		nvl_json_add_text(item, "id", hit->job.id);
+		nvl_json_add_text(item, "name", hit->job.name);
+		nvl_json_add_text(item, "user", hit->user);
+		nvl_json_add(item, "on_suspect", json_object_new_boolean(hit->on_suspect));
+	}
+	nvl_json_add(object, "jobs_complete", json_object_new_boolean(incident->jobs_complete));
+}
+
 struct json_object *nvl_json_from_incident(const struct nvl_incident *incident)
 {
 	struct json_object *object = nvl_json_from_finding(&incident->finding);
@@ -140,6 +184,7 @@ struct json_object *nvl_json_from_incident(const struct nvl_incident *incident)
 	nvl_json_add_s64(object, "reboots", incident->reboots);
 	nvl_json_add_s64(object, "repaired_ms", incident->repaired_ms);
 	nvl_json_add_text(object, "repair_reason", incident->repair_reason);
+	add_jobs(object, incident);
 	return object;
 }
 

@@ -7,6 +7,8 @@
 
 /* After an empty line. Unless @all, its victims take one line. */
 void nvl_incident_print(FILE *out, const struct nvl_incident *incident, bool all);
+/* "4711 (alice), team/worker-0 (bob)", "none", or "" if that is not known. The caller frees it. */
+char *nvl_incident_jobs_text(const struct nvl_incident *incident, bool all);
 /* A line for each group of hosts whose journals do not reach back as far as was asked. */
 void nvl_incidents_print_unwatched(FILE *out, const struct nvl_incidents *incidents);
 

@@ -37,6 +37,11 @@ static const struct list {
 	  ") " MAX_ROWS,
 	  "it",
 	  { "id", "snapshot" } },
+	{ "jobs",
+	  "episode_job",
+	  "SELECT " JOB_COLUMNS " FROM episode_job WHERE coalesce(ended_ms, ?1) >= ?1 " MAX_ROWS,
+	  "tttttiii",
+	  { "kind", "id", "name", "user", "gpus", "absent_ms", "began_ms", "ended_ms" } },
 	{ "acks",
 	  "acks",
 	  "SELECT kind, node, device, port, reason, user, time_ms, until_ms FROM acks "

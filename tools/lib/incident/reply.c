@@ -59,6 +59,26 @@ static void read_evidence(struct timeline *timeline, struct json_object *item)
 	};
 }
 
+static void read_job_span(struct timeline *timeline, struct json_object *item)
+{
+	const char *kind_name = nvl_json_text_at(item, "kind");
+	int kind = *kind_name ? nvl_name_value(&nvl_job_kinds, kind_name) : NVL_JOB_UNKNOWN;
+	struct job_span span = {
+		.absent_ms = time_at(timeline, item, "absent_ms"),
+		.began_ms = time_at(timeline, item, "began_ms"),
+		.ended_ms = time_at(timeline, item, "ended_ms"),
+	};
+
+	nvl_text_set(span.job.id, nvl_json_text_at(item, "id"));
+	if (kind < 0 || !kind != !span.job.id[0] || min(span.absent_ms, span.began_ms) < 0)
+		return;
+	span.job.kind = kind;
+	nvl_text_set(span.job.name, nvl_json_text_at(item, "name"));
+	nvl_text_set(span.user, nvl_json_text_at(item, "user"));
+	nvl_text_set(span.gpus, nvl_json_text_at(item, "gpus"));
+	*array_add(timeline->spans, timeline->nr_spans) = span;
+}
+
 static void read_declaration(struct nvl_incident_sources *sources, const struct timeline *timeline,
 			     struct json_object *item)
 {
@@ -100,6 +120,8 @@ void nvl_sources_add_answer(struct nvl_incident_sources *sources, const struct n
 		*array_add(timeline->hardware, timeline->nr_hardware) =
 			(struct hardware){ nvl_timeline_number(item, "id"),
 					   xstrdup(nvl_json_text_at(item, "snapshot")) };
+	for_each_item(item, reply, "jobs", MAX_ITEMS)
+		read_job_span(timeline, item);
 	for_each_item(item, reply, "acks", MAX_ITEMS)
 		read_declaration(sources, timeline, item);
 }

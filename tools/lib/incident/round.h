@@ -31,4 +31,7 @@ static inline void want_evidence(struct round *round, enum evidence_rank rank)
 /* course.c. Once the round's findings have their episodes: go on with this one, or end it. */
 void nvl_episode_follow(struct round *round, struct episode *episode);
 
+/* job_spans.c. Once the round knows whether it wants evidence. */
+void nvl_round_follow_jobs(struct round *round);
+
 #endif

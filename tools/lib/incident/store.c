@@ -9,9 +9,11 @@
 
 /* In memory, for a daemon with no file and for one whose file is lost. */
 #define MAX_CLOSED_EPISODES 128
+#define MAX_ENDED_SPANS 128
 #define MAX_EVIDENCE_BYTES (192 << 10)
 #define PRUNE_EVERY_BYTES (64 << 10)
 #define EPISODE_BYTES 1024
+#define SPAN_BYTES 512
 /* The wall clock has been set if it moves this far against the monotonic one. */
 #define MIN_STEP_MS 2000
 /* Without recordings, a daemon that was killed may have run this long after its last write. */
@@ -68,6 +70,12 @@ static void follow_clock(struct nvl_episode_store *store, const struct nvl_snaps
 	for_each_evidence(evidence, timeline) {
 		shift(&evidence->time_ms, step_ms);
 		shift(&evidence->last_ms, step_ms);
+	}
+	for_each_job_span(span, timeline)
+	{
+		shift(&span->absent_ms, step_ms);
+		shift(&span->began_ms, step_ms);
+		shift(&span->ended_ms, step_ms);
 	}
 	for_each_episode(episode, timeline) {
 		if (!episode->version)
@@ -150,6 +158,21 @@ static void forget_evidence(struct timeline *timeline)
 	timeline->nr_hardware = kept;
 }
 
+static void forget_job_spans(struct timeline *timeline)
+{
+	size_t ended = 0, kept = 0;
+
+	for_each_job_span(span, timeline) ended += span->ended_ms != NVL_UNKNOWN;
+	for_each_job_span(span, timeline)
+	{
+		if (span->ended_ms == NVL_UNKNOWN || ended <= MAX_ENDED_SPANS)
+			timeline->spans[kept++] = *span;
+		else
+			ended--;
+	}
+	timeline->nr_spans = kept;
+}
+
 static enum tracker_change look(struct nvl_episode_store *store)
 {
 	struct nvl_snapshot *snap = store->source(store->context);
@@ -167,6 +190,7 @@ static enum tracker_change look(struct nvl_episode_store *store)
 	if (tracker->change) {
 		forget_episodes(&tracker->timeline);
 		forget_evidence(&tracker->timeline);
+		forget_job_spans(&tracker->timeline);
 	}
 	return tracker->change;
 }
@@ -267,6 +291,13 @@ static size_t copy_changes(struct timeline *copy, const struct timeline *from, u
 			*array_add(copy->hardware, copy->nr_hardware) =
 				(struct hardware){ hardware->id, xstrdup(hardware->text) };
 	}
+	for_each_job_span(span, from)
+	{
+		if (span->ended_ms != NVL_UNKNOWN && (!span->rank || span->version < since))
+			continue;
+		*array_add(copy->spans, copy->nr_spans) = *span;
+		bytes += span->ended_ms == NVL_UNKNOWN ? 0 : SPAN_BYTES;
+	}
 	return bytes;
 }
 
@@ -281,6 +312,7 @@ static void store_save(struct nvl_journal_table *table, struct nvl_db *db, bool 
 	store->saving.bytes = copy_changes(&changes.timeline, &store->tracker.timeline,
 					   whole ? 0 : store->saved_version + 1);
 	changes.run = store->tracker.run;
+	changes.last_run_ended_ms = max(store->last_run.last_ms, store->last_sample_ms);
 	changes.stopped = store->stopped;
 	changes.step_ms = store->saving.step_ms = store->step_ms;
 	changes.prune = store->unpruned_bytes + store->saving.bytes >= PRUNE_EVERY_BYTES;

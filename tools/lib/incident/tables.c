@@ -17,7 +17,11 @@ static const char schema[] =
 	"  id INTEGER PRIMARY KEY, time_ms INTEGER NOT NULL, last_ms INTEGER NOT NULL,\n"
 	"  rank INTEGER NOT NULL, run INTEGER NOT NULL, hardware INTEGER NOT NULL,\n"
 	"  snapshot TEXT NOT NULL);\n"
-	"CREATE TABLE IF NOT EXISTS episode_hardware (id INTEGER NOT NULL UNIQUE, snapshot TEXT NOT NULL);\n";
+	"CREATE TABLE IF NOT EXISTS episode_hardware (id INTEGER NOT NULL UNIQUE, snapshot TEXT NOT NULL);\n"
+	"CREATE TABLE IF NOT EXISTS episode_job (\n"
+	"  kind TEXT, job TEXT, name TEXT, user TEXT, gpus TEXT NOT NULL, absent_ms INTEGER NOT NULL,\n"
+	"  began_ms INTEGER NOT NULL, ended_ms INTEGER, rank INTEGER NOT NULL, run INTEGER NOT NULL,\n"
+	"  id INTEGER NOT NULL, UNIQUE (run, id));\n";
 
 /* The room that a row may take, with what it leaves unused of its page. */
 #define ROOM(text) "length(CAST(" text " AS BLOB)) + min(length(" text "), 2048) + 128"
@@ -29,6 +33,7 @@ static const char schema[] =
 #define DELETE_EXCESS(table, text, condition) \
 	"DELETE FROM " table " WHERE " EXCESS(table, text, condition)
 #define FINDING "coalesce(finding, '')"
+#define JOB_TEXTS "printf('%s%s%s%s', job, name, user, gpus)"
 #define OLD_FAULTS "state IS NULL AND kind IN ('fault', 'silence')"
 #define FAULTS_KIB 1536
 
@@ -41,6 +46,8 @@ static const struct limit {
 	{ 2560, DELETE_EXCESS("episode_evidence", "snapshot", "rank = 1") },
 	{ 2560, DELETE_EXCESS("episode_evidence", "snapshot", "rank = 2") },
 	{ 512, DELETE_EXCESS("episode_hardware", "snapshot", "1") },
+	{ 512, DELETE_EXCESS("episode_job", JOB_TEXTS, "ended_ms IS NOT NULL AND rank < 2") },
+	{ 512, DELETE_EXCESS("episode_job", JOB_TEXTS, "ended_ms IS NOT NULL AND rank = 2") },
 	{ 384,
 	  DELETE_EXCESS("episode", FINDING, "state IS NULL AND kind IN ('effect', 'clique')") },
 	/* With a fault gone, the time up to its end no longer counts as watched. */
@@ -154,6 +161,8 @@ static void follow_clock(struct nvl_db *db, const struct timeline_changes *chang
 		"UPDATE episode_evidence SET time_ms = time_ms + ?1, last_ms = last_ms + ?1 WHERE run = ?2",
 		("UPDATE episode SET began_ms = began_ms + ?1 * (kind != 'silence'), "
 		 "ended_ms = ended_ms + ?1, cleared_ms = cleared_ms + ?1 WHERE run = ?2"),
+		("UPDATE episode_job SET absent_ms = absent_ms + ?1, began_ms = began_ms + ?1, "
+		 "ended_ms = ended_ms + ?1 WHERE run = ?2"),
 	};
 
 	array_for_each(sql, &updates[0], ARRAY_SIZE(updates))
@@ -192,6 +201,27 @@ static void save_evidence(struct nvl_db *db, const struct timeline *timeline, s6
 		nvl_db_run(db, insert, "it", hardware->id, hardware->text);
 }
 
+/* Each write replaces this run's open spans. Those of an earlier run ended when it did. */
+static void save_job_spans(struct nvl_db *db, const struct timeline_changes *changes)
+{
+	struct sqlite3_stmt *insert =
+		nvl_db_prepare(db, "INSERT OR REPLACE INTO episode_job (" JOB_COLUMNS
+				   ", rank, run, id) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
+
+	nvl_db_run(db,
+		   nvl_db_prepare(db, "DELETE FROM episode_job WHERE ended_ms IS NULL AND run = ?"),
+		   "i", changes->run);
+	nvl_db_run(db,
+		   nvl_db_prepare(db, "UPDATE episode_job SET ended_ms = max(began_ms, "
+				      "coalesce(?2, 0) * (run = ?1 - 1)) WHERE ended_ms IS NULL"),
+		   "ii", changes->run, changes->last_run_ended_ms);
+	for_each_job_span(span, &changes->timeline)
+		nvl_db_run(db, insert, "tttttiiiiii",
+			   span->job.kind ? nvl_name(&nvl_job_kinds, span->job.kind) : "",
+			   span->job.id, span->job.name, span->user, span->gpus, span->absent_ms,
+			   span->began_ms, span->ended_ms, (s64)span->rank, changes->run, span->id);
+}
+
 void nvl_timeline_save(struct nvl_db *db, const struct timeline_changes *changes)
 {
 	const struct timeline *timeline = &changes->timeline;
@@ -208,6 +238,7 @@ void nvl_timeline_save(struct nvl_db *db, const struct timeline_changes *changes
 		"iiii", changes->run, timeline->first_ms, timeline->last_ms, (s64)changes->stopped);
 	save_episodes(db, timeline);
 	save_evidence(db, timeline, changes->run);
+	save_job_spans(db, changes);
 	array_for_each(limit, &limits[0], changes->prune ? ARRAY_SIZE(limits) : 0)
 		nvl_db_run(db, nvl_db_prepare(db, limit->sql), "i", limit->kib * KIB);
 }

@@ -8,6 +8,8 @@
 #define EPISODE_COLUMNS \
 	"id, kind, began_ms, began_earlier, ended_ms, cleared_ms, ended_by, merged_into, finding"
 
+#define JOB_COLUMNS "kind, job, name, user, gpus, absent_ms, began_ms, ended_ms"
+
 /* How the last run of the daemon ended. */
 struct last_run {
 	s64 last_ms; /* NVL_UNKNOWN if it kept no episodes */
@@ -18,6 +20,7 @@ struct last_run {
 struct timeline_changes {
 	struct timeline timeline; /* only what is to be written */
 	s64 run;
+	s64 last_run_ended_ms;
 	bool stopped;
 	s64 step_ms; /* the wall clock was set forward by this, since the last write */
 	bool prune;

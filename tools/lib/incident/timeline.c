@@ -44,6 +44,7 @@ void nvl_timeline_clear(struct timeline *timeline)
 	free(timeline->episodes);
 	free(timeline->evidence);
 	free(timeline->hardware);
+	free(timeline->spans);
 	*timeline = (struct timeline){ .first_ms = NVL_UNKNOWN, .last_ms = NVL_UNKNOWN };
 }
 

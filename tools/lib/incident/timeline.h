@@ -67,6 +67,23 @@ struct hardware {
 	struct nvl_snapshot *snap; /* a reader parses the text when it first needs it */
 };
 
+/* A time in which a job held some GPUs. A span with no job lists GPUs that are known to have none. */
+struct job_span {
+	struct nvl_job job;
+	char user[NVL_TEXT_SIZE];
+	char gpus[NVL_TEXT_SIZE]; /* their names, by spaces */
+	s64 absent_ms; /* the look before the one that first saw it */
+	s64 began_ms;
+	s64 ended_ms; /* the first look that did not see it, or NVL_UNKNOWN */
+
+	/* Only a tracker has these. */
+	s64 id; /* unique in its run */
+	enum evidence_rank
+		rank; /* of the evidence near it; with 0, it is forgotten after its end */
+	u64 version;
+	bool matched; /* in this round */
+};
+
 struct timeline {
 	char host[NVL_TEXT_SIZE];
 	s64 first_ms; /* it is complete from then on; NVL_UNKNOWN if the host was never watched */
@@ -79,6 +96,8 @@ struct timeline {
 	size_t nr_evidence;
 	struct hardware *hardware;
 	size_t nr_hardware;
+	struct job_span *spans;
+	size_t nr_spans;
 };
 
 /* A repair or acknowledgement, from any host's journal. */
@@ -114,6 +133,8 @@ struct nvl_incident_origin {
 	array_for_each(episode, (timeline)->episodes, (timeline)->nr_episodes)
 #define for_each_evidence(item, timeline) \
 	array_for_each(item, (timeline)->evidence, (timeline)->nr_evidence)
+#define for_each_job_span(span, timeline) \
+	array_for_each(span, (timeline)->spans, (timeline)->nr_spans)
 #define for_each_timeline(timeline, sources) \
 	array_for_each(timeline, (sources)->timelines, (sources)->nr_timelines)
 

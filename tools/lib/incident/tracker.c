@@ -344,6 +344,7 @@ void nvl_tracker_update(struct tracker *tracker, const struct nvl_snapshot *snap
 	for_each_live_episode(episode, &round)
 		nvl_episode_follow(&round, episode);
 	follow_clique(&round);
+	nvl_round_follow_jobs(&round);
 	if (round.rank >= 0)
 		take_evidence(&round);
 
