@@ -1,11 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0
 """nvld's /metrics, by promtool's rules and against the daemon's own JSON."""
+import json
 import os
 import re
 
 import pytest
 
-from harness import devices, nvml, run, wait_for
+from harness import devices, nvml, run, show, wait_for
 from harness.daemon import Daemon
 from harness.prometheus import program
 
@@ -33,9 +34,9 @@ def double(tmp_path):
 
 @pytest.mark.parametrize("sim", ["gb200-nvl72:offload+switch-failed", "dgx-b200:gpu-lost",
                                  "dgx-h100:link-flapping+counter-reset", "gh200-quad", "no-nvlink",
-                                 "vr-nvl72:offload+link-down"])
+                                 "vr-nvl72:offload+link-down", "gb300-nvl72:serving+gpu-hot"])
 def test_promtool_finds_nothing_and_every_simulated_series_says_so(sim):
-    with Daemon("--sim", sim, *FAST) as daemon:
+    with Daemon("--sim", sim, "--job-labels", *FAST) as daemon:
         lint(daemon)
         assert all('simulated="true"' in series for series in scrape(daemon))
 
@@ -63,6 +64,73 @@ def test_metrics_and_json_agree_on_every_counter_and_rate():
                 if re.match(r"nvlfabric_port_\w+_total", name)} == expected
         bins = set(series) - set(scrape(daemon))
         assert len(bins) == 72 * 16 and all("_fec_bin" in name for name in bins)
+
+
+def test_metrics_and_json_agree_on_activity_and_adapters():
+    def value(name, labels):
+        return float(series[f'nvlfabric_{name.replace("_per_sec", "_per_second")}'
+                            f'{{{labels},simulated="true"}}'])
+    with Daemon("--sim", "dgx-h100:gpu-hot", "--interval", 3600) as daemon:
+        wait_for(lambda: "tx_bytes_per_sec" in devices(daemon.snapshot())[0]["ports"][0], "rates")
+        series, snapshot = scrape(daemon), daemon.snapshot()
+    for gpu in devices(snapshot):
+        for key in ("busy_ratio", "sm_ratio", "tensor_ratio", "memory_bandwidth_ratio",
+                    "sm_clock_hertz", "pcie_tx_bytes_per_sec", "pcie_rx_bytes_per_sec"):
+            assert value(f"device_{key}", f'device="{gpu["name"]}"') == gpu[key]
+    assert re.findall(r'throttle_info{device="(\w+)",reason="([\w-]+)"', str(series)) == \
+        [(gpu["name"], reason) for gpu in devices(snapshot) for reason in gpu["throttle_reasons"]]
+    # NVML's bits for a hardware slowdown, and for its thermal cause.
+    assert [mask for name, mask in series.items() if "throttle_reasons" in name].count("72") == 1
+    for adapter in snapshot["nodes"][0]["adapters"]:
+        labels = f'adapter="{adapter["name"]}",port="1"'
+        for key in "tx_bytes_per_sec", "rx_bytes_per_sec", "capacity_bytes_per_sec":
+            assert value(f"adapter_{key}", labels) == adapter[key]
+        for key, count in adapter["counters"].items():
+            assert value(f"adapter_{key}_total", labels) == float(count)
+        assert value("adapter_share_ratio", f'{labels},device="{adapter["gpus"][0]}"') == 1
+
+
+def test_jobs_and_users_are_named_only_on_request(tmp_path):
+    def page(*args):
+        with Daemon("--sim", "dgx-b200:link-down+gpu-hot", *args) as daemon:
+            wait_for(lambda: "fault_info" in str(scrape(daemon)), "the finding")
+            return scrape(daemon)
+    (tmp_path / "conf").write_text("[daemon]\njob_labels = yes\n")
+    assert not re.search(r"\b4711\b|user1|slurm|job_|_jobs", " ".join(page()))
+    for args in ["--job-labels"], ["--config", tmp_path / "conf"]:
+        assert [name for name in page(*args) if "user1" in name] == \
+            [f'nvlfabric_device_job_info{{device="gpu{rank}",job_kind="slurm",job_id="4711",'
+             f'user="user1",rank="{rank}",simulated="true"}}' for rank in range(8)]
+
+
+def test_a_shared_gpu_has_a_series_for_each_job_and_names_stay_text(tmp_path):
+    odd = 'a"} 1 \\ é'
+    snapshot = show("--sim", "no-nvlink:idle")
+    pod = {"user": odd, "job": {"kind": "pod", "id": "1", "name": odd}}
+    devices(snapshot)[0].update(process_count=5, processes=[
+        {"pid": pid, **process} for pid, process in enumerate(
+            [{**pod, "rank": 3}, {"user": "user1"}, {**pod, "rank": 4}, {"user": "user1"}, {}], 1)])
+    snapshot["nodes"][0]["adapters"] = [{"name": odd, "port": 1, "state": "up"}] * 2
+    (tmp_path / "host.json").write_text(json.dumps(snapshot))
+    with Daemon("--replay", tmp_path / "host.json", "--job-labels") as daemon:
+        lint(daemon)
+        series = {name.replace(',simulated="true",replayed="true"', ""): value
+                  for name, value in scrape(daemon).items()}
+    quoted = json.dumps(odd, ensure_ascii=False)
+    assert {name: value for name, value in series.items() if "_job" in name} == {
+        f'nvlfabric_device_job_info{{device="gpu0",job_kind="pod",job_id="1",job_name={quoted},'
+        f'user={quoted},rank="3"}}': "1",
+        'nvlfabric_device_job_info{device="gpu0",user="user1"}': "1",
+        'nvlfabric_device_job_info{device="gpu0"}': "1",
+        'nvlfabric_device_jobs{device="gpu0"}': "3", 'nvlfabric_device_jobs{device="gpu1"}': "0"}
+    assert series[f'nvlfabric_adapter_state{{adapter={quoted},port="1"}}'] == "1"
+
+
+def test_a_silent_host_has_no_activity_jobs_or_adapter_counts():
+    with Daemon("--sim", "dgx-h100:tray-silent", "--job-labels") as daemon:
+        series = scrape(daemon)
+    assert not re.search("busy|throttle|_job|adapter_.x_", " ".join(series))
+    assert [value for name, value in series.items() if "adapter_state" in name] == ["0"] * 8
 
 
 def test_a_link_that_goes_down_keeps_its_series(double):

@@ -118,7 +118,11 @@ def opened(*series):
       ({"__name__": "nvlfabric_device_state", "device": "gpu0"}, "NaN")], "gpu0"),
     ([({"__name__": "nvlfabric_port_state", "device": "gpu0", "port": "7"}, 1)], "no device"),
     ([({"__name__": "nvlfabric_device_state", "device": f"gpu{n}"}, 1) for n in range(257)], "256"),
-], ids=["nothing", "NaN", "no such port", "too many"])
+    ([({"__name__": "nvlfabric_adapter_tx_bytes_total", "adapter": f"a{n}"}, 1)
+      for n in range(65)], "64 adapters"),
+    ([({"__name__": "nvlfabric_device_job_info", "device": "gpu0", "job_id": str(n)}, 1)
+      for n in range(1025)], "1024 jobs"),
+], ids=["nothing", "NaN", "no such port", "too many", "too many adapters", "too many jobs"])
 def test_an_opened_host_with_bad_series_is_no_pass(series, cause):
     with serving(lambda: opened(*series)(server)) as server:
         assert cause in unknown(server.url)
@@ -130,6 +134,22 @@ def test_a_later_releases_kind_of_port_is_passed_over():
     with serving(lambda: opened(*series)(server)) as server:
         (gpu,) = show("--prometheus", server.url, status=None)["nodes"][0]["devices"]
     assert [(port["kind"], port["index"]) for port in gpu["ports"]] == [("nvlink", 3)]
+
+
+def test_long_names_of_jobs_and_adapters_are_cut_and_spoil_nothing_beside_them():
+    long = "x" * 300
+    series = [({"__name__": "nvlfabric_device_job_info", "device": "gpu0", "job_kind": "pod",
+                "job_id": long, "user": "a\x1b[2J"}, 1),
+              ({"__name__": "nvlfabric_adapter_info", "adapter": long, "port": "1", "pci": long}, 1),
+              ({"__name__": "nvlfabric_adapter_state", "adapter": long, "port": "1"}, 4),
+              *[({"__name__": "nvlfabric_adapter_state", "adapter": name, "port": "1"}, 1)
+                for name in ("mlx5_10", "mlx5_2")]]
+    with serving(lambda: opened(*series)(server)) as server:
+        (node,) = show("--prometheus", server.url, status=None)["nodes"]
+    assert node["devices"][0]["processes"] == [
+        {"user": "a?[2J", "job": {"kind": "pod", "id": "x" * 63}}]
+    assert [adapter["name"] for adapter in node["adapters"]] == ["mlx5_2", "mlx5_10", "x" * 63]
+    assert node["adapters"][2] == {"name": "x" * 63, "port": 1, "state": "down", "pci": "x" * 31}
 
 
 def test_resets_and_lost_history_are_read_back():
