@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -58,32 +59,6 @@ static void become_command(const struct command *command, char **argv, int fd)
 	_exit(EXIT_CANNOT_RUN);
 }
 
-/* Returns the descriptor on which a failure to run it will be reported, or a negative errno. */
-static int start(struct command *command, char **argv)
-{
-	int fds[2], error;
-
-	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, fds))
-		return -errno;
-	command->pid = fork();
-	error = errno;
-	if (!command->pid) {
-		close(fds[0]);
-		become_command(command, argv, fds[1]);
-	}
-	close(fds[1]);
-	if (command->pid < 0) {
-		close(fds[0]);
-		return -error;
-	}
-	/* After the command, so that it sees no signal that came too early to reach the command. */
-	witness_start(&command->witness, argv);
-	command->start_wall_ms = nvl_wall_ms();
-	command->begin_ms = nvl_monotonic_ms();
-	send(fds[0], "", 1, MSG_NOSIGNAL);
-	return fds[0];
-}
-
 static void discard_pending(const sigset_t *set)
 {
 	while (sigtimedwait(set, NULL, &(struct timespec){}) > 0)
@@ -92,7 +67,7 @@ static void discard_pending(const sigset_t *set)
 
 static void raise_by_default(int signal)
 {
-	struct sigaction before;
+	struct sigaction before = {};
 	sigset_t set;
 
 	sigemptyset(&set);
@@ -111,6 +86,7 @@ static bool is_stop(int signal)
 
 static void pass_on(struct command *command, const struct signalfd_siginfo *info)
 {
+	bool witnessed = witness_saw(&command->witness, info);
 	int signal = info->ssi_signo;
 	sigset_t same;
 
@@ -119,7 +95,7 @@ static void pass_on(struct command *command, const struct signalfd_siginfo *info
 	/* A command that signals its parent, or its own group, does not mean itself again. */
 	if (info->ssi_code <= SI_USER && (pid_t)info->ssi_pid == command->pid)
 		return;
-	if (!witness_saw(&command->witness, info) || getpgid(command->pid) != getpgrp()) {
+	if (!witnessed || getpgid(command->pid) != getpgrp()) {
 		kill(command->pid, signal);
 		return;
 	}
@@ -128,6 +104,44 @@ static void pass_on(struct command *command, const struct signalfd_siginfo *info
 	sigaddset(&same, signal);
 	if (signal < SIGRTMIN && signal != SIGCONT && !is_stop(signal))
 		discard_pending(&same);
+}
+
+/* They wait in the child, and so end it before it runs the command. */
+static void pass_on_early_signals(struct command *command)
+{
+	struct pollfd signals = { command->signal_fd, POLLIN };
+	struct signalfd_siginfo info;
+
+	while (poll(&signals, 1, 0) > 0 && read(command->signal_fd, &info, sizeof(info)) > 0)
+		if (info.ssi_signo != SIGCHLD)
+			pass_on(command, &info);
+}
+
+/* Returns the descriptor on which a failure to run it will be reported, or a negative errno. */
+static int start(struct command *command, char **argv)
+{
+	int fds[2], error;
+
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, fds))
+		return -errno;
+	command->pid = fork();
+	error = errno;
+	if (!command->pid) {
+		close(fds[0]);
+		become_command(command, argv, fds[1]);
+	}
+	close(fds[1]);
+	if (command->pid < 0) {
+		close(fds[0]);
+		return -error;
+	}
+	pass_on_early_signals(command);
+	/* After the command, so that it sees no signal that came too early to reach the command. */
+	witness_start(&command->witness, argv);
+	command->start_wall_ms = nvl_wall_ms();
+	command->begin_ms = nvl_monotonic_ms();
+	send(fds[0], "", 1, MSG_NOSIGNAL);
+	return fds[0];
 }
 
 static bool has_ended(struct command *command)

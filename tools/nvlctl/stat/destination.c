@@ -9,36 +9,7 @@
 
 #include "base/text.h"
 #include "format/buffer.h"
-#include "model/snapshot.h"
-
-/* The launcher that is nearest to the command comes first: each may be run by a later one. */
-static const struct launcher {
-	const char *rank;
-	const char *size;
-} launchers[] = {
-	{ "RANK", "LOCAL_WORLD_SIZE" }, /* torchrun */
-	{ "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE" },
-	{ "PMI_RANK", "PMI_SIZE" },
-	{ "SLURM_PROCID", "SLURM_STEP_NUM_TASKS" },
-};
-
-static s64 number_in(const char *variable)
-{
-	s64 number;
-
-	return nvl_parse_s64(getenv(variable) ?: "", &number) && number >= 0 ? number : NVL_UNKNOWN;
-}
-
-/* Unknown unless this is one of several tasks. */
-static s64 task_rank(void)
-{
-	array_for_each(launcher, launchers, ARRAY_SIZE(launchers))
-		if (number_in(launcher->rank) != NVL_UNKNOWN &&
-		    (number_in(launcher->size) > 1 ||
-		     (launcher == launchers && number_in("WORLD_SIZE") > 1)))
-			return number_in(launcher->rank);
-	return NVL_UNKNOWN;
-}
+#include "task.h"
 
 static bool add_field(struct nvl_buffer *out, char letter)
 {
@@ -51,7 +22,7 @@ static bool add_field(struct nvl_buffer *out, char letter)
 		nvl_buffer_add_bytes(out, host, strcspn(host, "./"));
 		return true;
 	case 'j':
-		nvl_buffer_add_u64(out, max(number_in("SLURM_JOB_ID"), 0LL));
+		nvl_buffer_add_u64(out, max(task_slurm_job(), 0LL));
 		return true;
 	case 'p':
 		nvl_buffer_add_u64(out, getpid());

@@ -65,6 +65,8 @@ static void add_ports(struct gpu_tally *gpu, const struct nvl_device *dev,
 
 		sample.working = nvl_port_working(port) || (port->state == NVL_PORT_STATE_UNKNOWN &&
 							    dev->state != NVL_DEVICE_STATE_MIG);
+		gpu->counts_wire_bytes |= path == NVL_PATH_NVLINK &&
+					  port->traffic_basis == NVL_TRAFFIC_BASIS_WIRE;
 		sample.counts_bytes = counts_bytes(dev, port);
 		sample.counters = port->counters;
 		sample.rate[TX] = port->tx_bytes_per_sec;
@@ -361,6 +363,11 @@ void gpu_tally_figures(const struct gpu_tally *gpu, const struct span *span, s64
 	bool cut = !gpu->started || gpu->began_silent || gpu->silent ||
 		   gpu->first_ms - span->slack_ms > span->begin_ms;
 
+	/* A driver that woke up only after the end has counted nothing of the run. */
+	if (gpu->started && gpu->first_ms > span->end_ms) {
+		for_each_path(path) figures->paths[path].accuracy = ACCURACY_UNKNOWN;
+		return;
+	}
 	for_each_path(path)
 	{
 		struct path_figures *of = &figures->paths[path];

@@ -34,6 +34,7 @@ struct gpu_tally {
 	char uuid[NVL_TEXT_SIZE];
 	char model[NVL_TEXT_SIZE];
 	bool selected;
+	char doubt[NVL_TEXT_SIZE]; /* why it may belong to the selection all the same; or "" */
 
 	bool started;
 	bool began_silent;
@@ -46,6 +47,7 @@ struct gpu_tally {
 	u64 origin;
 	struct path_tally paths[NVL_NR_PATHS];
 	bool pcie_spot_sampled;
+	bool counts_wire_bytes;
 
 	bool missed_first_errors;
 	bool missed_last_errors;

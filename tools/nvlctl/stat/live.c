@@ -10,6 +10,7 @@
 #include "report.h"
 #include "result_json.h"
 #include "sampling/select.h"
+#include "task.h"
 
 #define DEFAULT_WAIT_MS 3000
 #define LONGEST_WAIT_MS (600 * MSEC_PER_SEC)
@@ -25,6 +26,7 @@ static void describe_command(struct result *result, const struct command *comman
 		result->exit_code = WEXITSTATUS(command->status);
 	else
 		result->signal = WTERMSIG(command->status);
+	result->task = task_rank();
 	result->start_ms = command->start_wall_ms;
 	result->elapsed_ms = command->end_ms - command->begin_ms;
 }

@@ -37,7 +37,7 @@ void figures_init(struct figures *figures)
 void result_init(struct result *result)
 {
 	*result = (struct result){};
-	result->exit_code = result->signal = NVL_UNKNOWN;
+	result->exit_code = result->signal = result->task = NVL_UNKNOWN;
 	result->start_ms = result->elapsed_ms = result->interval_ms = NVL_UNKNOWN;
 	figures_init(&result->total);
 }

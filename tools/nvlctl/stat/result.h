@@ -80,6 +80,7 @@ struct result {
 	char command[NVL_SENTENCE_SIZE]; /* "" for a recording */
 	s64 exit_code; /* at most one of these two is known */
 	s64 signal;
+	s64 task; /* its rank, if the command was one of several tasks */
 	s64 start_ms;
 	s64 elapsed_ms;
 	s64 interval_ms; /* between the samples that p95 and peak are taken from */

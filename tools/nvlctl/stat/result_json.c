@@ -105,6 +105,7 @@ struct json_object *result_to_json(const struct result *result)
 	nvl_json_add_text(root, "command", result->command);
 	nvl_json_add_s64(root, "exit_code", result->exit_code);
 	nvl_json_add_s64(root, "signal", result->signal);
+	nvl_json_add_s64(root, "task", result->task);
 	nvl_json_add_s64(root, "start_ms", result->start_ms);
 	nvl_json_add_s64(root, "elapsed_ms", result->elapsed_ms);
 	nvl_json_add_s64(root, "interval_ms", result->interval_ms);
@@ -284,6 +285,7 @@ int result_from_json(struct result *result, struct json_object *root, struct nvl
 	nvl_text_set(result->command, read_text(&reader, root, "command"));
 	result->exit_code = read_count(&reader, root, "exit_code", UINT8_MAX);
 	result->signal = read_count(&reader, root, "signal", UINT8_MAX);
+	result->task = read_count(&reader, root, "task", LARGEST_COUNT);
 	result->start_ms = read_count(&reader, root, "start_ms", LARGEST_COUNT / 2);
 	result->elapsed_ms = read_count(&reader, root, "elapsed_ms", LARGEST_COUNT / 2);
 	result->interval_ms = read_count(&reader, root, "interval_ms", LARGEST_COUNT);

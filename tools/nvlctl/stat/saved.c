@@ -17,6 +17,8 @@
 #include "result_json.h"
 
 #define NOT_SAVED 1
+/* Hosts' clocks differ, and the tasks of a job do not all start at once. */
+#define TASK_SKEW_MS 60000
 #define MARKER "\"" RESULT_FORMAT "\""
 
 /* Where the kept measurement of a GPU came from. */
@@ -31,6 +33,7 @@ struct merge {
 	struct result *run;
 	size_t nr_tasks;
 	struct nvl_map origins;
+	struct nvl_map ranks;
 	bool from_one_task; /* the run's total is still that task's own */
 };
 
@@ -44,22 +47,49 @@ static struct origin *find_origin(struct merge *merge, const struct gpu_result *
 	return origin;
 }
 
-static int add_gpu(struct merge *merge, const struct result *task, const struct gpu_result *gpu,
-		   struct nvl_error *err)
+static bool lies_apart(const struct result *task, s64 start_ms, s64 elapsed_ms, s64 slack_ms)
+{
+	return task->start_ms - slack_ms > start_ms + elapsed_ms ||
+	       start_ms - slack_ms > task->start_ms + task->elapsed_ms;
+}
+
+static int refuse_other_run(const struct merge *merge, const struct result *task,
+			    struct nvl_error *err)
+{
+	return nvl_fail(err, EBADMSG,
+			"there are several runs, from %s and %s; give each its own file or folder",
+			nvl_time_text(merge->run->start_ms).text,
+			nvl_time_text(task->start_ms).text);
+}
+
+static bool is_other_run(struct merge *merge, const struct result *task)
+{
+	const struct result *run = merge->run;
+	void **seen = nvl_map_slot(&merge->ranks, nvl_textf("%lld", task->task).text);
+
+	if (*seen && task->task != NVL_UNKNOWN)
+		return true;
+	*seen = merge;
+	if (merge->nr_tasks && lies_apart(task, run->start_ms, run->elapsed_ms, TASK_SKEW_MS))
+		return true;
+	for_each_gpu(gpu, task) {
+		const struct origin *origin = find_origin(merge, gpu);
+
+		if (task->task == NVL_UNKNOWN && origin->task &&
+		    lies_apart(task, origin->start_ms, origin->elapsed_ms, 0))
+			return true;
+	}
+	return false;
+}
+
+static void add_gpu(struct merge *merge, const struct result *task, const struct gpu_result *gpu)
 {
 	struct origin *origin = find_origin(merge, gpu);
 	struct result *run = merge->run;
 
-	if (origin->task && (task->start_ms > origin->start_ms + origin->elapsed_ms ||
-			     origin->start_ms > task->start_ms + task->elapsed_ms))
-		return nvl_fail(
-			err, EBADMSG,
-			"it holds several runs on %s/%s, from %s and %s; keep each run apart",
-			gpu->node, gpu->device, nvl_time_text(origin->start_ms).text,
-			nvl_time_text(task->start_ms).text);
 	/* Each task of a host counted all of its GPUs' traffic, so only one of them may count. */
 	if (origin->task && origin->elapsed_ms >= task->elapsed_ms)
-		return 0;
+		return;
 	if (!origin->task) {
 		origin->index = run->nr_gpus;
 		result_add_gpu(run);
@@ -67,7 +97,6 @@ static int add_gpu(struct merge *merge, const struct result *task, const struct 
 	*origin =
 		(struct origin){ origin->index, merge->nr_tasks, task->start_ms, task->elapsed_ms };
 	run->gpus[origin->index] = *gpu;
-	return 0;
 }
 
 static bool failed(const struct result *result)
@@ -79,13 +108,15 @@ static int add_task(struct merge *merge, const struct result *task, struct nvl_e
 {
 	struct result *run = merge->run;
 	size_t kept = 0;
-	int ret = 0;
 
+	if (is_other_run(merge, task))
+		return refuse_other_run(merge, task, err);
 	if (!merge->nr_tasks++ || (failed(task) && !failed(run))) {
 		nvl_text_set(run->command, task->command);
 		run->exit_code = task->exit_code;
 		run->signal = task->signal;
 	}
+	run->task = merge->nr_tasks > 1 ? NVL_UNKNOWN : task->task;
 	run->simulated |= task->simulated;
 	run->start_ms = merge->nr_tasks > 1 ? min(run->start_ms, task->start_ms) : task->start_ms;
 	run->elapsed_ms = max(run->elapsed_ms, task->elapsed_ms);
@@ -94,14 +125,14 @@ static int add_task(struct merge *merge, const struct result *task, struct nvl_e
 	array_for_each(note, task->notes, task->nr_notes)
 		result_note(run, "%s", note->text);
 	for_each_gpu(gpu, task) {
-		ret = ret ?: add_gpu(merge, task, gpu, err);
+		add_gpu(merge, task, gpu);
 		kept += find_origin(merge, gpu)->task == merge->nr_tasks;
 	}
 	if (kept) {
 		merge->from_one_task = kept == run->nr_gpus && kept == task->nr_gpus;
 		run->total = task->total;
 	}
-	return ret;
+	return 0;
 }
 
 static size_t count_markers(const char *text)
@@ -137,6 +168,8 @@ static int add_text(struct merge *merge, const char *text, struct nvl_error *err
 		if (!strcmp(nvl_json_text_at(root, "format"), RESULT_FORMAT)) {
 			ret = add_document(merge, root, err);
 			at += json_tokener_get_parse_end(tokener);
+		} else if (nvl_json_at(root, "changes") && nvl_json_at(root, "before/format")) {
+			ret = nvl_fail(err, EBADMSG, "it is a comparison of two runs, not one run");
 		} else {
 			at++;
 		}
@@ -268,5 +301,6 @@ int saved_result(const char *path, const struct nvl_selection *selection, struct
 		ret = is_recording(path) ? NOT_SAVED : add_file(&merge, path, true, err);
 	ret = ret ?: finish(&merge, selection, err);
 	nvl_map_clear(&merge.origins, free);
+	nvl_map_clear(&merge.ranks, NULL);
 	return ret;
 }

@@ -37,9 +37,20 @@ bool tally_select(struct tally *tally, const struct nvl_snapshot *snap,
 	tally->narrowed = nvl_selection_active(selection);
 	nvl_for_each_node(node, snap) {
 		nvl_for_each_device(dev, node) {
-			if (dev->type == NVL_DEVICE_TYPE_GPU &&
-			    nvl_selection_has_gpu(selection, node, dev))
-				any = obtain_gpu(tally, node, dev)->selected = true;
+			struct gpu_tally *gpu;
+
+			if (dev->type != NVL_DEVICE_TYPE_GPU)
+				continue;
+			gpu = obtain_gpu(tally, node, dev);
+			if (!nvl_selection_has_gpu(selection, node, dev)) {
+				nvl_text_set(gpu->doubt,
+					     nvl_selection_doubt(selection, node, dev) ?: "");
+				continue;
+			}
+			gpu->selected = true;
+			/* A silent GPU lists its last processes for ever. */
+			any |= !nvl_selection_by_process(selection) ||
+			       nvl_device_is_current(node, dev);
 		}
 	}
 	return any;
@@ -139,6 +150,11 @@ static bool was_spot_sampled(const struct gpu_tally *gpu, const struct span *spa
 	return gpu->pcie_spot_sampled;
 }
 
+static bool counted_wire_bytes(const struct gpu_tally *gpu, const struct span *span)
+{
+	return gpu->counts_wire_bytes;
+}
+
 static bool lacked_counter(const struct gpu_tally *gpu, const struct span *span)
 {
 	static const enum nvl_path counted[] = { NVL_PATH_NVLINK, NVL_PATH_NETWORK };
@@ -191,6 +207,18 @@ static void note_hosts(const struct tally *tally, struct result *result)
 		    count > 1 ? "are" : "is", first->reason);
 }
 
+static void note_doubts(const struct tally *tally, struct result *result)
+{
+	const char *reason = NULL;
+	size_t count = 0;
+
+	for_each_tallied_gpu(gpu, tally) if (!(*gpu)->selected && (*gpu)->doubt[0] && !count++)
+		reason = (*gpu)->doubt;
+	if (count)
+		result_note(result, "%zu more GPU%s may belong to the selection: %s", count,
+			    count > 1 ? "s" : "", reason);
+}
+
 void tally_result(const struct tally *tally, bool bracketed, struct result *result)
 {
 	result->simulated = tally->simulated;
@@ -223,6 +251,9 @@ void tally_result(const struct tally *tally, bool bracketed, struct result *resu
 	note_gpus(
 		tally, result, was_spot_sampled,
 		"PCIe is seen for only 20 ms in five samples, so it is rough, and unknown for a short run");
+	note_gpus(tally, result, counted_wire_bytes,
+		  "NVLink's bytes are wire bytes, with headers, and so can pass its capacity");
+	note_doubts(tally, result);
 	result_sum(result);
 	for_each_path(path) if (result->nr_gpus > 1)
 		path_set_distribution(&result->total.paths[path], tally->total_rates[path]);
