@@ -68,12 +68,18 @@ static bool job_is(const struct nvl_job *job, const char *word)
 	       (slash && !fnmatch(word, slash + 1, 0));
 }
 
-static bool has_process(const struct nvl_selection *selection, const struct nvl_process *process)
+bool nvl_selection_has_owner(const struct nvl_selection *selection, const struct nvl_job *job,
+			     const char *user)
 {
-	if (selection->uid[0] && !nvl_text_is(process->user, selection->user, selection->uid))
+	if (selection->uid[0] && !nvl_text_is(user, selection->user, selection->uid))
 		return false;
 	return !selection->nr_jobs ||
-	       array_find(word, selection->jobs, selection->nr_jobs, job_is(&process->job, *word));
+	       array_find(word, selection->jobs, selection->nr_jobs, job_is(job, *word));
+}
+
+static bool has_process(const struct nvl_selection *selection, const struct nvl_process *process)
+{
+	return nvl_selection_has_owner(selection, &process->job, process->user);
 }
 
 bool nvl_selection_has_gpu(const struct nvl_selection *selection, const struct nvl_node *node,

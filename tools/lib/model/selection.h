@@ -45,6 +45,9 @@ bool nvl_selection_has_gpu(const struct nvl_selection *selection, const struct n
 			   const struct nvl_device *dev);
 /* Whether it has a GPU of the host, or --gpus alone names a host whose GPUs are not known. */
 bool nvl_selection_has_host(const struct nvl_selection *selection, const struct nvl_node *node);
+/* Whether --job and --mine allow this user's part in this job, on whichever GPUs. */
+bool nvl_selection_has_owner(const struct nvl_selection *selection, const struct nvl_job *job,
+			     const char *user);
 /* Whether --job and --mine choose the job, and it has one of the GPUs. */
 bool nvl_selection_has_job(const struct nvl_selection *selection,
 			   const struct nvl_job_group *group);
