@@ -26,7 +26,7 @@ def recording(tmp_path_factory):
 def top(recording):
     """Paused at the start."""
     with Terminal("nvltop", "--replay", recording, "--interval", 0.1) as terminal:
-        terminal.expect("REPLAY .* SIMULATED")
+        terminal.expect("REPLAY +SIMULATED")
         terminal.type("p{{")
         terminal.expect("PAUSED", clock(0), "F fault")
         yield terminal
@@ -60,4 +60,4 @@ def test_every_view_is_labelled(top):
     for key, text in zip("23456789", ["module", "Processes", "Counters", "faults", "worst first",
                                       "No findings", "usable", "No sensors"]):
         top.type(key)
-        top.expect(text, "REPLAY .* SIMULATED", clock(0))
+        top.expect(text, "REPLAY +SIMULATED", clock(0))

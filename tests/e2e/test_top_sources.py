@@ -118,7 +118,7 @@ def test_no_gpus_in_any_size():
         top.expect("0/0 GPUs", "bare has no GPU")
         for size in [(1, 1), (184, 39), (80, 24)]:
             top.resize(*size)
-            top.type("".join(f"{view}jlwf\r" for view in "123456789"))
+            top.type("".join(f"{view}jlwf\r" for view in "1234567890"))
         top.quit()
 
 

@@ -17,7 +17,7 @@ FAULTY = ["--sim", "gb200-nvl72:link-down"]
 SIZES = [(1, 1), (2, 2), (1, 40), (200, 1), (9, 3), (20, 5), (40, 12), (79, 23), (184, 39),
          (400, 120), (80, 24)]
 # Through every view, and in each to its last item and into it.
-TOUR = "".join(f"{view}Gljm\r" for view in "123456789?")
+TOUR = "".join(f"{view}Gljm\r" for view in "1234567890?")
 
 
 def host_with(count):
@@ -71,7 +71,7 @@ def test_no_gpu(tmp_path):
                                       "no-nvlink"])
 def test_any_size_and_any_keys(scenario):
     rng = random.Random(7)
-    keys = [*"hjklwbHJKLgG123456789mfnsrp?\t\r\x7f", "\x1b[6~", "/1\r", "\x1b[<0;9;9M"]
+    keys = [*"hjklwbHJKLgG1234567890vmfnsrp?\t\r\x7f", "\x1b[6~", "/1\r", "\x1b[<0;9;9M"]
     with Terminal("nvltop", "--sim", scenario, "--interval", 0.1) as top:
         top.expect("GPUs")
         walk_sizes(top)

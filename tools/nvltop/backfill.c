@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "backfill.h"
 
+#include "model/narrow.h"
 #include "reader.h"
 #include "task.h"
 
@@ -14,20 +15,23 @@ struct job {
 	s64 end_ms;
 	s64 spacing_ms; /* that playing gives the plots */
 	int count;
+	const struct nvl_selection *selection;
 	struct trend trend;
 };
 
 static struct reader reader; /* the task's */
 
-static void record_at(struct trend *trend, s64 time_ms)
+static void record_at(struct job *job, s64 time_ms)
 {
-	struct nvl_snapshot *snap = reader_at(&reader, time_ms);
+	struct nvl_snapshot *snap, *whole = reader_at(&reader, time_ms);
 	struct nvl_domains domains;
 
-	if (!snap)
+	if (!whole)
 		return;
+	snap = nvl_snapshot_select(whole, job->selection);
+	nvl_snapshot_free(whole);
 	nvl_domains_build(&domains, snap);
-	trend_record(trend, snap, &domains, 1);
+	trend_record(&job->trend, snap, &domains, 1);
 	nvl_domains_free(&domains);
 	nvl_snapshot_free(snap);
 }
@@ -45,7 +49,7 @@ static void fill(struct task *task, void *arg)
 	time_ms = job->time_ms -
 		  min((job->time_ms - job->start_ms) / spacing_ms, job->count - 1LL) * spacing_ms;
 	for (int i = 0; i < job->count && time_ms <= job->end_ms && !task_cancelled(task); i++) {
-		record_at(&job->trend, time_ms);
+		record_at(job, time_ms);
 		time_ms += spacing_ms;
 	}
 	job->trend.recorded_ms = reader.interval_ms;
@@ -71,7 +75,8 @@ static void submit(const struct feed *feed, int count)
 		return;
 	job = xzalloc(sizeof(*job));
 	*job = (struct job){ feed->config,	  snap->time_ms,     snap->replay_start_ms,
-			     snap->replay_end_ms, feed->interval_ms, count };
+			     snap->replay_end_ms, feed->interval_ms, count,
+			     &feed->selection };
 	task_submit(&task, job);
 }
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "checks.h"
+#include "hint_look.h"
 #include "incident/output.h"
 
 void draw_place(struct area *line, enum style style, const char *node, const char *device,
@@ -135,6 +136,9 @@ void draw_detail(struct area area, const struct item *item, const struct scene *
 		 const struct nvl_incidents *incidents)
 {
 	switch (item->kind) {
+	case ITEM_HINT:
+		draw_hint_detail(area, item->hint);
+		break;
 	case ITEM_VICTIM:
 		draw_victim(area, item);
 		break;

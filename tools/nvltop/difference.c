@@ -70,12 +70,12 @@ static double gpu_difference(const struct nvl_job_gpu *gpu, const struct nvl_spr
 	return off_median(nvl_traffic_rate(traffic), spread->median, traffic.capacity);
 }
 
-static void compare_group(const struct nvl_job_group *group, bool by_job)
+static void compare_group(const struct scene *scene, const struct nvl_job_group *group, bool by_job)
 {
 	struct nvl_spread spread = nvl_job_spread(group, NVL_FIGURE_RECENT_NVLINK);
 
 	nvl_for_each_job_gpu(member, group) {
-		struct compared_gpu *gpu = find_gpu(member->dev);
+		struct compared_gpu *gpu = find_gpu(scene_shown_gpu(scene, member).dev);
 
 		if (gpu && !gpu->by_job) {
 			gpu->difference = gpu_difference(member, &spread);
@@ -85,7 +85,7 @@ static void compare_group(const struct nvl_job_group *group, bool by_job)
 }
 
 /* Partitions carry separate work, so each is a group. This reorders @rest. */
-static void compare_partitions(struct nvl_job_gpu *rest, size_t count)
+static void compare_partitions(const struct scene *scene, struct nvl_job_gpu *rest, size_t count)
 {
 	while (count) {
 		struct nvl_job_group group = { .gpus = rest };
@@ -99,14 +99,15 @@ static void compare_partitions(struct nvl_job_gpu *rest, size_t count)
 			*member = rest[group.nr_gpus];
 			rest[group.nr_gpus++] = moved;
 		}
-		compare_group(&group, false);
+		compare_group(scene, &group, false);
 		rest += group.nr_gpus;
 		count -= group.nr_gpus;
 	}
 }
 
-static void compare_domain(const struct nvl_snapshot *snap, const struct nvl_domain *domain)
+static void compare_domain(const struct scene *scene)
 {
+	const struct nvl_domain *domain = scene->domain;
 	struct nvl_job_gpu *rest = NULL;
 	struct nvl_jobs jobs;
 	size_t nr_rest = 0;
@@ -120,17 +121,17 @@ static void compare_domain(const struct nvl_snapshot *snap, const struct nvl_dom
 					(struct compared_gpu){ dev, median_link(dev), NAN };
 	array_sort(gpus, nr_gpus, compare_gpus);
 
-	nvl_jobs_build(&jobs, snap);
+	nvl_jobs_build(&jobs, scene->whole);
 	nvl_for_each_job(group, &jobs)
 		if (group->job->kind)
-			compare_group(group, true);
+			compare_group(scene, group, true);
 	nvl_jobs_free(&jobs);
 
 	array_for_each(node, domain->nodes, domain->nr_nodes)
 		nvl_for_each_device(dev, *node)
 			if (dev->type == NVL_DEVICE_TYPE_GPU && !find_gpu(dev)->by_job)
 				*array_add(rest, nr_rest) = (struct nvl_job_gpu){ *node, dev };
-	compare_partitions(rest, nr_rest);
+	compare_partitions(scene, rest, nr_rest);
 	free(rest);
 }
 
@@ -139,7 +140,7 @@ struct difference link_difference(const struct scene *scene, struct part link)
 	const struct compared_gpu *gpu;
 
 	if (compared != scene->domain)
-		compare_domain(scene->snap, scene->domain);
+		compare_domain(scene);
 	gpu = find_gpu(link.dev);
 	if (!gpu || !nvl_port_info(link.port)->fabric || isnan(steady_rate(link.port)))
 		return (struct difference){ NAN, NAN };

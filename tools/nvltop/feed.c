@@ -34,6 +34,18 @@ int feed_fetch(struct feed *feed, struct nvl_error *err)
 	return 0;
 }
 
+int feed_check_selection(struct feed *feed, const struct nvl_snapshot *snap, struct nvl_error *err)
+{
+	int ret = nvl_selection_resolve(&feed->selection, snap, err);
+
+	if (nvl_selection_active(&feed->selection) && snap->nr_summaries)
+		ret = nvl_fail(
+			err, EINVAL,
+			"--job, --gpus and --mine choose among GPUs, but this source gives the sums of a fleet: add --domain");
+	feed->refused = ret == -EINVAL;
+	return ret;
+}
+
 void feed_focus(struct feed *feed, const char *name)
 {
 	struct nvl_request request = { .kind = NVL_REQUEST_FOCUS };

@@ -10,6 +10,8 @@ struct feed {
 	const struct nvl_source_config *config;
 	struct nvl_sampler *sampler;
 	struct nvl_thresholds limits;
+	struct nvl_selection selection; /* never changes, so tasks may read it */
+	bool refused; /* the selection does not suit this source */
 	s64 interval_ms;
 	s64 window_ms;
 
@@ -26,6 +28,8 @@ void feed_request(struct feed *feed, int kind, s64 value);
 s64 feed_timeout_ms(const struct feed *feed);
 /* Replace or age the snapshot. Fails if the source gave up before its first. */
 int feed_fetch(struct feed *feed, struct nvl_error *err);
+/* -EINVAL for a selection that does not suit the source; -ENOENT if its processes are not there. */
+int feed_check_selection(struct feed *feed, const struct nvl_snapshot *snap, struct nvl_error *err);
 /* Ask for the counters of this node or domain alone; "" for none. */
 void feed_focus(struct feed *feed, const char *name);
 /* Move to the next longer or shorter of the usual intervals. */

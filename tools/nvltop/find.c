@@ -25,7 +25,39 @@ static bool names_pci(const char *word, const char *pci)
 	return strcasestr(pci, word);
 }
 
-static bool word_matches(struct part part, const char *word)
+/* One or two letters are within most names. */
+static bool is_within(const char *word, const char *name)
+{
+	if (isdigit((unsigned char)*word) || strlen(word) < 3)
+		return names(word, name);
+	return strcasestr(name, word);
+}
+
+static bool names_job(const char *word, const struct nvl_job *job, const char *user)
+{
+	return names(word, job->id) || is_within(word, job->name) || names(word, user);
+}
+
+/* "down" means the state, and not "download.py". */
+static bool is_state(const char *word)
+{
+	for (unsigned int state = 0; state < nvl_port_states.count; state++)
+		if (!strcasecmp(word, nvl_name(&nvl_port_states, state)))
+			return true;
+	return false;
+}
+
+static bool names_process(const char *word, const struct nvl_process *process)
+{
+	s64 pid;
+
+	return !is_state(word) &&
+	       (names_job(word, &process->job, process->user) || is_within(word, process->name) ||
+		(nvl_parse_s64(word, &pid) && pid >= 0 && pid == process->pid));
+}
+
+/* Of the processes, only those in the job of @member count, unless that is NULL. */
+static bool word_matches(struct part part, const struct nvl_process *member, const char *word)
 {
 	const struct nvl_device *dev = part.dev;
 	/* A few characters would turn up in some UUID or other by chance. */
@@ -40,19 +72,40 @@ static bool word_matches(struct part part, const char *word)
 	if (specific && (names_pci(word, dev->pci) || strcasestr(dev->uuid, word) ||
 			 strcasestr(dev->serial, word)))
 		return true;
+	if (array_find(process, dev->processes, dev->nr_processes,
+		       (!member || nvl_same_job(process, member)) && names_process(word, process)))
+		return true;
 	return part.port && (names(word, nvl_port_name(part.port).text) ||
 			     names(word, nvl_name(&nvl_port_states, part.port->state)));
 }
 
-bool part_matches(struct part part, const char *query)
+/* With @group, the words are about that job alone, and not about @part. */
+static bool words_match(struct part part, const struct nvl_process *member,
+			const struct nvl_job_group *group, const char *query)
 {
 	char copy[NVL_TEXT_SIZE], *rest;
 
 	nvl_text_set(copy, query);
 	for (char *word = strtok_r(copy, " ", &rest); word; word = strtok_r(NULL, " ", &rest))
-		if (!word_matches(part, word))
+		if (!(group ? names_job(word, group->job, group->user) :
+			      word_matches(part, member, word)))
 			return false;
 	return true;
+}
+
+bool part_matches(struct part part, const char *query)
+{
+	return words_match(part, NULL, NULL, query);
+}
+
+bool job_matches(const struct nvl_job_group *group, const char *query)
+{
+	return words_match((struct part){}, NULL, group, query);
+}
+
+bool job_gpu_matches(const struct nvl_job_gpu *gpu, const char *query)
+{
+	return words_match((struct part){ gpu->node, gpu->dev }, gpu->process, NULL, query);
 }
 
 struct matches {
@@ -99,8 +152,6 @@ int find_select(struct scene *scene, const char *query, int nth)
 {
 	struct matches matches = {};
 
-	if (!query[strspn(query, " ")])
-		return 0;
 	nvl_for_each_domain(domain, &scene->domains)
 		array_for_each(node, domain->nodes, domain->nr_nodes)
 			search_node(&matches, *node, query);

@@ -5,13 +5,16 @@
 
 #include "base/clock.h"
 #include "canvas.h"
+#include "hint_look.h"
 #include "replay.h"
 
 /* The bottom row gives way to the replay bar in a terminal that a rack just fills. */
 #define RACK_SCREEN_HEIGHT 24
 #define MIN_REPLAY_BAR 24
 #define TOTALS_WIDTH 65
+#define MIN_TITLE_WIDTH 14
 #define MAX_TITLE_WIDTH 48
+#define ROOM_FOR_HINT_COUNT 120
 
 static const struct hint last_hints[] = { { "?", "help", '?' }, { "q", "quit", 'q' }, {} };
 static const struct hint replay_hints[] = {
@@ -22,6 +25,15 @@ static const struct hint replay_hints[] = {
 	{},
 };
 
+static int tabs_width(const struct top *top, int first, int last, int padding)
+{
+	int width = 0;
+
+	for (int i = first; i <= last; i++)
+		width += (int)strlen(top->views[i]->name) + padding;
+	return width;
+}
+
 /* These come before anything else that wants the room. */
 static void draw_labels(const struct top *top, struct area *line)
 {
@@ -31,8 +43,13 @@ static void draw_labels(const struct top *top, struct area *line)
 				       snap->replayed	    ? "REPLAY" :
 							      NULL };
 	s64 held_ms = nvl_monotonic_ms() - top->feed.fetched_ms;
-	const char *gap = line->width >= 24 ? " " : "";
+	int spare = line->width - tabs_width(top, 0, NR_TABS - 1, 1);
+	const char *gap;
 
+	/* They give up their margins before a tab has to go. */
+	array_for_each(label, labels, ARRAY_SIZE(labels))
+		spare -= *label ? text_width(*label) + 3 : 0;
+	gap = spare >= 0 ? " " : "";
 	array_for_each(label, labels, ARRAY_SIZE(labels)) {
 		if (*label) {
 			draw_right(line, STYLE_BADGE_LABEL, "%s%s%s", gap, *label, gap);
@@ -46,37 +63,30 @@ static void draw_labels(const struct top *top, struct area *line)
 			   nvl_duration_text(held_ms - held_ms % MSEC_PER_SEC).text);
 }
 
-static int tabs_width(const struct top *top, int first, int last, int padding)
-{
-	int width = 0;
-
-	for (int i = first; i <= last; i++)
-		width += (int)strlen(top->views[i]->name) + padding;
-	return width;
-}
-
 static void draw_tabs(const struct top *top, struct area line)
 {
 	int padding = tabs_width(top, 0, NR_TABS - 1, 2) <= line.width ? 2 : 1;
 	int first = 0, current = top->view < NR_TABS ? (int)top->view : 0;
+	bool margin = tabs_width(top, 0, NR_TABS - 1, 1) <= line.width;
 
-	while (first < current &&
-	       tabs_width(top, first, current, padding) + 2 - padding > line.width)
+	while (first < current && tabs_width(top, first, current, padding) - !margin > line.width)
 		first++;
 
 	for (int i = first; i < NR_TABS; i++) {
-		bool shown = i == (int)top->view;
-		int width = (int)strlen(top->views[i]->name) + (shown ? 2 : padding);
+		bool shown = i == (int)top->view, follows = i == (int)top->view + 1;
+		/* Where room is short, the space on each side of the selected tab is its own. */
+		const char *before = (i == first && !margin) || (follows && padding == 1) ? "" :
+											    " ";
+		int width = text_width(before) + text_width(top->views[i]->name);
 		struct area tab;
 
 		if (width > line.width && !shown)
 			break;
-		tab = cut_left(&line, width);
-		canvas_target(tab, '1' + i, false);
-		if (shown)
-			draw_text(&tab, STYLE_SELECTED, " %s ", top->views[i]->name);
-		else
-			draw_text(&tab, STYLE_PLAIN, " %s", top->views[i]->name);
+		tab = cut_left(&line, width + (shown || padding == 2));
+		canvas_target(tab, view_key(i), false);
+		draw_text(&tab, shown ? STYLE_SELECTED : STYLE_PLAIN, "%s%s", before,
+			  top->views[i]->name);
+		draw_text(&tab, shown ? STYLE_SELECTED : STYLE_PLAIN, " ");
 	}
 	if (line.width >= 40 && !top->scene.snap->replayed)
 		draw_right(&line, STYLE_DIM, "every %s  %s  ",
@@ -114,10 +124,19 @@ static void draw_totals(const struct top *top, struct area line)
 	const struct nvl_totals *totals = all ? &scene->domains.totals : &scene->domain->totals;
 	struct area title;
 
+	if (scene->narrowed) {
+		title = cut_left(&line,
+				 min(text_width(scene->selection->text) + 7, line.width / 2));
+		draw_text(&title, STYLE_BADGE_LABEL, " only %s ", scene->selection->text);
+		if (!scene->domain)
+			return;
+	}
 	cut_left(&line, 1);
 	title = cut_left(&line, clamp(line.width - TOTALS_WIDTH, 0, MAX_TITLE_WIDTH));
 	line.x = title.x;
 	line.width += title.width;
+	if (scene->narrowed && title.width < MIN_TITLE_WIDTH)
+		title.width = 0;
 	if (all)
 		draw_text(&title, STYLE_ACCENT, "%zu domains", scene->domains.count);
 	else
@@ -140,14 +159,32 @@ static void draw_totals(const struct top *top, struct area line)
 	draw_fact(&line, "of", "%s each way", nvl_rate_text(totals->capacity_bytes_per_sec).text);
 }
 
+/* A hint leaves the verdict as it is, so that stays in front of it. */
+static void draw_first_hint(const struct scene *scene, struct area line)
+{
+	canvas_target(line, 'f', false);
+	draw_look(&line, verdict_look(scene->health.verdict));
+	cut_left(&line, 1);
+	if (scene->health.nr_findings)
+		draw_right(&line, STYLE_DIM, " %zu ACK ", scene->health.nr_findings);
+	if (scene->hints.count > 1)
+		draw_right(&line, STYLE_DIM, " +%zu more ", scene->hints.count - 1);
+	draw_hint(&line, scene->hints.list);
+}
+
 static void draw_status(const struct top *top, struct area line)
 {
 	const struct nvl_health *health = &top->scene.health;
 	const struct nvl_finding *worst = health->nr_findings ? health->findings : NULL;
 	size_t nr_acknowledged = health->nr_findings - top->scene.nr_counted;
+	size_t nr_hints = top->scene.hints.count;
 
 	if (*top->notice) {
 		draw_text(&line, STYLE_STRONG, " %s", top->notice);
+		return;
+	}
+	if (nr_hints && (!worst || health->verdict == NVL_VERDICT_PASS)) {
+		draw_first_hint(&top->scene, line);
 		return;
 	}
 	if (!worst) {
@@ -165,6 +202,8 @@ static void draw_status(const struct top *top, struct area line)
 		draw_finding(&line, worst);
 		return;
 	}
+	if (nr_hints && line.width >= ROOM_FOR_HINT_COUNT)
+		draw_right(&line, STYLE_ACCENT, " %zu hint%s ", nr_hints, nr_hints == 1 ? "" : "s");
 	if (nr_acknowledged)
 		draw_right(&line, STYLE_DIM, " %zu ACK ", nr_acknowledged);
 	if (top->scene.nr_counted > 1)
@@ -208,7 +247,8 @@ static void draw_prompt(const struct top *top, struct area line)
 	draw_text(&line, STYLE_PLAIN, "%s", top->typing);
 	draw_text(&line, STYLE_SELECTED, " ");
 	if (!*top->typing)
-		draw_text(&line, STYLE_DIM, " host, GPU, link, state, PCI address or UUID");
+		draw_text(&line, STYLE_DIM,
+			  " host, GPU, link, state, PCI address, UUID, job, user, process or PID");
 }
 
 static void draw_keys(const struct top *top, struct area line, bool with_replay_bar)
@@ -231,6 +271,25 @@ static void draw_keys(const struct top *top, struct area line, bool with_replay_
 	draw_hints(&line, top_view(top)->hints);
 }
 
+/* Findings says why a selection has no verdict, and Help needs no data. */
+static void explain_empty_selection(const struct top *top, struct area window)
+{
+	const struct scene *scene = &top->scene;
+	struct nvl_sentence text;
+	struct nvl_error why;
+
+	if (!scene->narrowed || scene->snap->nr_nodes || top->view == VIEW_FINDINGS ||
+	    top->view == VIEW_HELP || !nvl_selection_resolve(scene->selection, scene->whole, &why))
+		return;
+	for (struct area rest = window; rest.height;) {
+		struct area line = cut_top(&rest, 1);
+
+		draw_repeat(&line, STYLE_PLAIN, " ", line.width);
+	}
+	nvl_text_setf(text.text, "Waiting: %s.", why.text);
+	draw_notice(window, text.text);
+}
+
 static void draw_body(struct top *top, struct area window)
 {
 	const struct view *view = top_view(top);
@@ -239,6 +298,7 @@ static void draw_body(struct top *top, struct area window)
 
 	view->draw(top, canvas_begin(window, view->width, max(height, 2)));
 	canvas_end();
+	explain_empty_selection(top, window);
 }
 
 void frame_draw(struct top *top)

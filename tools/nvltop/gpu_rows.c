@@ -154,8 +154,8 @@ static void draw_process(const struct scene *scene, const struct nvl_job_gpu *en
 	draw_value(cells[PID], number_text(process->pid).text);
 	draw_text(&cells[USER], *process->user ? STYLE_PLAIN : STYLE_DIM, "%s",
 		  *process->user ? process->user : "-");
-	draw_text(&cells[JOB], process->job.kind ? STYLE_PLAIN : STYLE_DIM, "%s",
-		  process->job.kind ? nvl_job_label(&process->job) : "-");
+	draw_name_end(&cells[JOB], process->job.kind ? STYLE_PLAIN : STYLE_DIM,
+		      process->job.kind ? nvl_job_label(&process->job) : "-");
 	draw_value(cells[RANK], number_text(process->rank).text);
 	draw_value(cells[USED], process->memory_bytes < 0 ?
 					"" :

@@ -36,7 +36,7 @@ static void add_node(struct grid *grid, const struct nvl_domain *domain,
 	if (!nvl_node_is_host(node) && domain->totals.gpus)
 		return;
 
-	if (position)
+	if (position && !(grid->narrowed && grid->listed))
 		places = place_by_module(gpus, count,
 					 domain->system ? domain->system->gpus_per_host : count);
 	if (count)
@@ -94,12 +94,12 @@ static void measure(struct grid *grid, const struct nvl_domain *domain, int widt
 		grid->columns = (grid->columns + 1) / 2;
 }
 
-void grid_build(struct grid *grid, const struct nvl_domain *domain, int width)
+void grid_build(struct grid *grid, const struct nvl_domain *domain, int width, bool narrowed)
 {
 	/* If hosts that never answered account for every gap, their rows say more than the gaps. */
 	size_t nr_missing_trays = domain->nodes_missing ? domain->nr_missing_trays : 0, next = 0;
 
-	*grid = (struct grid){ .by_module = true };
+	*grid = (struct grid){ .narrowed = narrowed, .by_module = true };
 	measure(grid, domain, width);
 	for (size_t i = 0; i <= domain->nr_nodes; i++) {
 		const struct nvl_node *node = i < domain->nr_nodes ? domain->nodes[i] : NULL;

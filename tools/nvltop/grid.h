@@ -24,11 +24,12 @@ struct grid {
 	int links_per_cell; /* 1, unless a host would not fit its row */
 	int cells; /* of one GPU */
 	bool listed; /* so few GPUs that each has a row */
+	bool narrowed; /* GPUs have been left out on purpose, so a gap is no missing GPU */
 	bool by_module; /* column n holds module n + 1 */
 };
 
 /* Puts as many GPUs side by side as fit @width, with cells of one character. */
-void grid_build(struct grid *grid, const struct nvl_domain *domain, int width);
+void grid_build(struct grid *grid, const struct nvl_domain *domain, int width, bool narrowed);
 void grid_free(struct grid *grid);
 
 #endif

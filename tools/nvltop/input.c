@@ -42,15 +42,19 @@ static const struct {
 
 static void find(struct top *top, int nth)
 {
-	int count = find_select(&top->scene, top->query, nth);
+	const struct view *view = top_view(top);
+	int count = 0;
 
+	if (top->query[strspn(top->query, " ")])
+		count = view->find ? view->find(top, nth) :
+				     find_select(&top->scene, top->query, nth);
 	top->nr_match = nth;
 	if (count)
 		nvl_text_setf(top->notice, "Match %d of %d; n goes to the next", nth % count + 1,
 			      count);
 	else if (*top->query)
 		nvl_text_setf(top->notice, "Nothing matches \"%s\"", top->query);
-	if (!count)
+	if (!count || view->find)
 		return;
 
 	/* The match must be visible: lists do not show the selection. */
@@ -97,15 +101,22 @@ static void next_view(struct top *top, int step)
 static void next_finding(struct top *top)
 {
 	const struct nvl_health *health = &top->scene.health;
-	size_t nth;
+	const struct nvl_hints *hints = &top->scene.hints;
+	size_t nth, nr_counted = top->scene.nr_counted;
 
-	if (!health->nr_findings) {
+	if (!health->nr_findings && !hints->count) {
 		nvl_text_set(top->notice, "There are no findings");
 		return;
 	}
-	nth = top->nr_finding++ % health->nr_findings;
+	/* In the order of the status row: what counts, then hints, then what is acknowledged. */
+	nth = top->nr_finding++ % (health->nr_findings + hints->count);
 	top_show(top, VIEW_RACK);
-	top_open_finding(top, &health->findings[nth]);
+	if (nth < nr_counted)
+		top_open_finding(top, &health->findings[nth]);
+	else if (nth < nr_counted + hints->count)
+		top_open_hint(top, &hints->list[nth - nr_counted]);
+	else
+		top_open_finding(top, &health->findings[nth - hints->count]);
 }
 
 static void change_interval(struct top *top, bool longer)
@@ -170,10 +181,10 @@ static void common_key(struct top *top, int key)
 		change_interval(top, key == '+');
 		break;
 	default:
-		if (key >= '1' && key < '1' + NR_TABS)
-			top_show(top, key - '1');
-		else
-			pan(key);
+		for (enum view_id view = 0; view < NR_TABS; view++)
+			if (key == view_key(view))
+				top_show(top, view);
+		pan(key);
 	}
 }
 

@@ -32,6 +32,17 @@ static bool is_listed(const struct scene *scene, const struct nvl_incident *inci
 			  !strcmp(finding->key, incident->finding.key));
 }
 
+/* Its GPUs are selected now, or it hit a selected job, which it may well have ended. */
+static bool is_selected(const struct scene *scene, const struct nvl_incident *incident)
+{
+	const struct nvl_selection *selection = scene->selection;
+
+	return nvl_finding_touches(&incident->finding, scene->whole, selection) ||
+	       (!selection->nr_gpus &&
+		array_find(hit, incident->jobs, incident->nr_jobs,
+			   nvl_selection_has_owner(selection, &hit->job, hit->user)));
+}
+
 static void add_incidents(struct items *items, const struct scene *scene,
 			  const struct nvl_incidents *incidents)
 {
@@ -40,7 +51,9 @@ static void add_incidents(struct items *items, const struct scene *scene,
 	for (size_t i = incidents->count; i--;) {
 		const struct nvl_incident *incident = &incidents->list[i];
 
-		if (is_listed(scene, incident))
+		if (!is_selected(scene, incident))
+			items->nr_left_out++;
+		else if (is_listed(scene, incident))
 			items->nr_ongoing++;
 		else
 			add_cause(items,
@@ -123,8 +136,11 @@ void items_build(struct items *items, const struct scene *scene,
 	items->list = NULL;
 	items->count = 0;
 	items->nr_ongoing = 0;
+	items->nr_left_out = 0;
 	nvl_for_each_finding(finding, health)
 		add_cause(items, (struct item){ ITEM_FINDING, finding });
+	nvl_for_each_hint(hint, &scene->hints)
+		add(items, (struct item){ ITEM_HINT, .hint = hint });
 	array_for_each(finding, health->cleared, health->nr_cleared)
 		add_cause(items, (struct item){ ITEM_CLEARED, finding });
 	if (incidents)

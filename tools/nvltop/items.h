@@ -9,6 +9,7 @@
 /* In the order of the list, but for victims, which follow their cause. */
 enum item_kind {
 	ITEM_FINDING,
+	ITEM_HINT,
 	ITEM_CLEARED,
 	ITEM_INCIDENT,
 	ITEM_VICTIM,
@@ -24,6 +25,7 @@ struct item {
 	const struct nvl_incident *incident; /* that the finding belongs to, or NULL */
 	const struct nvl_victim *victim;
 	const struct nvl_answer *answer;
+	const struct nvl_hint *hint;
 	struct host_event event;
 	size_t folded; /* how many victims or further events it hides */
 };
@@ -33,6 +35,7 @@ struct items {
 	struct item *list;
 	size_t count;
 	size_t nr_ongoing; /* incidents that have no row, since they are among the findings */
+	size_t nr_left_out; /* likewise, since they are about GPUs that are not selected */
 	char unfolded[NVL_SENTENCE_SIZE + NVL_INCIDENT_ID_SIZE]; /* names one cause, or is "" */
 };
 

@@ -8,11 +8,13 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "config/selection.h"
 #include "config/thresholds.h"
 #include "days.h"
 #include "footprint.h"
 #include "format/findings.h"
-#include "format/report.h"
+#include "format/hints.h"
+#include "format/job_report.h"
 #include "frame.h"
 #include "input.h"
 #include "past.h"
@@ -31,6 +33,7 @@
 static const struct nvl_option options[] = {
 	{ "once", NULL, "print one plain report, as when the output is no terminal", '1' },
 	{ "window", "SECONDS", "how far back errors and events count (1h)", 0 },
+	NVL_SELECTION_OPTIONS,
 	NVL_THRESHOLD_OPTION,
 	{ "no-color", NULL, "use no colour, as when NO_COLOR is set", 0 },
 	{ "ascii", NULL, "use ASCII alone, as when the locale is not UTF-8", 0 },
@@ -43,14 +46,30 @@ static const struct view *const views[NR_VIEWS] = {
 	[VIEW_GPU] = &gpu_view,		  [VIEW_LINK] = &link_view,
 	[VIEW_SWITCHES] = &switches_view, [VIEW_LINKS] = &links_view,
 	[VIEW_FINDINGS] = &findings_view, [VIEW_DOMAINS] = &domains_view,
-	[VIEW_SENSORS] = &sensors_view,	  [VIEW_HELP] = &help_view,
+	[VIEW_SENSORS] = &sensors_view,	  [VIEW_JOBS] = &jobs_view,
+	[VIEW_HELP] = &help_view,
 };
+
+static void print_report(const struct feed *feed, const struct nvl_snapshot *snap)
+{
+	struct nvl_health health;
+	struct nvl_hints hints;
+
+	nvl_report_selection(stdout, snap, &feed->selection, false);
+	putchar('\n');
+	nvl_health_judge(&health, snap, &feed->limits);
+	nvl_health_select(&health, snap, &feed->selection);
+	nvl_findings_print(stdout, &health, false);
+	nvl_hints_build(&hints, snap, &feed->selection);
+	nvl_hints_print(stdout, &hints, &health, true);
+	nvl_hints_free(&hints);
+	nvl_health_free(&health);
+}
 
 /* Also stops the sampler. */
 static int print_once(struct feed *feed, struct nvl_error *err)
 {
 	struct nvl_snapshot *snap;
-	struct nvl_health health;
 	struct nvl_guard guard;
 	int ret;
 
@@ -59,15 +78,13 @@ static int print_once(struct feed *feed, struct nvl_error *err)
 	nvl_guard_stop(&guard);
 	if (ret)
 		return ret;
-	nvl_report(stdout, snap, false);
-	putchar('\n');
-	nvl_health_judge(&health, snap, &feed->limits);
-	nvl_findings_print(stdout, &health, false);
-	nvl_health_free(&health);
+	ret = feed_check_selection(feed, snap, err);
+	if (!ret)
+		print_report(feed, snap);
 	nvl_snapshot_free(snap);
 	if (fflush(stdout) || ferror(stdout))
 		return nvl_fail(err, EIO, "cannot write the report: %s", strerror(errno));
-	return 0;
+	return ret;
 }
 
 /* Full counters are most of a snapshot's cost, and only two views show them. */
@@ -168,6 +185,13 @@ static void stop_tasks(int status, const struct nvl_error *err)
 	_exit(status);
 }
 
+static int exit_status(const struct feed *feed, int ret)
+{
+	if (!ret)
+		return 0;
+	return feed->refused ? NVL_EXIT_USAGE : NVL_EXIT_ERROR;
+}
+
 static int run(const struct nvl_settings *settings, struct nvl_error *err)
 {
 	const struct nvl_args *args = settings->args;
@@ -180,9 +204,13 @@ static int run(const struct nvl_settings *settings, struct nvl_error *err)
 	if (!ret)
 		ret = nvl_settings_need(settings, NVL_SETTINGS_LIMITS, err);
 	if (!ret)
+		ret = nvl_selection_parse(&top.feed.selection, args, err);
+	if (!ret)
 		ret = nvl_sampler_open(&config, &top.feed.sampler, err);
-	if (ret)
+	if (ret) {
+		nvl_selection_free(&top.feed.selection);
 		return ret == -EINVAL ? NVL_EXIT_USAGE : NVL_EXIT_ERROR;
+	}
 	top.feed.config = &config;
 	top.feed.limits = settings->limits;
 	top.feed.interval_ms = config.interval_ms;
@@ -191,11 +219,12 @@ static int run(const struct nvl_settings *settings, struct nvl_error *err)
 	if (config.interactive) {
 		ret = watch(&top, args, err);
 		nvl_sampler_stop(top.feed.sampler);
-		stop_tasks(ret ? NVL_EXIT_ERROR : 0, err);
+		stop_tasks(exit_status(&top.feed, ret), err);
 	} else {
 		ret = print_once(&top.feed, err);
 	}
-	return ret ? NVL_EXIT_ERROR : 0;
+	nvl_selection_free(&top.feed.selection);
+	return exit_status(&top.feed, ret);
 }
 
 int main(int argc, char **argv)

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "difference.h"
+#include "model/narrow.h"
 
 /* Sorted by object, so that a rack with a thousand findings draws as fast as a healthy one. */
 struct blame {
@@ -42,6 +43,13 @@ struct part scene_locate(const struct scene *scene, const char *node, const char
 	part.dev = nvl_device_find(part.node, device);
 	part.port = find_port(part.dev, port);
 	return part;
+}
+
+struct part scene_shown_gpu(const struct scene *scene, const struct nvl_job_gpu *gpu)
+{
+	if (scene->narrowed)
+		return scene_locate(scene, gpu->node->name, gpu->dev->name, "");
+	return (struct part){ gpu->node, gpu->dev };
 }
 
 static struct part locate_place(const struct scene *scene, const struct nvl_place *at)
@@ -180,16 +188,32 @@ void scene_clear(struct scene *scene)
 	difference_forget();
 	free(scene->blames);
 	nvl_health_free(&scene->health);
+	nvl_hints_free(&scene->hints);
 	nvl_domains_free(&scene->domains);
+	nvl_snapshot_free(scene->narrowed);
 	*scene = (struct scene){ .wanted = scene->wanted };
 }
 
-void scene_load(struct scene *scene, const struct nvl_snapshot *snap,
-		const struct nvl_thresholds *limits)
+/* Causes lie outside a job as often as within it, so the whole has been judged first. */
+static void narrow(struct scene *scene)
 {
-	scene->snap = snap;
+	nvl_health_select(&scene->health, scene->whole, scene->selection);
+	scene->narrowed = nvl_snapshot_select(scene->whole, scene->selection);
+	scene->snap = scene->narrowed;
+	nvl_domains_free(&scene->domains);
+	nvl_domains_build(&scene->domains, scene->snap);
+}
+
+void scene_load(struct scene *scene, const struct nvl_snapshot *snap,
+		const struct nvl_thresholds *limits, const struct nvl_selection *selection)
+{
+	scene->snap = scene->whole = snap;
+	scene->selection = selection;
 	nvl_domains_build(&scene->domains, snap);
 	nvl_health_judge_domains(&scene->health, snap, &scene->domains, limits);
+	nvl_hints_build(&scene->hints, snap, selection);
+	if (nvl_selection_active(selection))
+		narrow(scene);
 	index_findings(scene);
 	resolve(scene);
 }
@@ -240,6 +264,32 @@ void scene_select_finding(struct scene *scene, const struct nvl_finding *finding
 		scene_select(scene, part);
 	else if (*finding->domain)
 		scene_select_domain(scene, finding->domain);
+}
+
+static bool select_any(struct scene *scene, const struct nvl_job_gpu *gpus, size_t count)
+{
+	array_for_each(gpu, gpus, count) {
+		struct part part = scene_shown_gpu(scene, gpu);
+
+		if (part.dev) {
+			scene_select(scene, part);
+			return true;
+		}
+	}
+	return false;
+}
+
+void scene_select_hint(struct scene *scene, const struct nvl_hint *hint)
+{
+	struct nvl_jobs jobs;
+
+	if (select_any(scene, hint->gpus, hint->nr_gpus))
+		return;
+	nvl_jobs_build(&jobs, scene->snap);
+	nvl_for_each_job(group, &jobs)
+		if (!strcmp(group->key, hint->job_key))
+			select_any(scene, group->gpus, group->nr_gpus);
+	nvl_jobs_free(&jobs);
 }
 
 void scene_step_gpu(struct scene *scene, int steps)

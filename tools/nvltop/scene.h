@@ -4,6 +4,7 @@
 #define NVLTOP_SCENE_H
 
 #include "health/health.h"
+#include "hints/hints.h"
 #include "model/domain.h"
 
 /* A link, or with NULLs from the end, a device or a host. */
@@ -15,9 +16,14 @@ struct part {
 
 struct scene {
 	const struct nvl_snapshot *snap; /* NULL until the first arrives */
+	/* With --job, --gpus or --mine, that is the narrowed copy of the whole snapshot. */
+	const struct nvl_selection *selection;
+	const struct nvl_snapshot *whole;
+	struct nvl_snapshot *narrowed; /* or NULL */
 	struct nvl_domains domains;
 	struct nvl_health health;
 	size_t nr_counted; /* the findings after these are acknowledged */
+	struct nvl_hints hints; /* these point into the whole */
 	struct blame *blames;
 	size_t nr_blames;
 
@@ -36,7 +42,7 @@ struct scene {
 
 /* Into a cleared scene, which must be cleared again before @snap changes. */
 void scene_load(struct scene *scene, const struct nvl_snapshot *snap,
-		const struct nvl_thresholds *limits);
+		const struct nvl_thresholds *limits, const struct nvl_selection *selection);
 void scene_clear(struct scene *scene);
 
 /* Where @part has NULLs, the same device and link stay selected if the new host has them. */
@@ -48,6 +54,8 @@ void scene_select_place(struct scene *scene, const char *domain, const struct nv
 void scene_select_first(struct scene *scene);
 /* The suspect or, if that is a switch or a domain, its first victim. */
 void scene_select_finding(struct scene *scene, const struct nvl_finding *finding);
+/* The first GPU that it is about, or else of its job, among those on screen. */
+void scene_select_hint(struct scene *scene, const struct nvl_hint *hint);
 /* The GPU so many places along the domain, from host to host. */
 void scene_step_gpu(struct scene *scene, int steps);
 
@@ -56,6 +64,8 @@ size_t host_gpus(const struct nvl_node *node, const struct nvl_device **gpus);
 
 struct part scene_locate(const struct scene *scene, const char *node, const char *device,
 			 const char *port);
+/* Where a GPU of the whole snapshot is on screen. It has no device if it has been left out. */
+struct part scene_shown_gpu(const struct scene *scene, const struct nvl_job_gpu *gpu);
 /* Whether the finding is about a domain of which only the sums have been fetched. */
 bool scene_lacks_links(const struct scene *scene, const struct nvl_finding *finding);
 /* The worst finding that blames this part or one that holds it, or NULL. */

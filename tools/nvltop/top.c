@@ -2,6 +2,7 @@
 /* Moving between views. */
 #include "top.h"
 
+#include <errno.h>
 #include <string.h>
 
 #include "canvas.h"
@@ -73,6 +74,12 @@ void top_open_finding(struct top *top, const struct nvl_finding *finding)
 	top_open(top, view);
 }
 
+void top_open_hint(struct top *top, const struct nvl_hint *hint)
+{
+	scene_select_hint(&top->scene, hint);
+	top_open(top, VIEW_JOBS);
+}
+
 /* The view that suits the size of this machine. */
 static enum view_id first_view(const struct scene *scene)
 {
@@ -125,9 +132,12 @@ int top_load(struct top *top, struct nvl_error *err)
 	snap = top->feed.snap;
 	if (!snap)
 		return ret;
-	scene_load(scene, snap, &top->feed.limits);
+	/* A job that is not there may yet start. */
+	if (first && !snap->pending && feed_check_selection(&top->feed, snap, err) == -EINVAL)
+		return -EINVAL;
+	scene_load(scene, snap, &top->feed.limits, &top->feed.selection);
 	/* A read that a key brought forward would crowd the plots; a recording's frames all count. */
-	trend_record(&top->trend, snap, &scene->domains,
+	trend_record(&top->trend, scene->snap, &scene->domains,
 		     snap->replayed ? 1 : top->feed.interval_ms / 2);
 	top_follow(top);
 	if (first && !top->user_moved && !top->nr_trail)

@@ -22,6 +22,7 @@ enum view_id {
 	VIEW_FINDINGS,
 	VIEW_DOMAINS,
 	VIEW_SENSORS,
+	VIEW_JOBS,
 	NR_TABS, /* those above have one */
 	VIEW_HELP = NR_TABS,
 	NR_VIEWS
@@ -46,6 +47,7 @@ struct hint {
  * @draw: called before every key and click, so those may rely on its layout
  * @key: false leaves the key to the common bindings; may be NULL
  * @click: put the cursor on an item given to canvas_target(); may be NULL
+ * @find: as find_select(), for a view that shows its matches itself; may be NULL
  */
 struct view {
 	const char *name;
@@ -58,10 +60,11 @@ struct view {
 	void (*draw)(struct top *top, struct area area);
 	bool (*key)(struct top *top, int key);
 	void (*click)(struct top *top, int item);
+	int (*find)(struct top *top, int nth);
 };
 
 extern const struct view rack_view, tray_view, gpu_view, link_view, switches_view, links_view,
-	findings_view, domains_view, sensors_view, help_view;
+	findings_view, domains_view, sensors_view, jobs_view, help_view;
 
 struct top {
 	struct feed feed;
@@ -81,7 +84,7 @@ struct top {
 	char query[QUERY_SIZE];
 	char filter[QUERY_SIZE]; /* of the Links view */
 	int nr_match; /* which match of the query is selected */
-	size_t nr_finding; /* which finding "f" goes to next */
+	size_t nr_finding; /* which finding or hint "f" goes to next */
 	char notice[128]; /* shown until the next key */
 	bool quit;
 };
@@ -91,12 +94,19 @@ static inline const struct view *top_view(const struct top *top)
 	return top->views[top->view];
 }
 
+/* The keys count from 1, and 0 follows 9 as it does on a keyboard. */
+static inline int view_key(enum view_id view)
+{
+	return '0' + ((int)view + 1) % 10;
+}
+
 /* Go to a view as by its tab, or into one so that Esc comes back. */
 void top_show(struct top *top, enum view_id view);
 void top_open(struct top *top, enum view_id view);
 void top_back(struct top *top);
 /* Select the suspect, and open the view that shows it best. */
 void top_open_finding(struct top *top, const struct nvl_finding *finding);
+void top_open_hint(struct top *top, const struct nvl_hint *hint);
 void top_open_part(struct top *top, struct part part);
 /* Unless the user has moved, select the worst finding, of the chosen domain if there is one. */
 void top_follow(struct top *top);

@@ -225,6 +225,23 @@ void trend_of_part(const struct trend *trend, struct part part, struct series *s
 	unroll(trend, find_track(trend, part.node->name, device), place, series);
 }
 
+void trend_of_gpus(const struct trend *trend, const struct nvl_job_gpu *gpus, size_t count,
+		   struct series *series)
+{
+	struct series next;
+
+	series->count = 0;
+	array_for_each(gpu, gpus, count) {
+		next.count = 0;
+		trend_of_part(trend, (struct part){ gpu->node, gpu->dev },
+			      series->count ? &next : series);
+		for (int way = 0; way < NR_DIRECTIONS; way++)
+			for (int i = 0; i < next.count; i++)
+				series->rates[way][i] =
+					add_known(series->rates[way][i], next.rates[way][i]);
+	}
+}
+
 void trend_of_domain(const struct trend *trend, const struct nvl_domain *domain,
 		     struct series *series)
 {

@@ -42,6 +42,9 @@ void trend_clear(struct trend *trend);
 
 /* A device's or a host's rates are the sums over its NVLinks. */
 void trend_of_part(const struct trend *trend, struct part part, struct series *series);
+/* The sums over those that have a rate. */
+void trend_of_gpus(const struct trend *trend, const struct nvl_job_gpu *gpus, size_t count,
+		   struct series *series);
 void trend_of_domain(const struct trend *trend, const struct nvl_domain *domain,
 		     struct series *series);
 /* Add the rates of another series of the same trend. A sum is unknown only if both are. */

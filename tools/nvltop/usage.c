@@ -3,13 +3,20 @@
 
 #include <string.h>
 
-#include "model/names.h"
-
 void draw_value(struct area cell, const char *text)
 {
 	bool known = *text && strcmp(text, "-") != 0;
 
 	draw_right(&cell, known ? STYLE_PLAIN : STYLE_DIM, "%s", known ? text : "-");
+}
+
+void draw_name_end(struct area *line, enum style style, const char *name)
+{
+	if (text_width(name) > line->width)
+		draw_text(line, STYLE_DIM, "%s", theme_ascii() ? "<" : glyph(GLYPH_ELLIPSIS));
+	while (text_width(name) > line->width || (*name & 0xc0) == 0x80)
+		name++;
+	draw_text(line, style, "%s", name);
 }
 
 struct nvl_short_text gigabytes_text(double bytes)
@@ -39,24 +46,23 @@ struct nvl_short_text clock_text(const struct nvl_device *gpu)
 			     "MHz");
 }
 
-static void draw_reasons(struct area *line, enum style style, s64 reasons)
-{
-	/* The later reasons are the more specific: "hw-thermal" says why there is "hw-slowdown". */
-	for (int bit = NVL_THROTTLE_OTHER; bit >= 0; bit--) {
-		if (reasons & 1 << bit) {
-			draw_text(line, style, "%s", nvl_name(&nvl_throttle_reasons, bit));
-			cut_left(line, 1);
-		}
-	}
-}
-
 void draw_throttling(struct area *line, s64 reasons)
 {
-	if (reasons <= 0) {
-		draw_text(line, STYLE_DIM, reasons ? "-" : "none");
+	s64 thermal = reasons & (1 << NVL_THROTTLE_SW_THERMAL | 1 << NVL_THROTTLE_HW_THERMAL);
+	s64 slowdowns = reasons & NVL_THROTTLE_SLOWDOWNS;
+	/* The cause comes first, since a narrow cell shows only one: heat, before "hw-slowdown". */
+	const s64 groups[] = { thermal, slowdowns & ~thermal, reasons & ~slowdowns };
+	const char *gap = "";
+
+	if (reasons <= 0 || reasons == 1 << NVL_THROTTLE_IDLE) {
+		draw_text(line, STYLE_DIM, "%s", reasons < 0 ? "-" : reasons ? "idle" : "none");
 		return;
 	}
-	draw_reasons(line, STYLE_WARN, reasons & NVL_THROTTLE_SLOWDOWNS);
-	draw_reasons(line, reasons == 1 << NVL_THROTTLE_IDLE ? STYLE_DIM : STYLE_PLAIN,
-		     reasons & ~NVL_THROTTLE_SLOWDOWNS);
+	array_for_each(group, groups, ARRAY_SIZE(groups)) {
+		if (!*group)
+			continue;
+		draw_text(line, *group & slowdowns ? STYLE_WARN : STYLE_PLAIN, "%s%s", gap,
+			  nvl_throttle_text(*group).text);
+		gap = " ";
+	}
 }

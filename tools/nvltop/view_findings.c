@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Findings, past incidents, events and then the checks in one list, with the detail of one below. */
+/* Findings, hints, past incidents, events and the checks in one list, with the detail of one below. */
 #include "base/clock.h"
 #include "checks.h"
 #include "detail.h"
+#include "hint_look.h"
 #include "replay.h"
 #include "table.h"
 #include "top.h"
@@ -108,6 +109,12 @@ static void draw_item(const struct scene *scene, const struct item *item, struct
 	case ITEM_CLEARED:
 		draw_finding_row(scene, item, cells);
 		break;
+	case ITEM_HINT:
+		draw_text(&cells[KIND], STYLE_ACCENT, " " HINT_WORD);
+		draw_text(&cells[PART], STYLE_PLAIN, "%s",
+			  nvl_job_title(item->hint->job, item->hint->job_label).text);
+		draw_text(&cells[WHAT], STYLE_PLAIN, "%s", item->hint->summary);
+		break;
 	case ITEM_INCIDENT:
 		draw_incident_row(scene, item, cells);
 		break;
@@ -163,6 +170,8 @@ static void draw_coverage(const struct scene *scene, struct area line)
 		draw_text(&line, STYLE_STRONG, "%s", nvl_duration_text(PAST_SPAN_MS).text);
 	if (items.nr_ongoing)
 		draw_text(&line, STYLE_PLAIN, ", %zu among the findings", items.nr_ongoing);
+	if (items.nr_left_out)
+		draw_text(&line, STYLE_PLAIN, ", %zu on other GPUs", items.nr_left_out);
 	missing = hosts_not_asked(&incidents->answers, NULL);
 	if (*missing.text)
 		draw_text(&line, STYLE_WARN, "; could not ask %s", missing.text);
@@ -275,6 +284,8 @@ static void open_item(struct top *top, const struct item *item)
 						victim->at.port));
 	else if (item->kind == ITEM_EVENT)
 		top_open_part(top, event_part(&top->scene, item->event));
+	else if (item->hint)
+		top_open_hint(top, item->hint);
 	else if (item->finding)
 		top_open_finding(top, item->finding);
 }

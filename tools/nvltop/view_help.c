@@ -11,13 +11,14 @@ static const struct hint keys[] = {
 	{ "Keys" },
 	{ "arrows hjkl", "move; or click, or scroll" },
 	{ "Enter  Esc", "go in; go back" },
-	{ "Tab  1-9", "next view; that view" },
+	{ "Tab  1-9  0", "next view; that view; Jobs" },
 	{ "w  b", "next GPU; the one before" },
-	{ "f", "open the next finding" },
-	{ "/  n", "find a part; next match" },
+	{ "f", "open the next finding, hint" },
+	{ "/  n", "find a part or job; next" },
 	{ "m", "change what cells show" },
-	{ "s  r  /", "Links: sort; reverse; filter" },
-	{ "v  d", "unfold victims; plot by day" },
+	{ "s  r", "Jobs, Links: sort; reverse" },
+	{ "v", "unfold jobs or victims" },
+	{ "a  d", "GPU: all links; Link: by day" },
 	{ "p  Space", "pause" },
 	{ "+  -", "longer, shorter interval" },
 	{ "H J K L", "pan in a small terminal" },
@@ -28,6 +29,11 @@ static const struct hint keys[] = {
 	{ "< >", "slower, faster" },
 	{ "F", "run to the next fault" },
 	{ "t", "Findings: go to its time" },
+	{ "In Jobs" },
+	{ "h  l", "fold, unfold one job" },
+	{ "diff", "from the job's median" },
+	{ "*", "even share of an adapter" },
+	{ "hint  lags", "advice; never a fault" },
 };
 
 static void draw_keys(struct area area)
@@ -77,7 +83,7 @@ static void draw_legend(const struct top *top, struct area area)
 
 static int help_height(const struct top *top, int width)
 {
-	return NR_SIGNS + 12;
+	return max(NR_SIGNS + 12, (int)ARRAY_SIZE(keys));
 }
 
 static void help_draw(struct top *top, struct area area)

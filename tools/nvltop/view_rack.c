@@ -168,7 +168,8 @@ static void draw_block(const struct gauge *gauge, struct area block, struct spot
 	struct part device = part_at(spot);
 
 	if (!device.dev) {
-		draw_text(&block, STYLE_BADGE_FAIL, "%-*s", block.width, " GPU missing");
+		if (!grid.narrowed)
+			draw_text(&block, STYLE_BADGE_FAIL, "%-*s", block.width, " GPU missing");
 		return;
 	}
 	draw_cells(block, gauge, device, width, grid.links_per_cell);
@@ -329,7 +330,7 @@ static void rack_draw(struct top *top, struct area area)
 
 	grid_free(&grid);
 	if (domain)
-		grid_build(&grid, domain, area.width - TRAY_WIDTH - 1);
+		grid_build(&grid, domain, area.width - TRAY_WIDTH - 1, top->scene.narrowed);
 	if (!domain || !grid.nr_rows) {
 		draw_notice(area, domain ? "Fetching the links of this domain." :
 					   "The source has no hosts.");
