@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """The job, user and rank of each GPU process, from a made-up /proc and from the real one."""
 import contextlib
+import json
 import os
 import pwd
 import shutil
@@ -8,7 +9,7 @@ import subprocess
 
 import pytest
 
-from harness import devices, jobs, nvml, run, show, wait_for
+from harness import BIN, devices, jobs, nvml, run, show, wait_for
 from harness.daemon import Daemon
 from harness.selftest import AGREE, Host, small
 from harness.verdict import check
@@ -16,6 +17,8 @@ from harness.verdict import check
 SLUID = "sEKNKTV3WPV500"
 JOB = {"kind": "slurm", "id": "4711"}
 OWNER_KEYS = ("job", "user", "rank")
+
+needs_root = pytest.mark.skipif(os.getuid() != 0, reason="it takes root to be another user")
 
 
 class Tray(jobs.Host):
@@ -119,9 +122,10 @@ def test_a_sluid_gets_its_number_only_from_roots_slurmstepd(tray):
                  environ={"SLURM_JOB_ID": 666})
 
     step(0, ("alice", "slurmstepd: [666.0]"), ("root", "slurmstepd: [4711.0]"))
+    step("batch", ("root", "slurmstepd-wlm: [4711.batch]"))
     step(1, ("alice", "slurmstepd: [666.1]"), ("root", "sleep [5.1]"))
     step(2)
-    expect(tray.look, [(JOB,), *2 * [({"kind": "slurm", "id": SLUID},)]], ["job"])
+    expect(tray.look, [(JOB,), (JOB,), *2 * [({"kind": "slurm", "id": SLUID},)]], ["job"])
 
 
 def test_names_stay_text(tray):
@@ -250,7 +254,28 @@ def test_a_selftest_keeps_no_user_job_or_rank(tmp_path, sleeper):
     assert not any(word in sent for word in ("hunter2", *(f'"{key}"' for key in OWNER_KEYS)))
 
 
-@pytest.mark.skipif(os.getuid() != 0, reason="it takes root to be another user")
+@needs_root
+@pytest.mark.parametrize("words, setup", [
+    ("hidepid", "mount -t proc -o hidepid=1 proc /proc"),
+    ("hidepid", "mount -t proc -o hidepid=2 proc /proc"),
+    ("PID namespace", "set -- unshare --pid --fork --mount-proc \"$@\"")])
+def test_a_real_proc_that_hides_a_process(tmp_path, sleeper, words, setup):
+    if run("unshare", "--mount", "--pid", "--fork", "true", status=None).returncode:
+        pytest.skip("this machine allows no new namespaces")
+    double = nvml.Double(tmp_path, "gb200")
+    with double.edit():
+        jobs.put_on_gpu(double.gpus[0], sleeper(3, user=1, group=1).pid)
+    # Root without its capabilities and its group can still reach the build folder.
+    powerless = ("setpriv", "--regid", 2, "--clear-groups", "--bounding-set", "-all")
+
+    def look():
+        return json.loads(run("unshare", "--mount", "sh", "-ec", f'{setup}; exec "$@"', "sh",
+                              *powerless, BIN / "nvlctl", "show", "--json", "--source", "nvml",
+                              env=double.env).stdout)
+    assert expect_gap(look, words, [(None, None, None)])["cause"] == "refused"
+
+
+@needs_root
 def test_the_daemon_knows_another_users_name_but_not_the_rank(tmp_path, sleeper):
     double = nvml.Double(tmp_path, "gb200")
     with double.edit():

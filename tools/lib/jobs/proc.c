@@ -30,9 +30,10 @@
 static const char *const rank_variables[] = { "RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK",
 					      "PMI_RANK", "SLURM_PROCID" };
 
+/* Not with O_PATH, which gets past hidepid and then fails on each file. */
 static int open_folder(char *path)
 {
-	int fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC), ret = fd < 0 ? -errno : fd;
+	int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC), ret = fd < 0 ? -errno : fd;
 
 	free(path);
 	return ret;
@@ -53,15 +54,18 @@ static FILE *open_file(int folder, const char *name)
 	return file;
 }
 
-/* As much as fits; nothing after an error. */
+/* As much as fits; nothing after an error. A stuck fread() would hold a lock that exit() takes. */
 static char *read_text(int folder, const char *name, char *text, size_t size)
 {
-	FILE *file = open_file(folder, name);
-	size_t len = file ? fread(text, 1, size - 1, file) : 0;
+	int fd = openat(folder, name, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	ssize_t got = 0;
+	size_t len = 0;
 
-	text[file && !ferror(file) ? len : 0] = '\0';
-	if (file)
-		fclose(file);
+	while (fd >= 0 && (got = read(fd, text + len, size - 1 - len)) > 0)
+		len += got;
+	if (fd >= 0)
+		close(fd);
+	text[got < 0 ? 0 : len] = '\0';
 	return text;
 }
 
@@ -122,7 +126,10 @@ static enum nvl_proc_status check_view(const char *root)
 								    NVL_PROC_PID_NAMESPACE;
 }
 
-/* Any process can take the title "slurmstepd: [4711.0]", so only root's counts. */
+/*
+ * "slurmstepd: [4711.0]", or "slurmstepd-wlm: [4711.0]" on Debian. Any process can take such a
+ * title, so only root's counts.
+ */
 static bool read_step_title(const char *root, s64 pid, struct nvl_job *job)
 {
 	char title[64], number[11], dot;
@@ -133,7 +140,7 @@ static bool read_step_title(const char *root, s64 pid, struct nvl_job *job)
 		return false;
 	found = !read_uid(folder) &&
 		sscanf(read_text(folder, "cmdline", title, sizeof(title)),
-		       "slurmstepd: [%10[0-9]%c", number, &dot) == 2 &&
+		       "slurmstepd%*[^ ] [%10[0-9]%c", number, &dot) == 2 &&
 		dot == '.';
 	if (found)
 		nvl_text_set(job->id, number);
@@ -220,6 +227,8 @@ static enum nvl_proc_status read_process(const char *root, int folder, struct nv
 
 static enum nvl_proc_status why_missing(const char *root, int error)
 {
+	if (error == -EPERM || error == -EACCES)
+		return NVL_PROC_HIDDEN;
 	if (error != -ENOENT && error != -ESRCH)
 		return NVL_PROC_UNREADABLE;
 	return nvl_probe_sees_all_processes(root) ? NVL_PROC_ENDED : NVL_PROC_HIDDEN;
