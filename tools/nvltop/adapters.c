@@ -2,9 +2,10 @@
 #include "adapters.h"
 
 #include "model/traffic.h"
+#include "usage.h"
 
 #define ONE_ROW_WIDTH 40
-#define FULL_WIDTH 76 /* from here on, rates have their unit and a share of capacity */
+#define TWO_UNITS_WIDTH 31 /* "TX 41.2 GB/s  RX 41.2 GB/s  82%" */
 #define MAX_NAME_WIDTH 24
 
 /* Of a band's cards. */
@@ -78,17 +79,34 @@ static void draw_count(struct area *line, const char *label, s64 count)
 		draw_fact(line, label, "%s", count_text((double)count).text);
 }
 
+static void draw_bare_rate(struct area *line, const char *label, double rate)
+{
+	draw_text(line, STYLE_DIM, "%s ", label);
+	draw_text(line, STYLE_PLAIN, "%s", isnan(rate) ? "-" : gigabytes_text(rate).text);
+}
+
+/* Networks are rated in bits, so even the shortest form says that these are bytes. */
+static void draw_rates(struct area *line, double tx, double rx)
+{
+	if (line->width >= TWO_UNITS_WIDTH) {
+		draw_fact(line, "TX", "%s", nvl_rate_text(tx).text);
+		draw_fact(line, "RX", "%s", nvl_rate_text(rx).text);
+		return;
+	}
+	draw_bare_rate(line, "TX", tx);
+	draw_bare_rate(line, " RX", rx);
+	cut_left(line, line->width > text_width("GB/s"));
+	draw_text(line, STYLE_DIM, "GB/s");
+	cut_left(line, 1);
+}
+
 static void draw_traffic(struct area *line, const struct nvl_node *node,
-			 const struct nvl_adapter *adapter, bool full)
+			 const struct nvl_adapter *adapter)
 {
 	double tx = node->state == NVL_NODE_LIVE ? adapter->tx_bytes_per_sec : NAN;
 	double rx = node->state == NVL_NODE_LIVE ? adapter->rx_bytes_per_sec : NAN;
 
-	draw_text(line, STYLE_DIM, "TX ");
-	draw_text(line, STYLE_PLAIN, "%s ", (full ? nvl_rate_text(tx) : count_text(tx)).text);
-	draw_text(line, STYLE_DIM, "RX ");
-	draw_text(line, STYLE_PLAIN, "%s", (full ? nvl_rate_text(rx) : count_text(rx)).text);
-	cut_left(line, 1 + full);
+	draw_rates(line, tx, rx);
 	if (!isnan(fmax(tx, rx) / adapter->capacity_bytes_per_sec))
 		draw_fact(line, "", "%s",
 			  percent_text(fmax(tx, rx) / adapter->capacity_bytes_per_sec).text);
@@ -98,7 +116,7 @@ static void draw_traffic(struct area *line, const struct nvl_node *node,
 	draw_count(line, "congestion", adapter->congestion_notifications);
 	if (adapter->link_layer)
 		draw_fact(line, "", "%s", nvl_name(&nvl_link_layers, adapter->link_layer));
-	if (full && adapter->capacity_bytes_per_sec > 0)
+	if (adapter->capacity_bytes_per_sec > 0)
 		draw_fact(line, "capacity", "%s",
 			  nvl_rate_text(adapter->capacity_bytes_per_sec).text);
 }
@@ -108,14 +126,12 @@ static void draw_under_cards(struct area area, const struct nvl_node *node,
 			     const struct nvl_adapter *adapter)
 {
 	struct area line = cut_top(&area, 1);
-	bool full = line.width >= FULL_WIDTH;
 
 	draw_text(&line, STYLE_DIM, "%s", glyph(GLYPH_BOTTOM_LEFT));
 	draw_right(&line, STYLE_DIM, "%s", glyph(GLYPH_BOTTOM_RIGHT));
 	draw_identity(&line, node, adapter);
 	cut_left(&area, 1);
-	cut_right(&area, 1);
-	draw_traffic(area.height ? &area : &line, node, adapter, full);
+	draw_traffic(area.height ? &area : &line, node, adapter);
 }
 
 int draw_band_adapters(struct area area, const struct band *band)
@@ -162,7 +178,7 @@ int draw_other_adapters(struct area area, const struct band *bands, int nr_bands
 		draw_text(&owner, STYLE_DIM, "%s", *adapter->gpus ? adapter->gpus : "no GPU");
 		cut_left(&line, 1);
 		draw_identity(&line, bands->node, adapter);
-		draw_traffic(&line, bands->node, adapter, true);
+		draw_traffic(&line, bands->node, adapter);
 	}
 	return height;
 }

@@ -23,7 +23,12 @@ void canvas_reset(void)
 
 struct area canvas_begin(struct area window, int width, int height)
 {
-	gutter = cut_right(&window, height > window.height && window.width > 1);
+	struct area rest = window;
+
+	/* A page that just fits loses its edge under the scroll bar, and need not pan sideways. */
+	gutter = cut_right(&rest, height > window.height && window.width > 1);
+	if (width != window.width)
+		window = rest;
 	width = max(width, window.width);
 	height = max(height, window.height);
 

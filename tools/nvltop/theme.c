@@ -55,9 +55,7 @@ static const struct {
 	[STYLE_BADGE_LABEL] = { { 231, 91, A_BOLD },
 				{ COLOR_WHITE, COLOR_MAGENTA, A_BOLD },
 				A_REVERSE },
-	[STYLE_BADGE_HOT] = { { 231, 127, A_BOLD },
-			      { COLOR_WHITE, COLOR_BLUE, A_BOLD },
-			      A_REVERSE },
+	[STYLE_BADGE_HOT] = { { 231, 56, A_BOLD }, { COLOR_WHITE, COLOR_BLUE, A_BOLD }, A_REVERSE },
 };
 
 /* UTF-8, then ASCII. */

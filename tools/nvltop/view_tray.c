@@ -301,8 +301,12 @@ static void draw_band(const struct top *top, const struct tray *tray, const stru
 		struct area card = cut_left(&area, band->card_width);
 		struct part gpu = { band->node, *dev };
 		int place = (int)(dev - tray->gpus);
+		struct area target = card;
 
-		canvas_target(card, place, place == tray->cursor);
+		/* Scrolling down to a card shows its adapters too. The first band keeps the head. */
+		if (band->gpus != tray->gpus)
+			target.height += draw_band_adapters((struct area){}, band);
+		canvas_target(target, place, place == tray->cursor);
 		if (tray->wired)
 			draw_wire(top, gpu, cut_top(&card, WIRE_HEIGHT));
 		draw_card(top, gpu, place == tray->cursor, card);
@@ -393,6 +397,7 @@ const struct view tray_view = {
 					{ "Esc", "back", KEY_BACKSPACE },
 					{ "h l", "GPU", 'l' },
 					{ "j k", "tray", 'j' },
+					{ "J K", "scroll", 'J' },
 					{ "m", "metric", 'm' },
 					{ "Tab", "view", '\t' },
 					{} },
