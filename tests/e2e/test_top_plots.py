@@ -49,7 +49,7 @@ def plot(screen, title):
     rows = screen.splitlines()
     top, left = next((n, row.index(title)) for n, row in enumerate(rows) if title in row)
     end = next(n for n in range(top + 1, len(rows))
-               if rows[n].startswith((" errors ", " Counters ")))
+               if rows[n][left:].startswith(("BER ", "Events ")))
     columns = zip(*(row.ljust(80)[left:left + COLUMNS] for row in rows[top + 1:end]))
     return [column[-1] if column[-1] in "·?" else sum(max(BLOCKS.find(c), 0) for c in column)
             for column in columns]
@@ -85,7 +85,8 @@ def test_a_replay_opens_with_its_plots_filled(noisy):
     with Terminal("nvltop", "--replay", noisy, "--at", "end", "--ascii", size=(200, 50)) as top:
         top.expect(f"{clock(LENGTH - 1)} end")
         top.type("4")
-        screen = top.expect("errors sum 70  peak 40", r"-87 s [_?#:;=+*.]{88}", "-87 s #{88}")
+        screen = top.expect("errors sum 70  peak 40", r"-87 s [_?#:;=+*.]{88}", "^ +#{88} ",
+                            "RX peak .* last 87 s")
         assert screen.isascii()
         top.quit()
 
@@ -95,8 +96,9 @@ def test_at_the_start_the_plots_show_what_lies_ahead(noisy):
         top.expect("REPLAY")
         go_to(top, 0)
         top.type("4")
-        screen = top.expect(r"TX peak .* \+37 s", r"errors sum -  peak - +\+37 s", "^ ↓")
-        assert all(plot(screen, "TX peak")) and plot(screen, "errors sum")[1:] == ["·"] * 37
+        screen = top.expect(r"\+32 s ↑ capacity", r"errors sum -  peak - +\+37 s",
+                            r"^ +\d+G ↓[⣀⣤⣶⣿ ]{32} ", "^ +⣿{33} ")
+        assert plot(screen, "errors sum")[1:] == ["·"] * 37
         top.quit()
 
 

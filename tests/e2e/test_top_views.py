@@ -77,7 +77,7 @@ def grid(screen):
 
 def test_rack_shows_every_link(healthy):
     screen = healthy.expect("GB200 NVL72  72/72 GPUs  1296/1296 links", "PASS  no findings",
-                            "module 1 .* module 4", "◆ tray00 gpu1 nvlink0 up")
+                            "gpu1 m1 .* gpu2 m4 ", "◆ tray00 gpu1 nvlink0 up")
     assert re.fullmatch(f"◆{LEVEL}{{1295}}", "".join(grid(screen)))
 
 
@@ -146,9 +146,11 @@ def test_faulty_tray(faulty, bad):
 
 def test_gpu(healthy):
     healthy.press("3")
-    screen = healthy.expect("^ tray00 gpu1  NVIDIA GB200  module 1", f"TX peak {RATE}",
-                            f"mean {RATE}", "Processes", r"\d+ python3")
-    links = re.findall(r"^ +(\d+) up +[\d.]+ ■+·* +[\d.]+ ■+·* switch(\d+)\*", screen, re.MULTILINE)
+    healthy.expect("^ tray00 gpu1  NVIDIA GB200  module 1", r"TX peak \d+G  mean \d+G",
+                   "Processes", r"\d+ python3")
+    healthy.press("a")
+    screen = healthy.expect("^ +17 up", without="Processes")
+    links = re.findall(rf"^ +(\d+) up +{RATE} ■+·* +{RATE} ■+·* +switch(\d+)\*", screen, re.MULTILINE)
     assert links == [(str(n), str(n)) for n in range(18)]
     healthy.press("Right", "End")
     healthy.expect("^ tray00 gpu0 ", "c2c4 up .* cpu0")

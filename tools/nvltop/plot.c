@@ -6,6 +6,7 @@
 #define AXIS_WIDTH 10
 #define SHORT_AXIS_WIDTH 5 /* "500G " */
 #define MIN_ROWS_FOR_ZERO 10 /* from here on, a line always parts TX from RX */
+#define UNITS_WIDTH 33 /* "TX peak 41.2 GB/s  mean 30.1 GB/s" */
 #define MIN_SCALE 1e3 /* bytes per second */
 #define ROOMY_WIDTH 56 /* from here on there is an axis, and the title fits one row */
 #define ONE_TITLE_WIDTH 66 /* and from here on, so do a traffic plot's name and capacity */
@@ -157,25 +158,26 @@ static void draw_capacity_line(struct area body, enum direction direction, doubl
 	draw_repeat(&line, STYLE_PLAIN, glyph_limit(quarters, direction == RX), line.width);
 }
 
-static struct nvl_short_text scale_text(const struct plot *plot, double rate)
+static struct nvl_short_text rate_text(double rate, bool brief)
 {
-	return plot->roomy ? nvl_rate_text(rate) : count_text(rate);
+	return brief ? count_text(rate) : nvl_rate_text(rate);
 }
 
 static void draw_half(struct plot *plot, enum direction direction, double scale, double capacity)
 {
 	enum style style = direction == TX ? STYLE_TX : STYLE_RX;
 	struct area label = direction == TX ? cut_top(&plot->axis, 1) : cut_bottom(&plot->axis, 1);
+	bool brief = plot->title.width < UNITS_WIDTH;
 
 	draw_text(&plot->title, style, "%s ", direction == TX ? "TX" : "RX");
 	if (isnan(plot->highest)) {
 		draw_text(&plot->title, STYLE_DIM, "no rate ");
 		return;
 	}
-	draw_fact(&plot->title, "peak", "%s", nvl_rate_text(plot->peak).text);
+	draw_fact(&plot->title, "peak", "%s", rate_text(plot->peak, brief).text);
 	draw_fact(&plot->title, "mean", "%s",
-		  nvl_rate_text(plot->known ? plot->sum / plot->known : NAN).text);
-	draw_right(&label, STYLE_DIM, "%s ", scale_text(plot, scale).text);
+		  rate_text(plot->known ? plot->sum / plot->known : NAN, brief).text);
+	draw_right(&label, STYLE_DIM, "%s ", rate_text(scale, !plot->roomy).text);
 	if (capacity > 0 && capacity <= scale && plot->body.height)
 		draw_capacity_line(plot->body, direction, capacity / scale);
 	for (int i = 0; i < plot->shown.count; i++) {
@@ -189,29 +191,26 @@ static void draw_half(struct plot *plot, enum direction direction, double scale,
 }
 
 /* An arrow says that it lies beyond the scale. Otherwise this is the legend of its line. */
-static void draw_capacity(struct area *line, double capacity, double scale)
+static void draw_capacity(struct area *line, double capacity, double scale, bool brief)
 {
-	const char *mark = glyph(capacity > scale ? GLYPH_UP : GLYPH_CAPACITY);
-	struct nvl_long_text text =
-		nvl_textf(" %s capacity %s", mark, nvl_rate_text(capacity).text);
-
-	if (!(capacity > 0))
-		return;
-	if (text_width(text.text) > line->width)
-		text = nvl_textf(" %s capacity %s", mark, count_text(capacity).text);
-	draw_right(line, STYLE_PLAIN, "%s", text.text);
+	if (capacity > 0)
+		draw_right(line, STYLE_PLAIN, " %s %s %s",
+			   glyph(capacity > scale ? GLYPH_UP : GLYPH_CAPACITY),
+			   brief ? "cap" : "capacity", rate_text(capacity, brief).text);
 }
 
-static void draw_span(struct plot *plot)
+/* How far back the plot reaches or, in a replay, how far ahead. */
+static void draw_span(struct area *line, const struct plot *plot)
 {
 	const struct samples *shown = &plot->shown;
 	bool ahead = *shown->age_ms < 0;
 	s64 span_ms = ahead ? -*shown->age_ms : shown->age_ms[shown->count - 1];
-	const char *word = ahead ? "+" : plot->roomy ? " last " : "";
-	struct nvl_long_text text = nvl_textf("%s%s", word, nvl_duration_text(span_ms).text);
 
-	if (text_width(text.text) <= plot->title.width)
-		draw_right(&plot->title, STYLE_DIM, "%s", text.text);
+	draw_right(line, STYLE_DIM, "%s%s",
+		   ahead       ? " +" :
+		   plot->roomy ? " last " :
+				 "",
+		   nvl_duration_text(span_ms).text);
 }
 
 void plot_traffic(struct area area, const char *name, const struct series *series, double capacity)
@@ -233,14 +232,14 @@ void plot_traffic(struct area area, const char *name, const struct series *serie
 	highest = fmax(tx.highest, rx.highest);
 	scale = choose_scale(highest, capacity);
 
-	draw_text(first, STYLE_ACCENT, "%s%s", name, *name && !head.height ? " " : "");
+	draw_text(first, STYLE_ACCENT, "%s%s", name, *name ? " " : "");
 	if (!isnan(highest))
-		draw_capacity(first, capacity, scale);
+		draw_capacity(first, capacity, scale, area.width < UNITS_WIDTH);
 	draw_half(&tx, TX, scale, capacity);
 	draw_half(&rx, RX, scale, capacity);
 	if (isnan(highest))
 		return;
-	draw_span(&rx);
+	draw_span(head.height ? &head : &rx.title, &rx);
 	if (tx.roomy) {
 		draw_repeat(&tx.title, STYLE_DIM, glyph(GLYPH_HORIZONTAL), tx.title.width);
 		draw_repeat(&rx.title, STYLE_DIM, glyph(GLYPH_HORIZONTAL), rx.title.width);
