@@ -13,3 +13,10 @@ bench-cost: ## Measure what nvld and nvltop cost, beside prometheus-node-exporte
 	@tests/prometheus/unpack.sh $(CACHE)/prometheus prometheus-node-exporter
 	@NVL_BUILD=$(abspath $(O)) NVL_CACHE=$(CACHE) PYTHONPATH=tests $(PYTHON) -B \
 		tests/bench/cost.py $(PARTS)
+
+BENCH_TARGETS += bench-stat
+.PHONY: bench-stat
+bench-stat: ## Measure what nvlctl stat adds to a command, and its memory over a day's recording
+	@$(NEED) $(BUILD_PACKAGES) python3-pytest time zstd
+	@$(MAKE) -s $(SUBMAKE_JOBS) tools nvml-double $(O)/tests/bench/record
+	@NVL_BUILD=$(abspath $(O)) PYTHONPATH=tests $(PYTHON) -B tests/bench/run_stat.py $(STAT_OPTIONS)

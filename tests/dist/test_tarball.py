@@ -51,6 +51,19 @@ def test_nvlctl_reads_the_hosts_nvml(host, driver):
     assert links_up(host.run("nvlctl", "show", "--json", env=driver).stdout) == [18] * 4
 
 
+def test_stat_measures_a_command_with_no_root_and_no_daemon(host, driver):
+    shell = shutil.copy("/bin/busybox", host.scratch), "sh", "-c"
+    host.run("nvlctl", "stat", "--wait", 100, "--json", "-o", "run.json", "--", *shell, "exit 3",
+             env=driver, status=3)
+    result = json.loads((host.scratch / "run.json").read_text())
+    assert [gpu["accuracy"] for gpu in result["gpus"]] == ["exact"] * 4
+    assert result["total"]["tx_bytes"] > 0
+    assert "Nothing" in host.run("nvlctl", "stat", "run.json", "run.json").stdout
+    # The command must not get the tarball's libraries.
+    variables = host.run("nvlctl", "stat", "--", shell[0], "env", env=driver).stdout
+    assert "NVML_DOUBLE=" in variables and "LD_" not in variables
+
+
 def test_a_symbolic_link_runs_and_the_users_libraries_do_not_replace_ours(host):
     (host.scratch / "link").symlink_to(host.tree / "bin/nvlctl")
     (host.scratch / "lib").mkdir()
