@@ -205,7 +205,8 @@ static s64 time_of_sample(const struct exporter *exporter, const struct export_i
 static s64 time_of(const struct exporter *exporter, const struct export_item *item, s64 age_ms)
 {
 	age_ms = age_ms == NVL_UNKNOWN ? item->node->age_ms : nvl_age_ms(item->node, age_ms);
-	return max(time_of_sample(exporter, item) - max(age_ms, 0LL), 0LL);
+	age_ms = max(age_ms, 0LL);
+	return max(time_of_sample(exporter, item) - age_ms, 0LL);
 }
 
 /* Each sample repeats the last hour's events. */
@@ -265,14 +266,14 @@ static void trace_add(struct exporter *exporter, const struct export_item *item)
 	current = nvl_device_is_current(item->node, gpu);
 	time_ms = current ? time_of(exporter, item, gpu->age_ms) : time_of_sample(exporter, item);
 	sample_id = gpu->sample_ns != NVL_UNKNOWN ? gpu->sample_ns : time_ms;
-	interval_ms = max(max(item->node->interval_ms, item->snap->interval_ms), 0LL);
+	interval_ms = max(item->node->interval_ms, item->snap->interval_ms);
 	lane = lane_of(exporter->trace, item, time_ms);
 	add_events(exporter, lane, item);
 	if (time_ms < lane->end_ms || (current && sample_id == lane->sample_id))
 		return;
 
 	if (!current || lane->sample_id == NVL_UNKNOWN ||
-	    nvl_overdue(time_ms - lane->end_ms - GAP_GRACE_MS, interval_ms))
+	    nvl_overdue(time_ms - lane->end_ms - GAP_GRACE_MS, max(interval_ms, 0LL)))
 		add_gap(exporter->trace, lane, time_ms);
 	else if (time_ms > lane->end_ms)
 		add_interval(exporter, lane, item, time_ms);
