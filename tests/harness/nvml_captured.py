@@ -66,6 +66,10 @@ def parse_gpu(xml: ET.Element) -> Gpu:
         c2c=[Link(speed=44712) for _ in range(5 if text("c2c_mode") == "Enabled" else 0)],
         mig=text("mig_mode/current_mig") == "Enabled", power_mw=round(watts * 1000),
         temperature=whole("temperature/gpu_temp") or 0,
+        busy=(whole("utilization/gpu_util") or 0) / 100,
+        memory_bandwidth=(whole("utilization/memory_util") or 0) / 100,
+        sm_clock_mhz=whole("clocks/sm_clock") or 0,
+        pcie_tx=(whole("pci/tx_util") or 0) << 10, pcie_rx=(whole("pci/rx_util") or 0) << 10,
         memory_total=(whole("fb_memory_usage/total") or 0) << 20,
         memory_used=(whole("fb_memory_usage/used") or 0) << 20)
 

@@ -275,9 +275,6 @@ MACHINES: dict[str, Callable[[], Machine]] = {
 def invent_traffic(machine: Machine) -> None:
     """About two thirds of capacity, and different for each GPU, link and direction."""
     for g, gpu in enumerate(machine.gpus):
-        gpu.busy, gpu.sm = (90 + g) / 100, (80 + g) / 100
-        gpu.tensor, gpu.memory_bandwidth = (50 + g) / 100, (30 + g) / 100
-        gpu.pcie_tx, gpu.pcie_rx = (100 + g) << 20, (300 + g) << 20
         for n, link in enumerate(gpu.links):
             capacity = {BLACKWELL: 50e9, RUBIN: 41e9}.get(gpu.arch, 25e9)
             link.tx = capacity * (620 + 10 * g + 2 * n) / 1000
@@ -287,10 +284,18 @@ def invent_traffic(machine: Machine) -> None:
             link.rx = 8e9 + 1e8 * g + 1e7 * n
 
 
+def invent_activity(machine: Machine) -> None:
+    for g, gpu in enumerate(machine.gpus):
+        gpu.busy, gpu.sm = (90 + g) / 100, (80 + g) / 100
+        gpu.tensor, gpu.memory_bandwidth = (50 + g) / 100, (30 + g) / 100
+        gpu.pcie_tx, gpu.pcie_rx = (100 + g) << 20, (300 + g) << 20
+
+
 def machine(name: str, host: Optional[int] = None) -> Machine:
     """One of MACHINES. With @host, its GPUs get UUIDs that no other host number has."""
     made = MACHINES[name]()
     invent_traffic(made)
+    invent_activity(made)
     if host is not None:
         for i, gpu in enumerate(made.gpus):
             gpu.uuid = made_up_uuid(host, i)

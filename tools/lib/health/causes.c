@@ -230,7 +230,8 @@ static void claim_side_effects(const struct part *part)
 	struct cause *cause = nvl_part_cause(part);
 	bool serious;
 
-	if (!cause || cause->lead->group & (GROUP_SERVICE | GROUP_APPLICATION | GROUP_UNRECOGNIZED))
+	if (!cause || cause->lead->group & (GROUP_SERVICE | GROUP_APPLICATION | GROUP_UNRECOGNIZED |
+					    GROUP_SLOWDOWN))
 		return;
 	serious = cause->lead->group == GROUP_DOWN || cause->lead->severity == NVL_VERDICT_FAIL;
 	for_each_symptom(symptom, part)
@@ -440,6 +441,7 @@ struct cause *nvl_find_causes(const struct context *ctx, struct symptom *symptom
 		blame_rest(&searches[i], HARDWARE | GROUP_NOISE);
 		blame_software(&searches[i]);
 		blame_rest(&searches[i], GROUP_FABRIC);
+		blame_rest(&searches[i], GROUP_SLOWDOWN);
 		free(searches[i].parts);
 		free(searches[i].hosts);
 	}

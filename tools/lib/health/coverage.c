@@ -9,10 +9,10 @@
 #define GPU_INPUTS                                                             \
 	(INPUTS(GPUS, IDENTITY, STATES) | INPUTS(SPEEDS, ERRORS, RECOVERIES) | \
 	 INPUTS(DISCARDS, BER, TRAFFIC) | INPUTS(C2C, FABRIC, HEALTH) |        \
-	 INPUTS(MANAGER, PARTITION, ACTION))
+	 INPUTS(MANAGER, PARTITION, ACTION) | INPUTS(THROTTLE))
 
 /* What GPUs of one model, with working links, give all alike. */
-#define ALIKE_INPUTS (INPUTS(SPEEDS, ERRORS, BER) | INPUTS(FABRIC, ACTION))
+#define ALIKE_INPUTS (INPUTS(SPEEDS, ERRORS, BER) | INPUTS(FABRIC, ACTION, THROTTLE))
 
 #define SAVED_ERROR_INPUTS (INPUTS(ERRORS, RECOVERIES) | INPUTS(DISCARDS, BER))
 
@@ -57,14 +57,16 @@ static void add_waivers(struct host_coverage *host, const struct nvl_node *node)
 	}
 }
 
-/* A silent device keeps its last values, which show what it supports. */
+/* A silent device keeps its last values, which show what it supports, but not its rates or clocks. */
 static u64 lost_inputs(const struct nvl_device *dev)
 {
+	u64 asked = dev->source == NVL_DATA_SOURCE_NVML ? INPUTS(THROTTLE) : 0;
 	u64 inputs = nvl_device_inputs(dev);
 
 	if (dev->type != NVL_DEVICE_TYPE_GPU)
 		return 0;
-	return inputs & INPUTS(STATES) ? (inputs | INPUTS(TRAFFIC)) & GPU_INPUTS : GPU_INPUTS;
+	return inputs & INPUTS(STATES) ? (inputs | INPUTS(TRAFFIC) | asked) & GPU_INPUTS :
+					 GPU_INPUTS;
 }
 
 static bool has_link_up(const struct nvl_device *dev)

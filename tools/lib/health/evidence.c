@@ -24,6 +24,8 @@ s64 nvl_evidence_age(const struct symptom *symptom)
 	    (symptom->rule == RULE_LINK_FLAPPING || symptom->rule == RULE_LINK_RECOVERIES ||
 	     symptom->rule == RULE_LINK_ERRORS || symptom->rule == RULE_REMOTE_ERRORS))
 		return growth_age(symptom);
+	if (symptom->rule == RULE_GPU_SLOWDOWN && !nvl_slowdown_reasons(symptom->dev))
+		return nvl_age_ms(symptom->node, symptom->dev->slowdown.last_age_ms);
 	return NVL_UNKNOWN;
 }
 

@@ -70,7 +70,7 @@ u64 nvl_device_inputs(const struct nvl_device *dev)
 	       IF(fabric->health || fabric->health_mask > 0, HEALTH) |
 	       IF(nvl_mask_get(fabric->health_mask, NVL_MASK_MANAGER_CONNECTED), MANAGER) |
 	       IF(nvl_mask_get(fabric->health_mask, NVL_MASK_PARTITION_ASSIGNED), PARTITION) |
-	       IF(dev->recovery_action[0], ACTION) |
+	       IF(dev->recovery_action[0], ACTION) | IF(dev->throttle_reasons >= 0, THROTTLE) |
 	       IF(dev->saved.topology_links != NVL_UNKNOWN, TOPOLOGY) |
 	       IF(dev->xids != NVL_UNKNOWN, XIDS);
 }

@@ -33,6 +33,7 @@ INPUT(HEALTH, FABRIC, "fabric health", SMI_QUERY) \
 INPUT(MANAGER, FABRIC, "flag for the fabric manager", SMI_QUERY) \
 INPUT(PARTITION, FABRIC, "flag for the partition", SMI_QUERY) \
 INPUT(ACTION, RECOVERY_ACTION, "recovery action", SMI_QUERY) \
+INPUT(THROTTLE, THROTTLE_REASONS, "throttle reasons", SMI_QUERY) \
 INPUT(TOPOLOGY, UNKNOWN, "saved topology", "nvidia-smi topo -m") \
 INPUT(XIDS, KERNEL_LOG, "kernel log or Xid events", "dmesg") \
 INPUT(KERNEL_LOG, KERNEL_LOG, "kernel log", "dmesg") \

@@ -148,6 +148,18 @@ static unsigned int count_asleep(const struct nvl_device *dev)
 	return count;
 }
 
+static void add_gpu_lag(const struct subject *at, double load, double next)
+{
+	struct symptom *symptom = nvl_symptom_add(
+		at, RULE_GPU_LAG, NVL_VERDICT_WARN,
+		"is at %.0f%% of capacity; every other busy GPU is at %.0f%% or more", load * 100,
+		next * 100);
+
+	/* A slowdown explains it, so the two make one finding. */
+	if (nvl_gpu_is_slowed(at))
+		nvl_symptom_treat_as(symptom, RULE_GPU_SLOWDOWN);
+}
+
 /*
  * Jobs differ and GPUs may be idle, so a low load alone says nothing. But NVLink traffic has two
  * ends: a GPU that carries some, yet far less than every other busy one, lags in its job.
@@ -181,8 +193,5 @@ void nvl_check_gpu_lag(const struct subject *at)
 			asleep, asleep == 1 ? "" : "s", reduced, reduced == 1 ? "" : "s");
 	if (slowest.dev && lowest < next * limits->gpu_lag_percent / 100 &&
 	    others_equally_busy(&slowest, next))
-		nvl_symptom_add(
-			&slowest, RULE_GPU_LAG, NVL_VERDICT_WARN,
-			"is at %.0f%% of capacity; every other busy GPU is at %.0f%% or more",
-			lowest * 100, next * 100);
+		add_gpu_lag(&slowest, lowest, next);
 }

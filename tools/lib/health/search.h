@@ -5,7 +5,7 @@
 
 #include "health/symptom.h"
 
-#define ANY_FAULT (~GROUP_NO_DATA)
+#define ANY_FAULT (~(GROUP_NO_DATA | GROUP_SLOWDOWN))
 #define HARDWARE (GROUP_GPU | GROUP_DOWN | GROUP_SWITCH | GROUP_LOST)
 
 /* The symptoms of one device, or of a host as a whole, worst first. */

@@ -11,7 +11,8 @@ static int likelihood(const struct symptom *lead, const struct symptom *error)
 {
 	if (lead->group == GROUP_NO_DATA)
 		return lead->rule == RULE_TRAY_SILENT && lead->when.clock ? 2 : 0;
-	if (lead->group & (GROUP_FABRIC | GROUP_SECONDARY | GROUP_APPLICATION | GROUP_UNRECOGNIZED))
+	if (lead->group & (GROUP_FABRIC | GROUP_SECONDARY | GROUP_APPLICATION | GROUP_UNRECOGNIZED |
+			   GROUP_SLOWDOWN))
 		return 0;
 	if (lead->severity == NVL_VERDICT_FAIL)
 		return lead->group == GROUP_SERVICE ? 2 : lead->group == GROUP_NOISE ? 3 : 4;

@@ -131,6 +131,9 @@ void nvl_coverage_keep(struct nvl_coverage *coverage, const struct nvl_map *name
 void nvl_coverage_narrow(struct nvl_health *health, const char *node);
 void nvl_coverage_free(struct nvl_coverage *coverage); /* takes NULL */
 
+/* slowdown.c */
+bool nvl_gpu_is_slowed(const struct subject *at); /* whether that rule finds anything */
+
 /* services.c */
 enum nvl_verdict nvl_imex_severity(const struct nvl_imex *imex);
 

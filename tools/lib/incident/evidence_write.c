@@ -173,6 +173,13 @@ static void add_port(const struct cut *cut, struct nvl_device *dev, const struct
 	nvl_counters_drop(&port->counters, needless);
 }
 
+static void add_clocks(struct nvl_device *dev, const struct nvl_device *from)
+{
+	dev->slowdown = from->slowdown;
+	dev->throttle_reasons = from->throttle_reasons;
+	dev->sm_clock_hertz = from->sm_clock_hertz;
+}
+
 /* Only what the hardware does not say. */
 static void add_device(const struct cut *cut, struct nvl_node *node, const struct nvl_device *from)
 {
@@ -191,6 +198,8 @@ static void add_device(const struct cut *cut, struct nvl_node *node, const struc
 	dev->fabric.cluster_uuid[0] = '\0';
 	copy_text(dev, from, reason);
 	copy_text(dev, from, recovery_action);
+	if (from->slowdown.reasons > 0)
+		add_clocks(dev, from);
 	if (suspected(cut, from, NULL)) {
 		dev->power_watts = from->power_watts;
 		dev->temperature_celsius = from->temperature_celsius;

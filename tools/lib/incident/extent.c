@@ -9,7 +9,8 @@ struct extent nvl_finding_extent(const struct nvl_finding *finding)
 
 	if (extent.effects)
 		return extent;
-	extent.hardware = finding->scope != NVL_SCOPE_SENSOR &&
+	extent.slowdown = !strcmp(finding->rule, "gpu-slowdown");
+	extent.hardware = finding->scope != NVL_SCOPE_SENSOR && !extent.slowdown &&
 			  !nvl_text_is(finding->rule, "tray-silent", "application-xid",
 				       "unrecognized-error", "imex-error", "imex-down",
 				       "fabric-manager-error", "fabric-manager-down");
@@ -30,8 +31,8 @@ bool nvl_extents_overlap(const struct extent *a, const struct extent *b)
 {
 	if (a->effects || b->effects)
 		return a->effects == b->effects;
-	return a->hardware && b->hardware && names_agree(a->device, b->device) &&
-	       names_agree(a->port, b->port);
+	return ((a->hardware && b->hardware) || (a->slowdown && b->slowdown)) &&
+	       names_agree(a->device, b->device) && names_agree(a->port, b->port);
 }
 
 void nvl_extent_widen(struct extent *extent, const struct extent *other)
@@ -52,7 +53,7 @@ static bool is_own_message(const struct extent *extent, const struct nvl_event *
 	struct nvl_xid xid;
 	bool software;
 
-	if (!holds_device(extent, event->device, event->pci) ||
+	if (extent->slowdown || !holds_device(extent, event->device, event->pci) ||
 	    !nvl_xid_decode(&xid, event->kind, event->code, event->text) || xid.routine ||
 	    xid.class == NVL_XID_RECOVERED)
 		return false;
@@ -106,11 +107,16 @@ struct activity nvl_extent_activity(const struct extent *extent, const struct nv
 		if (time_ms > after_ms && activity.first_ms == NVL_UNKNOWN)
 			activity.first_ms = time_ms;
 	}
-	nvl_for_each_device(dev, node)
-		if ((extent->hardware || extent->effects) &&
-		    holds_device(extent, dev->name, dev->pci))
+	nvl_for_each_device(dev, node) {
+		if (!holds_device(extent, dev->name, dev->pci))
+			continue;
+		if (extent->slowdown)
+			activity.errors_ms = max(activity.errors_ms,
+						 time_of(node, now_ms, dev->slowdown.last_age_ms));
+		if (extent->hardware || extent->effects)
 			nvl_for_each_port(port, dev)
 				add_link_activity(&activity, extent, node, port, now_ms);
+	}
 	return activity;
 }
 
@@ -118,6 +124,13 @@ bool nvl_extent_hidden(const struct extent *extent, const struct nvl_node *node)
 {
 	if (node->state != NVL_NODE_LIVE)
 		return true;
+	if (extent->slowdown)
+		return nvl_node_find_device(
+			dev, node,
+			dev->type == NVL_DEVICE_TYPE_GPU &&
+				holds_device(extent, dev->name, dev->pci) &&
+				(!nvl_device_reporting(dev) ||
+				 nvl_device_missed(dev, NVL_READING_THROTTLE_REASONS)));
 	return extent->hardware &&
 	       (!nvl_node_count_gpus(node) ||
 		nvl_node_find_device(dev, node,
@@ -170,7 +183,7 @@ void nvl_judge_present(struct nvl_health *health, const struct nvl_snapshot *sna
 {
 	struct nvl_thresholds present = *limits;
 
-	present.xid_hold_seconds = 0;
+	present.xid_hold_seconds = present.slowdown_hold_seconds = 0;
 	present.recoveries_warn = present.recoveries_fail = INFINITY;
 	present.errors_warn = present.errors_fail_per_sec = INFINITY;
 	present.downs_warn = present.downs_fail = INFINITY;

@@ -66,6 +66,8 @@ static char *encode_state(const struct episode_state *state)
 	nvl_json_add_text(root, "port", state->extent.port);
 	nvl_json_add_text(root, "uuid", state->uuid);
 	nvl_json_add(root, "hardware", json_object_new_boolean(state->extent.hardware));
+	if (state->extent.slowdown)
+		nvl_json_add(root, "slowdown", json_object_new_boolean(true));
 	nvl_json_add(root, "present", json_object_new_boolean(state->present));
 	nvl_json_add_text(root, "severity", nvl_name(&nvl_verdicts, state->severity));
 	nvl_json_add_double(root, "weight", state->weight);
@@ -92,6 +94,7 @@ static struct episode_state *decode_state(const struct episode *episode, const c
 	nvl_text_set(state->extent.port, nvl_json_text_at(root, "port"));
 	nvl_text_set(state->uuid, nvl_json_text_at(root, "uuid"));
 	state->extent.hardware = json_object_get_boolean(nvl_json_at(root, "hardware"));
+	state->extent.slowdown = json_object_get_boolean(nvl_json_at(root, "slowdown"));
 	state->extent.effects = episode->kind == EPISODE_EFFECT;
 	state->present = json_object_get_boolean(nvl_json_at(root, "present"));
 	state->severity = max(nvl_name_value(&nvl_verdicts, nvl_json_text_at(root, "severity")), 0);

@@ -14,6 +14,7 @@ struct extent {
 	char port[NVL_TEXT_SIZE]; /* "" for the whole device */
 	bool hardware; /* a fault of GPUs or links, which may pass from one rule to another */
 	bool effects;
+	bool slowdown; /* of GPUs' clocks, which no other fault continues */
 };
 
 /* What it takes to recognise an episode in the next sample. */

@@ -67,6 +67,7 @@ static void annotate_device(const struct nvl_journal *journal, struct nvl_device
 	if (record->registering_ms != NVL_NEVER && dev->fabric.state)
 		dev->fabric.state_age_ms = max(dev->fabric.state_age_ms,
 					       nvl_journal_age(journal, record->registering_ms));
+	nvl_journal_annotate_slowdown(journal, record, dev, window_ms);
 	dev->window_ms = record->watched_ms == NVL_NEVER ?
 				 0 :
 				 min(nvl_journal_age(journal, record->watched_ms), window_ms);

@@ -182,6 +182,7 @@ static void remember_sample(struct nvl_journal *journal, struct nvl_device_recor
 	record->last_ms = journal->clock_ms;
 	record->position = nvl_position_of(dev);
 	remember_registration(journal, record, dev->fabric.state);
+	nvl_journal_remember_slowdown(journal, record, dev);
 	record->energy_millijoules = dev->energy_millijoules ?: record->energy_millijoules;
 	record->source = dev->source;
 	record->sample_ns = dev->sample_ns;

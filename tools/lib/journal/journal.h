@@ -125,6 +125,16 @@ static inline bool nvl_link_repaired_between(const struct nvl_link_record *link,
 	return link->repaired_ms && from_ms <= link->repaired_ms && link->repaired_ms < to_ms;
 }
 
+/* A GPU's latest spell of slowdowns in this run. See struct nvl_slowdown. */
+struct nvl_slowdown_record {
+	s64 reasons; /* 0 if there has been none */
+	bool confirmed;
+	s64 first_ms;
+	s64 last_ms;
+	s64 sm_clock_hertz;
+	double temperature_celsius;
+};
+
 /* Found by UUID, or by name if it has none. */
 struct nvl_device_record {
 	char name[NVL_TEXT_SIZE];
@@ -135,6 +145,7 @@ struct nvl_device_record {
 	s64 registering_ms; /* since when this run has seen its registration unfinished */
 	char recovery_action[NVL_TEXT_SIZE];
 	u64 energy_millijoules;
+	struct nvl_slowdown_record slowdown;
 	s64 first_ms; /* of its samples */
 	s64 last_ms;
 	s64 watched_ms; /* since when there has been no gap as long as the window */
@@ -284,6 +295,13 @@ void nvl_journal_track(struct nvl_journal *journal, const struct nvl_device *dev
 /* Only the second half. */
 struct nvl_device_record *nvl_journal_remember(struct nvl_journal *journal,
 					       const struct nvl_device *dev);
+
+/* slowdown.c. The first comes before @record takes the time of @dev's sample. */
+void nvl_journal_remember_slowdown(const struct nvl_journal *journal,
+				   struct nvl_device_record *record, const struct nvl_device *dev);
+void nvl_journal_annotate_slowdown(const struct nvl_journal *journal,
+				   const struct nvl_device_record *record, struct nvl_device *dev,
+				   s64 window_ms);
 
 /* annotate.c: fill in @node's events, windows and "recent". It must be ready to edit. */
 void nvl_journal_annotate(const struct nvl_journal *journal, struct nvl_node *node, s64 window_ms);

@@ -78,6 +78,14 @@ double nvl_ber_unpack(u64 packed);
 /* Which links of a PCIe card its bridges should carry, as a mask, if those in @working do work. */
 u64 nvl_bridged_links(u64 working, unsigned int nr_links, unsigned int links_per_bridge);
 
+#define NVL_THROTTLE_THERMAL (1 << NVL_THROTTLE_SW_THERMAL | 1 << NVL_THROTTLE_HW_THERMAL)
+
+/* The driver may also report a hardware slowdown, with no cause, while it changes the clocks. */
+static inline bool nvl_slowdown_is_certain(s64 slowdown_reasons)
+{
+	return slowdown_reasons & ~(1LL << NVL_THROTTLE_HW_SLOWDOWN);
+}
+
 /*
  * A ratio to three decimals, or NaN for what is no percentage. GPM divides two counters that are not
  * read at the same instant, so a little over 100 is taken for full.

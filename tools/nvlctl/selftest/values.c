@@ -32,6 +32,12 @@ static const struct rule rules[] = {
 	{ "fabric.health_mask" },
 	{ "power_watts", .margin = 5, .share = 0.1 },
 	{ "temperature_celsius", .margin = 2 },
+	/*
+	 * These two change from moment to moment, so only a wrong unit shows. nvidia-smi's memory
+	 * utilisation is not GPM's quantity, and its PCIe rates are of another 20 ms.
+	 */
+	{ "busy_ratio", .margin = 0.25 },
+	{ "sm_clock_hertz", .share = 0.25 },
 	{ "memory_total_bytes", .margin = MIB },
 	{ "memory_used_bytes", .margin = 16 * MIB, .share = 0.01 },
 	{ "memory_errors_corrected" },
@@ -151,6 +157,13 @@ void visit_gpu_values(const struct nvl_device *gpu, const char *name, bool all_l
 		emit(&walk, "state",
 		     json_object_new_string(nvl_name(&nvl_device_states, gpu->state)));
 	visit_fields(&walk, nvl_device_fields, gpu);
+	/* Idleness and the power cap come and go too fast to compare. */
+	if (gpu->throttle_reasons >= 0)
+		emit(&walk, "slowdown_reasons",
+		     json_object_new_string(
+			     nvl_slowdown_reasons(gpu) ?
+				     nvl_throttle_text(nvl_slowdown_reasons(gpu)).text :
+				     "none"));
 	visit_active_links(&walk, gpu, NVL_PORT_KIND_NVLINK, "active_nvlinks");
 	visit_active_links(&walk, gpu, NVL_PORT_KIND_C2C, "active_c2c_links");
 

@@ -86,14 +86,15 @@ groups:
       - record: suspect:nvlfabric_reported:timestamp
         expr: >
           max without (key, scope, tray, host, past, acknowledged) (
-            label_replace(label_replace(label_replace(
+            label_replace(label_replace(label_replace(label_replace(
               nvlfabric_fault_info * on (job, instance, key) group_left ()
                 (timestamp(nvlfabric_fault_quiet_seconds) - nvlfabric_fault_quiet_seconds)
               or timestamp(nvlfabric_fault_info)
               or on (instance) timestamp(nvlfabric_finding_info),
               "device", "$1", "suspect", ".+ ((?:gpu|cpu|switch)[0-9]+)( .*)?"),
               "port", "$1", "suspect", ".+ ((?:nvlink|c2c)[0-9]+)( .*)?"),
-              "role", "victim", "rule", "cause-unseen|remote-errors|gpu-needs-reset"))
+              "role", "victim", "rule", "cause-unseen|remote-errors|gpu-needs-reset"),
+              "role", "slowdown", "rule", "gpu-slowdown"))
       - record: instance:nvlfabric_silent:info
         expr: >
           0 * up + 1 and on (job, instance) (
@@ -418,7 +419,7 @@ groups:
               suspect:nvlfabric_unacknowledged:timestamp{other_node="", verdict="fail", role="",
                 rule!~"switch-.*|tray-links-down|fabric-.*"}
               or suspect:nvlfabric_unacknowledged:timestamp{other_node="", verdict!="unknown",
-                  rule!~"cause-unseen|remote-errors"}
+                  rule!~"cause-unseen|remote-errors|gpu-slowdown"}
                 unless on (instance) suspect:nvlfabric_open:timestamp{role="silent"} offset 15m))
 
       # 8. Victims. A rack's latest cause is remembered for as long as it has victims, since they
@@ -565,7 +566,8 @@ groups:
           or on (instance, domain, suspect, verdict)
             group by (instance, domain, suspect, verdict, first_rule) (label_join(
               topk by (instance, domain, suspect, verdict) (1,
-                suspect:nvlfabric_page:timestamp{verdict=~"fail|warn"}), "first_rule", "", "rule"))
+                suspect:nvlfabric_page:timestamp{verdict=~"fail|warn", role!="slowdown"}),
+              "first_rule", "", "rule"))
 
       # An alert's labels are its identity, so whatever may change while the fault lasts is removed
       # from them, by an empty value, and given as an annotation.
@@ -589,11 +591,25 @@ groups:
           details: &check nvlctl check --prometheus URL --domain {{ $labels.domain }}
       - alert: NVLinkWarning
         expr: >
-          topk by (instance, domain, suspect) (1, suspect:nvlfabric_page:timestamp{verdict="warn"})
+          topk by (instance, domain, suspect) (1,
+            suspect:nvlfabric_page:timestamp{verdict="warn", role!="slowdown"})
           * on (instance, domain, suspect, verdict) group_left (first_rule) suspect:nvlfabric_first_rule:info
           unless on (instance, domain, suspect) suspect:nvlfabric_page:timestamp{verdict="fail"}
         for: 30s
         labels: &warning {<<: *labels, severity: warning}
+        annotations: *annotations
+      # One for a tray, however many of its GPUs take turns. It neither hides their other faults nor
+      # is hidden by them.
+      - alert: NVLinkGpuSlowdown
+        expr: topk by (instance, domain) (1, suspect:nvlfabric_page:timestamp{role="slowdown"})
+        for: 30s
+        labels:
+          severity: warning
+          suspect: "{{ or $labels.host $labels.suspect }}"
+          device: ""
+          serial: ""
+          role: ""
+          action: ""
         annotations: *annotations
       - alert: NVLinkUnknown
         expr: >

@@ -2,10 +2,10 @@
 /* A GPU's SM clock, and the reasons that hold it down. */
 #include <limits.h>
 
+#include "model/driver.h"
 #include "source/nvml/gpu.h"
 
 #define KNOWN_REASONS ((1 << NVL_THROTTLE_OTHER) - 1)
-#define THERMAL_REASONS (1 << NVL_THROTTLE_SW_THERMAL | 1 << NVL_THROTTLE_HW_THERMAL)
 /* A shorter slowdown than this, between two readings of its counter, costs a job nothing. */
 #define MIN_THERMAL_NS 100000000ULL
 
@@ -45,8 +45,8 @@ static s64 read_reasons(struct nvml_gpu *gpu)
 	if (ret)
 		return NVL_UNKNOWN;
 
-	thermal->seen |= !!(mask & THERMAL_REASONS);
-	if (thermal->missed && !(mask & THERMAL_REASONS))
+	thermal->seen |= !!(mask & NVL_THROTTLE_THERMAL);
+	if (thermal->missed && !(mask & NVL_THROTTLE_THERMAL))
 		mask |= NV_CLOCKS_SW_THERMAL;
 	thermal->missed = false;
 	return (s64)(mask & KNOWN_REASONS) | (mask > KNOWN_REASONS) << NVL_THROTTLE_OTHER;

@@ -38,13 +38,14 @@ bool saved_read_error(struct saved_gpu *gpu, enum nvl_reading reading, const cha
 {
 	/* No check needs these, but a GPU that cannot answer for them is seldom well. */
 	bool unneeded = reading == NVL_READING_IDENTITY || reading == NVL_READING_SENSORS;
+	bool activity = reading == NVL_READING_ACTIVITY;
 
 	if (says(text, NO_PERMISSION))
-		nvl_gap_add(&gpu->dev, reading, NVL_GAP_REFUSED, unneeded,
+		nvl_gap_add(&gpu->dev, reading, NVL_GAP_REFUSED, unneeded || activity,
 			    "%s: %s; run nvidia-smi as root", name, text);
 	else if (saved_read_trouble(gpu, text) || says(text, "Unknown Error") ||
 		 says(text, "ERR!") || says(text, "Timeout"))
-		nvl_gap_add(&gpu->dev, reading, NVL_GAP_FAILED, false, "%s: %s", name, text);
+		nvl_gap_add(&gpu->dev, reading, NVL_GAP_FAILED, activity, "%s: %s", name, text);
 	else
 		return false;
 	return true;

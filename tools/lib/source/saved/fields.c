@@ -11,6 +11,8 @@
 #define MAX_PROCESSES 4096
 #define NVML_UNKNOWN_ERROR 999
 #define UNKNOWN_CONFIGURATION 15
+/* The other two slowdowns come only with the first of these. */
+#define NEEDED_REASONS (1U << NVL_THROTTLE_HW_SLOWDOWN | 1U << NVL_THROTTLE_SW_THERMAL)
 
 /* A list ends with an empty row. */
 struct word {
@@ -32,7 +34,7 @@ struct field {
 	const char *xml_parent;
 	const char *xml_name;
 	void (*store)(const struct value *value);
-	size_t where; /* an offset in struct nvl_device, or a field of the health mask */
+	size_t where; /* an offset in struct nvl_device, or a bit of a mask */
 	const struct word *words;
 };
 
@@ -87,6 +89,11 @@ static const struct word configurations[] = {
 	{ "Invalid Location", NVL_CONFIGURATION_WRONG_LOCATION },
 	{ "GPU State Invalid", NVL_CONFIGURATION_WRONG_GPU_STATE },
 	{},
+};
+
+static const struct word activations[] = {
+	{ "Active", true }, { "Not Active", false }, { "N/A", -1 }, { "[N/A]", -1 },
+	{ "Not Supported", -1 }, {},
 };
 
 static const struct word recoveries[] = {
@@ -262,6 +269,54 @@ static void store_reading(const struct value *value)
 		nvl_parse_double(digits, reading);
 }
 
+/* The number in "86 MHz", if it has that @unit. */
+static s64 read_quantity(const struct value *value, const char *unit)
+{
+	const char *rest = value->text + strspn(value->text, "0123456789");
+
+	return same_word(rest, unit, false) ? read_integer(value, NVL_UNKNOWN) : NVL_UNKNOWN;
+}
+
+static void store_percent(const struct value *value)
+{
+	*(double *)member(value) = nvl_percent_to_ratio((double)read_quantity(value, "%"));
+}
+
+static void store_clock(const struct value *value)
+{
+	s64 mhz = read_quantity(value, "MHz");
+
+	if (mhz >= 0)
+		*(s64 *)member(value) = mhz * 1000000;
+}
+
+/* nvidia-smi prints NVML's number, whose kilobyte is 1024 bytes. */
+static void store_pcie_rate(const struct value *value)
+{
+	s64 kib = read_quantity(value, "KB/s");
+
+	if (kib < 0)
+		return;
+	*(double *)member(value) = (double)kib * 1024;
+	value->gpu->dev.pcie_spot_sample = true;
+}
+
+static void store_reason(const struct value *value)
+{
+	unsigned int bit = 1U << value->field->where;
+	s64 *reasons = &value->gpu->dev.throttle_reasons;
+	const struct word *word;
+
+	/* The counters of time that follow have the same names, and healthy GPUs hold seconds there. */
+	if (isdigit((u8)*value->text) || (!find_word(value) && is_cut_word(value)))
+		return;
+	word = bit & NVL_THROTTLE_SLOWDOWNS ? health_word(value) : find_word(value);
+	if (!word || word->value < 0)
+		return;
+	value->gpu->reasons_read |= bit;
+	*reasons = max(*reasons, 0LL) | (word->value ? bit : 0);
+}
+
 static void store_architecture(const struct value *value)
 {
 	const struct word *word = find_word(value);
@@ -383,6 +438,14 @@ static void store_process_memory(const struct value *value)
 		"Health", name, "health", xml_name, store_flag, bit, flags \
 	}
 
+/* Drivers before 535 call them throttle reasons. */
+#define REASON_AS(kind, name, xml_name, bit)                                               \
+	{                                                                                  \
+		NULL, name, "clocks_" kind "_reasons", "clocks_" kind "_reason_" xml_name, \
+			store_reason, NVL_THROTTLE_##bit, activations                      \
+	}
+#define REASON(...) REASON_AS("event", __VA_ARGS__), REASON_AS("throttle", __VA_ARGS__)
+
 /* clang-format off */
 static const struct field host_fields[] = {
 	{ NULL, "Timestamp", "nvidia_smi_log", "timestamp", store_time },
@@ -446,6 +509,27 @@ static const struct field vital_fields[] = {
 	POWER("Power Readings", "Power Draw", "power_readings", "power_draw"),
 };
 
+static const struct field activity_fields[] = {
+	{ "Utilization", "Gpu", "utilization", "gpu_util", store_percent, AT(busy_ratio) },
+	{ "Utilization", "Memory", "utilization", "memory_util", store_percent,
+	  AT(memory_bandwidth_ratio) },
+	{ "Clocks", "SM", "clocks", "sm_clock", store_clock, AT(sm_clock_hertz) },
+	{ NULL, "Tx Throughput", "pci", "tx_util", store_pcie_rate, AT(pcie_tx_bytes_per_sec) },
+	{ NULL, "Rx Throughput", "pci", "rx_util", store_pcie_rate, AT(pcie_rx_bytes_per_sec) },
+};
+
+static const struct field reason_fields[] = {
+	REASON("Idle", "gpu_idle", IDLE),
+	REASON("Applications Clocks Setting", "applications_clocks_setting", APPLICATION_CLOCKS),
+	REASON("SW Power Cap", "sw_power_cap", POWER_CAP),
+	REASON("HW Slowdown", "hw_slowdown", HW_SLOWDOWN),
+	REASON("HW Thermal Slowdown", "hw_thermal_slowdown", HW_THERMAL),
+	REASON("HW Power Brake Slowdown", "hw_power_brake_slowdown", HW_POWER_BRAKE),
+	REASON("Sync Boost", "sync_boost", SYNC_BOOST),
+	REASON("SW Thermal Slowdown", "sw_thermal_slowdown", SW_THERMAL),
+	REASON("Display Clock Setting", "display_clocks_setting", DISPLAY_CLOCKS),
+};
+
 static const struct field fabric_fields[] = {
 	{ "Fabric", "State", "fabric", "state", store_enum, AT(fabric.state), fabric_states },
 	{ "Fabric", "Status", "fabric", "status", store_fabric_status, 0, statuses },
@@ -479,7 +563,8 @@ static const struct group {
 } groups[] = {
 	GROUP(IDENTITY, identity_fields), GROUP(RECOVERY_ACTION, recovery_fields),
 	GROUP(SENSORS, vital_fields), GROUP(FABRIC, fabric_fields), GROUP(UNKNOWN, process_fields),
-	GROUP(UNKNOWN, firmware_fields),
+	GROUP(UNKNOWN, firmware_fields), GROUP(ACTIVITY, activity_fields),
+	GROUP(THROTTLE_REASONS, reason_fields),
 };
 /* clang-format on */
 
@@ -552,6 +637,9 @@ void saved_query_end(struct saved_output *output)
 	for_each_gpu(gpu, &output->sample) {
 		struct nvl_device *dev = &gpu->dev;
 
+		/* A list that is cut short may have left a slowdown out. */
+		if (!nvl_slowdown_reasons(dev) && ~gpu->reasons_read & NEEDED_REASONS)
+			dev->throttle_reasons = NVL_UNKNOWN;
 		if (dev->slot == NVL_UNKNOWN || dev->tray >= UINT8_MAX)
 			dev->tray = NVL_UNKNOWN;
 		if (dev->fabric.state == NVL_FABRIC_STATE_UNSUPPORTED)

@@ -29,6 +29,7 @@ struct saved_gpu {
 	s64 generation; /* of NVLink, from its architecture */
 	bool all_inactive; /* one sentence stood in place of its links */
 	bool no_nvlink;
+	unsigned int reasons_read; /* the throttle reasons that were given, active or not */
 	bool before_ellipsis; /* lines were cut out after some of its link states */
 	u8 links_to[NVL_MAX_DEVICES]; /* the topology's counts, by the other GPU's index */
 	u8 links_to_switches;
