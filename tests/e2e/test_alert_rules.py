@@ -206,6 +206,37 @@ def a_tray_with_a_warning_may_reboot_but_not_stay_off():
 
 
 @story
+def a_hot_tray_is_one_alert_that_hides_no_other():
+    rack = Timeline(1200, trays=3)
+    rack.finding(1, "gpu0", "gpu-slowdown", "warn", 30, 240)
+    rack.finding(1, "gpu1", "gpu-slowdown", "warn", 120, 240)
+    rack.finding(1, "", "gpu-slowdown", "warn", 240, 420)
+    rack.finding(1, "gpu1", "gpu-slowdown", "warn", 420, 900)
+    rack.finding(1, "gpu1", "gpu-xid", "warn", 480, 540)
+    rack.finding(1, "gpu1", "gpu-links-down", "fail", 690, 750)
+    rack.expect("NVLinkGpuSlowdown", (30, 900), suspect="t1", slot=2, rack="A07", device="")
+    rack.expect("NVLinkWarning", (480, 540), suspect="t1 gpu1", rule="gpu-xid")
+    rack.expect("NVLinkFault", (690, 750), suspect="t1 gpu1", rule="gpu-links-down")
+
+    rack.finding(2, "gpu0", "gpu-slowdown", "warn", 30)
+    rack.off(2, 300)
+    rack.expect("NVLinkGpuSlowdown", (30, FOREVER), suspect="t2")
+    rack.expect("NVLinkTraySilent", (300, FOREVER), host="t2")
+    return rack
+
+
+@story
+def a_hot_rack_is_one_alert_and_an_acknowledged_gpu_none():
+    rack = Timeline(450)
+    for tray in range(4):
+        rack.finding(tray, "", "gpu-slowdown", "warn", 60)
+    rack.expect("NVLinkGpuSlowdown", (60, FOREVER), suspect="the domain")
+    rack.declare(0, "ack", "t5 gpu1", 15, 9999, [("gpu1", "gpu-slowdown", "warn")])
+    rack.finding(5, "gpu1", "gpu-slowdown", "warn", 60)
+    return rack
+
+
+@story
 def a_leak_pages_at_once_and_outlasts_power_and_acknowledgements():
     rack = Timeline(750, trays=2)
     rack.declare(0, "ack", "t1", 15, 9999)

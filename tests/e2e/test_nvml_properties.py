@@ -26,6 +26,7 @@ TRAY, HOST = 5, "tray05"
 
 FABRIC = "nvmlDeviceGetGpuFabricInfoV"
 LINK_STATE = "nvmlDeviceGetNvLinkState"
+REASONS = "nvmlDeviceGetCurrentClocksEventReasons"
 EVENT_SET = ["nvmlEventSetCreate", "nvmlEventSetWait_v2"]
 PROCESSES = "nvmlDeviceGetComputeRunningProcesses_v3"
 # At the start, and then not for a minute or more.
@@ -48,6 +49,10 @@ def slow_gpu(machine):
         link.speed //= 2
 
 
+def overheat(machine):
+    machine.gpus[GPU].throttle = ["sw-thermal"]
+
+
 # Each fault: how to make it, and the query that shows it.
 FAULTS = {
     "gb200": {
@@ -58,6 +63,7 @@ FAULTS = {
         "recoveries": (on_link(counter_rates={"link_recoveries": 1000}), 213),
         "unhealthy": (on_fabric(health_summary=2), FABRIC),
         "needs a reset": (lambda machine: setattr(machine.gpus[GPU], "recovery_action", 1), 230),
+        "slowdown": (overheat, REASONS),
         "C2C down": (lambda machine: setattr(machine.gpus[GPU].c2c[2], "state", "down"), 171),
         "Xid": (lambda machine: machine.events.append({"gpu": GPU, "xid": 150}), EVENT_SET[1]),
     },
@@ -70,6 +76,7 @@ FAULTS = {
     "a100-hgx": {
         "link down": (on_link(state="down"), LINK_STATE),
         "links slow": (slow_gpu, 90),
+        "slowdown": (overheat, REASONS),
     },
 }
 NEED_A_DAEMON = {"Xid", "new errors"}
@@ -200,7 +207,7 @@ def choose(rng, cases, count):
 @pytest.mark.parametrize("name", FAULTS)
 def test_with_every_query_answering_each_fault_fails(tmp_path, name):
     def verdict(fault):
-        expected = "fail" if fault else "pass"
+        expected = {"": "pass", "slowdown": "warn"}.get(fault, "fail")
         case = Case(name, fault, None, "", fault in NEED_A_DAEMON)
         wait_for(lambda: report_on(tmp_path, case)["verdict"] == expected, case)
 

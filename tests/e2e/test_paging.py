@@ -80,7 +80,19 @@ def one_fault(pager, rack):
 
 
 for each in EXPECTED:
-    story(each, 18 if each in ("link-down", "switch-failed") else 4, each)(one_fault)
+    if each != "gpu-hot":
+        story(each, 18 if each in ("link-down", "switch-failed") else 4, each)(one_fault)
+
+
+@story("gpu-hot", trays=4)
+def a_hot_gpu_pages_once_for_its_tray(pager, rack):
+    (cause,) = rack.causes
+    page = only_page(pager, rack)
+    assert (page.labels["alertname"], page.labels["suspect"]) == ("NVLinkGpuSlowdown", cause["node"])
+    assert page.annotations["summary"] == f"{cause['suspect']}: gpu-slowdown"
+    assert "cooling" in page.annotations["action"]
+    rack.restart("")
+    pager.wait_resolved(page)
 
 
 # The causes come from nvlctl check, which folds a lone clique into a failed switch, and takes

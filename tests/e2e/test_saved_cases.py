@@ -88,7 +88,9 @@ def test_a_capture_gives_what_it_holds_and_no_more(name):
 
     report = explain(sample(name))
     assert report["verdict"] == verdict and "[saved]" in report["headline"]
-    assert all(finding["severity"] == "unknown" for finding in report["findings"])
+    # One of these hosts is under its power brake.
+    assert [finding["rule"] for finding in report["findings"] if finding["severity"] != "unknown"] \
+        == ["gpu-slowdown"] * (name == "nvidia-smi/h100-8gpu.q.txt")
 
 
 @pytest.mark.parametrize("name", CAPTURES)

@@ -28,7 +28,8 @@ def test_every_machine_agrees_with_its_nvidia_smi(tmp_path, name):
     assert result.saved["verdict"] == "agree" and result.saved["problems"] == []
     assert result.stdout.splitlines()[-1].startswith(f"AGREE: all {result.comparison['compared']} ")
     agreed = result.comparison["agreed"]
-    for value in ("pci", "uuid", "model", "serial", "power_watts", "memory_total_bytes"):
+    for value in ("pci", "uuid", "model", "serial", "power_watts", "memory_total_bytes",
+                  "sm_clock_hertz", "slowdown_reasons"):
         assert agreed[value] == len(machine.gpus), value
     links = sum(link.state == "up" for gpu in machine.gpus if not gpu.mig for link in gpu.links)
     for value in ("line_rate_bytes_per_sec", "link_recoveries"):
@@ -88,6 +89,10 @@ def change(gpu, path, value):
     ("gb200", "power_mw", 194000, []),
     ("gb200", "temperature", 29, ["temperature_celsius"]),
     ("gb200", "temperature", 30, []),
+    ("gb200", "busy", 0.09, ["busy_ratio"]),
+    ("gb200", "sm_clock_mhz", 120, ["sm_clock_hertz"]),
+    ("gb200", "throttle", ["sw-thermal"], ["slowdown_reasons"]),
+    ("gb200", "throttle", ["power-cap"], []),
     ("gb200", "memory_total", (185 << 30) + (2 << 20), ["memory_total_bytes"]),
     ("gb200", "memory_used", 17 << 20, ["memory_used_bytes"]),
     ("gb200", "ecc_corrected", 1, ["memory_errors_corrected"]),

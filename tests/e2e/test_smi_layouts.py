@@ -35,7 +35,8 @@ def test_links_are_printed_as_captured(name, command, capture):
 def test_the_xml_has_the_real_elements_and_values(name):
     real = ET.parse(sample(f"nvidia-smi/{name}.q-x.xml")).getroot().findall("gpu")
     ours = ET.fromstring(smi.query_xml(captured_machine(name))).findall("gpu")
-    invented = re.compile("pdi|minor|bar1|free|replay|aggregate|memory_temp|limit|instant|module_p")
+    invented = re.compile("pdi|minor|bar1|free|replay|aggregate|memory_temp|limit|instant|module_p"
+                          "|max_clocks")
     for gpu, real_gpu in zip(ours, real, strict=True):
         printed, expected = dict(leaves(gpu)), dict(leaves(real_gpu))
         assert printed.keys() <= expected.keys()

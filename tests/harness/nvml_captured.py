@@ -16,8 +16,10 @@ from typing import Callable, Optional
 from harness import sample
 from harness.nvml_machines import (AMPERE, BLACKWELL, HIDDEN, HOPPER, Fabric, Gpu, Link, Machine,
                                    described, invent_traffic, wire)
+from harness.smi import THROTTLE_REASONS
 
 ARCHITECTURES = {"Ampere": AMPERE, "Hopper": HOPPER, "Blackwell": BLACKWELL}
+COUNTERS = "clocks_event_reasons_counters"
 
 
 def linux_pci(bus_id: str) -> str:
@@ -69,6 +71,9 @@ def parse_gpu(xml: ET.Element) -> Gpu:
         busy=(whole("utilization/gpu_util") or 0) / 100,
         memory_bandwidth=(whole("utilization/memory_util") or 0) / 100,
         sm_clock_mhz=whole("clocks/sm_clock") or 0,
+        throttle=[word for word, _, tag in THROTTLE_REASONS
+                  if text(f"clocks_event_reasons/clocks_event_reason_{tag}") == "Active"],
+        thermal_ns=1000 * (whole(f"{COUNTERS}/{COUNTERS}_sw_therm_slowdown") or 0),
         pcie_tx=(whole("pci/tx_util") or 0) << 10, pcie_rx=(whole("pci/rx_util") or 0) << 10,
         memory_total=(whole("fb_memory_usage/total") or 0) << 20,
         memory_used=(whole("fb_memory_usage/used") or 0) << 20)

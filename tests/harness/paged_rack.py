@@ -12,7 +12,7 @@ EXPECTED = {
     "link-degrading": "NVLinkFault", "link-lagging": "NVLinkWarning", "gpu-lost": "NVLinkFault",
     "tray-silent": "NVLinkTraySilent", "switch-failed": "NVLinkFault",
     "clique-split": "NVLinkWarning", "counter-reset": None, "leak": "NVLinkCoolantLeak",
-    "gpu-hot": "NVLinkWarning", "gpu-stalled": None, "gpus-lagging": None, "job-slow": None,
+    "gpu-hot": "NVLinkGpuSlowdown", "gpu-stalled": None, "gpus-lagging": None, "job-slow": None,
 }
 
 

@@ -25,8 +25,8 @@ Uptime = Optional[float]
 
 NA = "N/A"
 ARCHITECTURES = {7: "Ampere", 8: "Ada Lovelace", 9: "Hopper", 10: "Blackwell", 13: "Rubin"}
-CUDA_SINCE = {535: "12.2", 550: "12.4", 570: "12.8", 575: "12.9", 580: "13.0", 590: "13.1",
-              595: "13.2", 615: "13.4"}
+CUDA_SINCE = {525: "12.0", 535: "12.2", 550: "12.4", 570: "12.8", 575: "12.9", 580: "13.0",
+              590: "13.1", 595: "13.2", 615: "13.4"}
 RECOVERY_ACTIONS = ["None", "Reset", "Reboot", "Drain P2P", "Drain and Reset",
                     "Recover IMEX Domain", "Bus Reset", "System Reboot"]
 FABRIC_STATES = {1: "Not Started", 2: "In Progress", 3: "Completed"}
@@ -45,6 +45,15 @@ HEALTH_FIELDS = [
     ("Incorrect Configuration", "incorrect_configuration", 580, 8, CONFIGURATIONS + [NA] * 7),
     ("Partition Assigned", "partition_assigned", 580, 12, TRUTH),
     ("Global Fabric Manager State", "gfm_state", 615, 14, [NA, "Connected", "Disconnected", NA])]
+THROTTLE_REASONS = [
+    ("idle", "Idle", "gpu_idle"),
+    ("application-clocks", "Applications Clocks Setting", "applications_clocks_setting"),
+    ("power-cap", "SW Power Cap", "sw_power_cap"), ("hw-slowdown", "HW Slowdown", "hw_slowdown"),
+    ("hw-thermal", "    HW Thermal Slowdown", "hw_thermal_slowdown"),
+    ("hw-power-brake", "    HW Power Brake Slowdown", "hw_power_brake_slowdown"),
+    ("sync-boost", "Sync Boost", "sync_boost"),
+    ("sw-thermal", "SW Thermal Slowdown", "sw_thermal_slowdown"),
+    ("display-clocks", "Display Clock Setting", "display_clocks_setting")]
 
 OLDER_ERRORS = {"Replay Errors": "replay_errors", "Recovery Errors": "link_recoveries",
                 "CRC Errors": "crc_errors"}
@@ -152,6 +161,23 @@ def process_rows(gpu: Gpu) -> list[Row]:
     return [Row("Processes", "", text or "None"), Row("", "processes", xml)]
 
 
+def reason_rows(machine: Machine, gpu: Gpu) -> list[Row]:
+    kind = "event" if branch(machine) >= 535 else "throttle"
+    reasons = [Row(label, f"clocks_{kind}_reason_{tag}",
+                   "Active" if word in gpu.throttle else "Not Active")
+               for word, label, tag in THROTTLE_REASONS]
+    counters = "clocks_event_reasons_counters"
+    return [Row(f"Clocks {kind.title()} Reasons", f"clocks_{kind}_reasons", reasons),
+            Row("Clocks Event Reasons Counters", counters, [
+                Row("SW Thermal Slowdown", f"{counters}_sw_therm_slowdown",
+                    f"{gpu.thermal_ns // 1000} us")], 570)]
+
+
+def utilization_rows(gpu: Gpu) -> list[Row]:
+    return [Row(label, tag, NA if gpu.mig else f"{100 * share:.0f} %") for label, tag, share in
+            [("Gpu", "gpu_util", gpu.busy), ("Memory", "memory_util", gpu.memory_bandwidth)]]
+
+
 def gpu_rows(machine: Machine, index: int, gpu: Gpu) -> list[Row]:
     mig = "Enabled" if gpu.mig else "Disabled"
     c2c = "Enabled" if gpu.c2c else "Disabled" if gpu.arch > AMPERE else NA
@@ -176,9 +202,13 @@ def gpu_rows(machine: Machine, index: int, gpu: Gpu) -> list[Row]:
             Row("Device Id", "", f"0x{gpu.device_id:04X}10DE"),
             Row("", "pci_device_id", f"{gpu.device_id:04X}10DE"),
             Row("Bus Id", "pci_bus_id", bus_id(gpu.pci)),
-            Row("Replays Since Reset", "replay_counter", 3)]),
+            Row("Replays Since Reset", "replay_counter", 3),
+            Row("Tx Throughput", "tx_util", f"{gpu.pcie_tx // 1024:.0f} KB/s"),
+            Row("Rx Throughput", "rx_util", f"{gpu.pcie_rx // 1024:.0f} KB/s")]),
+        *reason_rows(machine, gpu),
         Row("FB Memory Usage", "fb_memory_usage", memory_rows(gpu.memory_total, gpu.memory_used)),
         Row("BAR1 Memory Usage", "bar1_memory_usage", memory_rows(512 << 30, 1 << 20)),
+        Row("Utilization", "utilization", utilization_rows(gpu)),
         Row("ECC Mode", "ecc_mode", [Row("Current", "current_ecc", "Enabled"),
                                      Row("Pending", "pending_ecc", "Enabled")]),
         Row("ECC Errors", "ecc_errors", [
@@ -190,6 +220,8 @@ def gpu_rows(machine: Machine, index: int, gpu: Gpu) -> list[Row]:
         Row("GPU Power Readings", "gpu_power_readings", power_rows(watts, gpu.arch > AMPERE)),
         Row("Module Power Readings", "module_power_readings",
             power_rows(2 * watts + 130 if gpu.c2c else None)),
+        Row("Clocks", "clocks", [Row("SM", "sm_clock", f"{gpu.sm_clock_mhz} MHz")]),
+        Row("Max Clocks", "max_clocks", [Row("SM", "sm_clock", "1980 MHz")]),
         Row("Fabric", "fabric", fabric_rows(machine, gpu.fabric or Fabric(state=0))),
         *process_rows(gpu)]
 

@@ -160,7 +160,9 @@ static bool damage(struct nvl_node *node)
 	struct nvl_device *dev = &node->devices[below(4)];
 	enum nvl_reading reading = 1 + below(NVL_NR_READINGS - 1);
 	enum nvl_gap_cause cause = below(2);
-	bool covered = !below(4);
+	/* Sources mark every gap in what no rule needs as covered. */
+	bool covered = !below(4) || reading == NVL_READING_ACTIVITY ||
+		       reading == NVL_READING_ADAPTERS || reading == NVL_READING_JOBS;
 
 	switch (below(6)) {
 	case 0:

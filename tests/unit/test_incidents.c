@@ -391,6 +391,77 @@ static void the_jobs_on_the_suspect_and_on_victims_are_named_as_they_were(void *
 	free(text);
 }
 
+static void slow_down(struct nvl_snapshot *snap, size_t gpu, enum nvl_throttle_reason reason)
+{
+	struct nvl_device *dev = &snap->nodes[14].devices[gpu];
+
+	dev->throttle_reasons = 1 << reason;
+	dev->sm_clock_hertz = 700000000;
+}
+
+static void heat_gpu3_every_other_minute(struct nvl_snapshot *snap)
+{
+	if (world.now_ms % (2 * MINUTE_MS) < 10 * SECOND_MS)
+		slow_down(snap, 3, NVL_THROTTLE_SW_THERMAL);
+}
+
+static void a_slowdown_that_comes_and_goes_is_one_incident(void **state)
+{
+	const struct nvl_incident *incident;
+	s64 start_ms, stop_ms;
+
+	play(RACK, 0, 10 * SECOND_MS, 10 * SECOND_MS);
+	world.change = heat_gpu3_every_other_minute;
+	start_ms = play(RACK, 0, 10 * MINUTE_MS, 10 * SECOND_MS);
+	world.change = NULL;
+	stop_ms = play(RACK, 0, 6 * MINUTE_MS, MINUTE_MS);
+	incident = expect("gpu-slowdown tray14 gpu3+0.");
+	assert_near(incident->began_ms, start_ms + MINUTE_MS, MINUTE_MS);
+	assert_near(incident->ended_ms, stop_ms - MINUTE_MS, MINUTE_MS);
+	assert_non_null(strstr(incident->finding.message, "700 MHz"));
+	assert_int_equal(world.health.nr_findings, 0);
+}
+
+static void heat_gpu3(struct nvl_snapshot *snap)
+{
+	slow_down(snap, 3, NVL_THROTTLE_HW_THERMAL);
+}
+
+static void heat_tray(struct nvl_snapshot *snap)
+{
+	for (size_t gpu = 0; gpu < 4; gpu++)
+		slow_down(snap, gpu, NVL_THROTTLE_HW_THERMAL);
+}
+
+static void a_slowdown_that_spreads_is_one_incident_and_a_link_of_its_gpu_another(void **state)
+{
+	play(RACK, 0, 10 * SECOND_MS, 5 * SECOND_MS);
+	world.change = heat_gpu3;
+	play(RACK, 0, 20 * SECOND_MS, 5 * SECOND_MS);
+	world.change = heat_tray;
+	play(RACK, 0, 20 * SECOND_MS, 5 * SECOND_MS);
+	play(RACK ":link-down", 0, 20 * SECOND_MS, 5 * SECOND_MS);
+	expect("link-down tray14 gpu3 nvlink11+71;gpu-slowdown tray14+4;");
+}
+
+static void change_clocks(struct nvl_snapshot *snap)
+{
+	slow_down(snap, 3, NVL_THROTTLE_HW_SLOWDOWN);
+}
+
+static void a_hardware_slowdown_with_no_cause_counts_from_its_second_sample(void **state)
+{
+	for (int i = 0; i < 2; i++) {
+		world.change = NULL;
+		play(RACK, 0, 2 * MINUTE_MS, MINUTE_MS);
+		world.change = change_clocks;
+		run_for(SECOND_MS, SECOND_MS);
+		assert_int_equal(world.health.nr_findings, 0);
+	}
+	run_for(6 * SECOND_MS, 3 * SECOND_MS);
+	expect("gpu-slowdown tray14 gpu3+0;");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -406,6 +477,9 @@ int main(void)
 		test(victims_that_hang_and_need_a_reset_stay_victims),
 		test(a_switch_that_fails_and_returns_in_steps_is_one_incident),
 		test(the_snapshot_of_an_incident_holds_what_a_ticket_needs),
+		test(a_slowdown_that_comes_and_goes_is_one_incident),
+		test(a_slowdown_that_spreads_is_one_incident_and_a_link_of_its_gpu_another),
+		test(a_hardware_slowdown_with_no_cause_counts_from_its_second_sample),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
