@@ -2,6 +2,7 @@
 """A GPU's activity, clock and PCIe rates through NVML, and the warning of a slowdown."""
 import json
 from collections import Counter
+from types import SimpleNamespace
 
 import pytest
 
@@ -79,15 +80,12 @@ def test_each_throttle_reason_has_its_word(tmp_path):
 
 def test_no_value_outlives_its_source(tmp_path):
     double = nvml.Double(tmp_path, small("h100"))
+    no_gpm = {GPM_SAMPLE: nvml.NO_PERMISSION}
+    nothing = {**no_gpm, **dict.fromkeys([UTILIZATION, PCIE, CLOCK, REASONS], nvml.EMPTY)}
     with Daemon("--interval", 0.2, env=double.env) as daemon:
-        for refused, expected in [
-                ([], FROM_GPM), ([GPM_SAMPLE], PLAIN),
-                ([GPM_SAMPLE, UTILIZATION, PCIE, CLOCK, REASONS], {}), ([], FROM_GPM)]:
+        for refused, expected in [({}, FROM_GPM), (no_gpm, PLAIN), (nothing, {}), ({}, FROM_GPM)]:
             with double.edit():
-                double.gpus[0].refuse = dict.fromkeys(refused, nvml.EMPTY if not expected else
-                                                      nvml.NO_PERMISSION)
-                if refused:
-                    double.gpus[0].refuse[GPM_SAMPLE] = nvml.NO_PERMISSION
+                double.gpus[0].refuse = refused
             wait_for(lambda: [activity(gpu) for gpu in devices(daemon.snapshot())[:1]]
                      == [expected], expected)
 
@@ -157,8 +155,9 @@ def test_a_daemon_remembers_a_slowdown_and_one_that_fell_between_its_samples(tmp
         wait_for(lambda: check(*source, "--window", 0.5)["verdict"] == "pass")
 
 
-def test_a_slowdown_fails_acceptance():
-    report = judged("check", "--accept", "--sim", "dgx-b200:gpu-hot", "--window", 1)
+def test_a_slowdown_fails_acceptance(tmp_path):
+    report = judged("check", "--accept", "--sim", "dgx-b200:gpu-hot", "--window", 1,
+                    "-o", tmp_path / "record")
     assert report["requirements"]["verdict"] == "fail"
     assert "thermal slowdown" in report["findings"][0]["summary"]
 
@@ -167,7 +166,7 @@ def test_a_capture_holds_activity_and_one_without_it_still_replays(tmp_path):
     path = tmp_path / "capture.json"
     run("nvlctl", "capture", "--duration", 0.5, "-o", path,
         env=nvml.Double(tmp_path, "gb200").env)
-    replay = type("Replay", (), {"env": nvml.replay_env(path)})
+    replay = SimpleNamespace(env=nvml.replay_env(path))
     first_gpu(replay, FROM_GPM)
 
     capture = json.loads(path.read_text())

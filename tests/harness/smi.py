@@ -170,7 +170,7 @@ def reason_rows(machine: Machine, gpu: Gpu) -> list[Row]:
     return [Row(f"Clocks {kind.title()} Reasons", f"clocks_{kind}_reasons", reasons),
             Row("Clocks Event Reasons Counters", counters, [
                 Row("SW Thermal Slowdown", f"{counters}_sw_therm_slowdown",
-                    f"{gpu.thermal_ns // 1000} us")], 570)]
+                    f"{gpu.thermal_ns // 1000} us")], 575)]
 
 
 def utilization_rows(gpu: Gpu) -> list[Row]:

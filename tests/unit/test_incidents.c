@@ -441,7 +441,7 @@ static void a_slowdown_that_spreads_is_one_incident_and_a_link_of_its_gpu_anothe
 	world.change = heat_tray;
 	play(RACK, 0, 20 * SECOND_MS, 5 * SECOND_MS);
 	play(RACK ":link-down", 0, 20 * SECOND_MS, 5 * SECOND_MS);
-	expect("link-down tray14 gpu3 nvlink11+71;gpu-slowdown tray14+4;");
+	expect("gpu-slowdown tray14+4;link-down tray14 gpu3 nvlink11+71;");
 }
 
 static void change_clocks(struct nvl_snapshot *snap)

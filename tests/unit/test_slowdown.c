@@ -44,7 +44,7 @@ static void a_source_that_gives_no_reasons_passes_and_one_that_fails_does_not(vo
 			dev->throttle_reasons = NVL_UNKNOWN;
 	expect("");
 	nvl_gap_add(gpu(3, 1), NVL_READING_THROTTLE_REASONS, NVL_GAP_FAILED, false, "error");
-	expect("unknown not-read tray03 gpu1+1;");
+	expect("unknown not-read tray03 gpu1+0;");
 }
 
 static void a_whole_tray_or_rack_is_one_finding(void **state)

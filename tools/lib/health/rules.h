@@ -102,7 +102,7 @@ RULE(GPU_RELEASED, "gpu-released", NO_DATA, 10, GPU, GPU, gpu_state, (GPUS, LIVE
 RULE(GPU_STALE, "gpu-stale", NO_DATA, 10, GPU, GPU, gpu_state, (GPUS, LIVE), \
 	"check nvld and the driver on its host; look for Xid 119") \
 RULE(GPU_NEEDS_RESET, "gpu-needs-reset", SECONDARY, 20, GPU, GPU, recovery_action, (ACTION), NULL) \
-RULE(GPU_SLOWDOWN, "gpu-slowdown", SLOWDOWN, 30, GPU, GPU, slowdown, (THROTTLE), NULL) \
+RULE(GPU_SLOWDOWN, "gpu-slowdown", SLOWDOWN, 25, GPU, GPU, slowdown, (THROTTLE), NULL) \
 RULE(NO_DATA, "no-data", NO_DATA, 10, GPU, SAMPLED_GPU, link_data, (GPUS), \
 	"see what nvidia-smi nvlink -s says on its host") \
 RULE(GPU_LAG, "gpu-lag", FABRIC, 30, GPU, DOMAIN, gpu_lag, (TRAFFIC), \

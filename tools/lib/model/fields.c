@@ -513,6 +513,13 @@ void nvl_fields_fill(const struct nvl_field *table, void *into, const void *from
 	}
 }
 
+void nvl_device_fill(struct nvl_device *into, const struct nvl_device *from)
+{
+	if (isnan(into->pcie_tx_bytes_per_sec) || isnan(into->pcie_rx_bytes_per_sec))
+		into->pcie_spot_sample |= from->pcie_spot_sample;
+	nvl_fields_fill(nvl_device_fields, into, from);
+}
+
 const struct nvl_field *nvl_lists(const struct nvl_field *table)
 {
 	while (table->name && table->type != NVL_FIELD_LIST)

@@ -156,6 +156,8 @@ struct nvl_column nvl_column_children(const struct nvl_column *parents,
 void nvl_fields_init(const struct nvl_field *table, void *object);
 /* Give each unknown member of @into its value in @from. Lists are left alone. */
 void nvl_fields_fill(const struct nvl_field *table, void *into, const void *from);
+/* The same for a device, whose PCIe rates bring their flag along. */
+void nvl_device_fill(struct nvl_device *into, const struct nvl_device *from);
 
 /* For a port alone: copy its counters after a struct assignment, and free them. */
 void nvl_port_unshare(struct nvl_port *port);

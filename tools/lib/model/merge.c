@@ -239,7 +239,7 @@ static void complete_device(struct nvl_device *mine, const struct nvl_device *th
 	s64 window_ms = mine->window_ms;
 
 	merge_gaps(mine, theirs);
-	nvl_fields_fill(nvl_device_fields, mine, theirs);
+	nvl_device_fill(mine, theirs);
 	/* An out-of-band source's history window does not apply to this device's counters. */
 	if (out_of_band)
 		mine->window_ms = window_ms;

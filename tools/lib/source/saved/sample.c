@@ -285,7 +285,7 @@ static void fill_gpu(struct saved_gpu *into, const struct saved_gpu *from, bool 
 		known.fabric = into->dev.fabric;
 	if (!older && known.recovery_action[0] && !strcmp(into->dev.recovery_action, "none"))
 		nvl_text_set(into->dev.recovery_action, known.recovery_action);
-	nvl_fields_fill(nvl_device_fields, &into->dev, &known);
+	nvl_device_fill(&into->dev, &known);
 	if (!older || !(into->parts & PART_QUERY)) {
 		into->dev.saved.remap_pending |= known.saved.remap_pending;
 		into->dev.saved.remap_failed |= known.saved.remap_failed;
