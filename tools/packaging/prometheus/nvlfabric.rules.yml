@@ -5,10 +5,13 @@ groups:
     rules:
       # From the counters, so that no traffic between two scrapes is missed. The GPUs' NVLinks
       # alone: a switch's ports would count the same bytes again.
+      - record: device:nvlfabric_tx_bytes:rate1m
+        expr: >
+          sum by (job, instance, device, simulated) (
+            rate(nvlfabric_port_tx_bytes_total{device=~"gpu.*", port=~"nvlink.*", other_node=""}[1m]))
       - record: instance:nvlfabric_tx_bytes:rate1m
         expr: >
-          sum by (job, instance, simulated) (
-            rate(nvlfabric_port_tx_bytes_total{device=~"gpu.*", port=~"nvlink.*", other_node=""}[1m]))
+          sum by (job, instance, simulated) (device:nvlfabric_tx_bytes:rate1m)
           * on (job, instance) group_left (domain, name) nvlfabric_node_info{other_node=""}
       - record: instance:nvlfabric_rx_bytes:rate1m
         expr: >
