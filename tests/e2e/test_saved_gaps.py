@@ -103,5 +103,5 @@ def test_a_gpu_that_never_has_nvlink_needs_no_link_states():
 def test_nvltop_does_not_suspect_a_link_for_what_its_host_lacks(tmp_path):
     (tmp_path / "paste").write_text(status_of(nvml.machine("h100", 0), [0, 1, 2, 7]))
     with Terminal("nvltop", "--replay", tmp_path / "paste") as top:
-        top.expect("8 GPUs or more", "gpu1( o){18}")
+        top.expect("8 GPUs or more", "gpu1 o{18} ")
         top.quit()

@@ -97,7 +97,7 @@ def test_an_acknowledged_fault_is_marked_and_colours_nothing():
         part = re.search(r"FAIL  (host00 gpu\d nvlink\d+)", top.expect("FAIL  host00 .* down"))[1]
         run("nvlctl", "ack", part.replace(" ", "/"), "--for", "14d", "--reason", "RMA-123",
             "--config", os.devnull, "--socket", daemon.socket)
-        top.expect(rf"PASS +ACK  {part} \[RMA-123, 1[34] days left\] down", r"gpu\d .*aa",
+        top.expect(rf"PASS +ACK  {part} \[RMA-123, 1[34] days left\] down", r"gpu\d [▁-▇]*a[▁-▇]* ",
                    without="FAIL")
         assert not any(cell.back == RED for row in top.cells() for cell in row)
         top.type("7")

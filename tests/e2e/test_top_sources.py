@@ -148,10 +148,10 @@ def test_unsupported_is_not_zero(tmp_path):
         machine.gpus[0].links[2].state = "sleep"
     with Terminal("nvltop", "--source", "nvml", "--interval", 0.2, env=double.env) as top:
         top.expect(r"gpu0 ◆·z·{9}-{6} ", "PASS")
-        top.press("3")
-        top.expect(r"^ +1 up +0 ·+ +0 ·+ gpu1:1", r"^ +12 unused ")
+        top.press("3", "a")
+        top.expect(r"^ +1 up +0 B/s ·+ +0 B/s ·+ +gpu1:1", r"^ +12 unused ")
         top.type("1mmm")
-        top.expect("cells: BER", "gpu1 (o ){12}")
+        top.expect("cells: BER", "gpu1 o{12}")
 
 
 @pytest.mark.parametrize("driver, errors", [("560.35.03", "-"), ("580.82.07", "0")])
@@ -177,7 +177,8 @@ def test_fleet_lists_the_worst_first_and_opens_any():
     with scraped(3, args, 1) as server, \
             Terminal("nvltop", "--config", "/dev/null", "--prometheus", server.url) as top:
         top.expect("3 domains  24/24 GPUs  431/432 links", "SIMULATED", "f opens it",
-                   r"FAIL +dgx1 .* 143/144.*\n +PASS +dgx0 .*\n +PASS +dgx2 ")
+                   r"FAIL +dgx1 .* 143/144.*\n +└ dgx1 gpu\d nvlink\d+: link-down\n"
+                   r" +PASS +dgx0 .*\n +PASS +dgx2 ")
         top.press("Enter")
         top.expect(r"◆ dgx1 gpu\d nvlink\d+ down", "143/144 links")
         top.press("BSpace", "End", "Enter")

@@ -154,7 +154,7 @@ def test_suspend_and_resume():
         top.resize(200, 50)
         top.resume()
         top.expect("17 tray17", "TX peak")
-        top.click(20, 5)
+        top.click(20, 6)
         top.expect("◆ tray02")
         top.quit()
 

@@ -12,7 +12,8 @@ from harness.tmux import Terminal
 RATE = r"[\d.]+ [kMGT]?B/s"
 LEVEL = "[▁-▇]"
 RED, BLUE = 160, 25
-VIEWS = ["Rack", "Tray", "GPU", "Link", "Switches", "Links", "Findings", "Domains", "Sensors"]
+VIEWS = ["Rack", "Tray", "GPU", "Link", "Switches", "Links", "Findings", "Domains", "Sensors",
+         "Jobs"]
 
 
 def sim(scenario, *args, **options):
@@ -125,7 +126,7 @@ def test_tab_goes_round_and_every_view_is_labelled(healthy):
         healthy.press("Tab")
         expect_tab(healthy, view)
         assert "SIMULATED" in healthy.screen().splitlines()[0]
-    healthy.press("BTab")
+    healthy.press("BTab", "BTab")
     healthy.expect("ok +tray00 +leak +- ColdPlate")
 
 
