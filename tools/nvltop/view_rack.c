@@ -348,8 +348,10 @@ static void rack_draw(struct top *top, struct area area)
 	body = cut_top(&area, rows_shown * m.pitch);
 	cut_top(&gutter, body.y - gutter.y);
 	draw_scrollbar(cut_top(&gutter, body.height), first_row, rows_shown, (int)grid.nr_rows);
-	for (int row = first_row; row < first_row + rows_shown; row++)
-		draw_grid_row(top, cut_top(&body, m.pitch), row, m);
+	for (int row = first_row; row < first_row + rows_shown; row++) {
+		draw_grid_row(top, cut_top(&body, 1), row, m);
+		cut_top(&body, m.pitch - 1);
+	}
 	draw_caption(top, cut_top(&area, 1));
 	if (grid.listed && domain->totals.gpus)
 		gpu_rows_processes(&area, &top->scene);
