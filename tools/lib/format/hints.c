@@ -51,11 +51,12 @@ static void add_hint(struct json_object *object, const struct nvl_hint *hint)
 
 	nvl_json_add_text(object, "name", nvl_name(&nvl_hint_kinds, hint->kind));
 	if (hint->job->kind) {
+		bool joined = strcmp(hint->job_label, nvl_job_label(hint->job));
 		struct json_object *job = json_object_new_object();
 
 		nvl_json_add_text(job, "kind", nvl_name(&nvl_job_kinds, hint->job->kind));
-		nvl_json_add_text(job, "id", hint->job->id);
-		nvl_json_add_text(job, "name", hint->job->name);
+		nvl_json_add_text(job, "id", joined ? "" : hint->job->id);
+		nvl_json_add_text(job, "name", joined ? hint->job_label : hint->job->name);
 		nvl_json_add(object, "job", job);
 	}
 	nvl_json_add_text(object, "user", hint->gpus->process->user);

@@ -80,6 +80,23 @@ static void print_gpu_row(FILE *out, const struct nvl_job_gpu *gpu, const struct
 		number("", figures[NVL_FIGURE_SM_CLOCK] / 1e6).text);
 }
 
+/* Whether it is charged a share of an adapter that also serves GPUs of no process of its own. */
+static bool has_part_of_an_adapter(const struct nvl_job_group *group)
+{
+	nvl_for_each_job_gpu(gpu, group) {
+		nvl_for_each_adapter(adapter, gpu->node) {
+			double share = 0;
+
+			nvl_for_each_job_gpu(other, group)
+				if (other->node == gpu->node)
+					share += nvl_adapter_share(adapter, other->dev);
+			if (share > 0 && share < 0.999)
+				return true;
+		}
+	}
+	return false;
+}
+
 static void print_path(FILE *out, const struct nvl_job_group *group, enum nvl_path path)
 {
 	size_t rated;
@@ -95,8 +112,8 @@ static void print_path(FILE *out, const struct nvl_job_group *group, enum nvl_pa
 		fprintf(out, "  %3.0f%% of capacity", 100 * nvl_traffic_load(sum));
 	if (rated < group->nr_gpus)
 		fprintf(out, " (over %zu GPU%s)", rated, rated == 1 ? "" : "s");
-	else if (sum.shared)
-		fputs(" (adapters shared)", out);
+	else if (sum.shared && has_part_of_an_adapter(group))
+		fputs(" (estimated)", out);
 	fputc('\n', out);
 }
 
@@ -170,7 +187,7 @@ void nvl_report_selection(FILE *out, const struct nvl_snapshot *snap,
 		nvl_report_labels(out, snap);
 	nvl_snapshot_free(narrow);
 
-	nvl_jobs_build(&jobs, snap);
+	nvl_selection_jobs(&jobs, snap, selection);
 	if (nvl_selection_active(selection)) {
 		nvl_for_each_job(group, &jobs)
 			if (nvl_selection_has_job(selection, group))

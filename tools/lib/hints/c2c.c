@@ -4,6 +4,8 @@
 
 /* Copies do not reach the nominal rate, so a link is full well before 100%. */
 #define NEAR_CAPACITY 0.8
+/* A few samples may be one burst, so they must show more. */
+#define BRIEFLY_FULL 0.85
 
 void nvl_hint_find_c2c(struct nvl_hint *hint, const struct nvl_job_group *group)
 {
@@ -13,11 +15,9 @@ void nvl_hint_find_c2c(struct nvl_hint *hint, const struct nvl_job_group *group)
 	nvl_for_each_job_gpu(gpu, group) {
 		struct nvl_traffic c2c = nvl_gpu_recent_traffic(gpu->dev, NVL_PORT_KIND_C2C);
 
-		if (!nvl_device_is_current(gpu->node, gpu->dev) || !(c2c.capacity > 0) ||
-		    !(nvl_traffic_rate(c2c) >= c2c.capacity * NEAR_CAPACITY))
-			continue;
-		/* A few samples may be one burst. */
-		if (!nvl_gpu_has_settled(gpu->dev) && gpu->dev->window_ms != NVL_UNKNOWN)
+		if (!nvl_device_is_current(gpu->node, gpu->dev) ||
+		    !(nvl_traffic_load(c2c) >=
+		      (nvl_gpu_has_settled(gpu->dev) ? NEAR_CAPACITY : BRIEFLY_FULL)))
 			continue;
 		nvl_hint_add_gpu(hint, gpu);
 		sum.tx += c2c.tx;
@@ -29,11 +29,14 @@ void nvl_hint_find_c2c(struct nvl_hint *hint, const struct nvl_job_group *group)
 
 	to_cpu = sum.tx > sum.rx;
 	nvl_text_setf(hint->summary, "C2C is at %.0f%% of capacity %s the CPU on %s",
-		      100 * nvl_traffic_rate(sum) / sum.capacity, to_cpu ? "to" : "from",
+		      100 * nvl_traffic_load(sum), to_cpu ? "to" : "from",
 		      nvl_hint_gpus_text(hint).text);
-	nvl_hint_add_cause(hint, "weights, optimizer state or a KV cache are offloaded to the CPU");
-	nvl_hint_add_cause(hint, "kernels %s managed or pinned memory that lies on the CPU",
+	nvl_hint_add_cause(hint,
+			   "maybe weights, optimizer state or a KV cache are offloaded to the CPU");
+	nvl_hint_add_cause(hint, "maybe kernels %s managed or pinned memory that lies on the CPU",
 			   to_cpu ? "write" : "read");
-	nvl_hint_add_cause(hint, to_cpu ? "a checkpoint is being copied out" :
-					  "batches or a checkpoint are being copied in");
+	nvl_hint_add_cause(hint, "maybe %s",
+			   to_cpu ? "a checkpoint is being copied out" :
+				    "batches or a checkpoint are being copied in");
+	nvl_hint_add_caveat(hint, "a burst");
 }

@@ -20,5 +20,7 @@ struct nvl_long_text nvl_hint_gpus_text(const struct nvl_hint *hint);
 bool nvl_gpu_has_other_job(const struct nvl_device *dev, const struct nvl_process *own);
 /* Whether the GPU's smoothed rates rest on enough time to tell a pause from a pattern. */
 bool nvl_gpu_has_settled(const struct nvl_device *dev);
+/* If those of the hint's GPUs do not, say that it may be a passing @phase. */
+void nvl_hint_add_caveat(struct nvl_hint *hint, const char *phase);
 
 #endif

@@ -4,8 +4,8 @@
 
 #include "hints/finders.h"
 
-/* The time over which the journal smooths rates. */
-#define SETTLED_MS 10000
+/* The journal smooths rates over ten seconds, and a watch of that length falls a little short. */
+#define SETTLED_MS 8000
 
 NVL_NAMES(nvl_hint_kinds, "network-not-nvlink", "straggler", "c2c-near-capacity");
 
@@ -64,4 +64,15 @@ bool nvl_gpu_has_other_job(const struct nvl_device *dev, const struct nvl_proces
 bool nvl_gpu_has_settled(const struct nvl_device *dev)
 {
 	return dev->window_ms >= SETTLED_MS;
+}
+
+void nvl_hint_add_caveat(struct nvl_hint *hint, const char *phase)
+{
+	const struct nvl_device *dev = hint->gpus->dev;
+
+	if (!nvl_gpu_has_settled(dev))
+		nvl_hint_add_cause(
+			hint, "maybe only %s, as this rests on %s; --window 10 watches longer",
+			phase,
+			dev->window_ms > 0 ? nvl_duration_text(dev->window_ms).text : "one sample");
 }

@@ -25,10 +25,11 @@ static void find_hints(struct nvl_hints *hints, const struct nvl_job_group *grou
 void nvl_hints_build(struct nvl_hints *hints, const struct nvl_snapshot *snap,
 		     const struct nvl_selection *selection)
 {
+	static const struct nvl_selection all;
 	struct nvl_jobs jobs;
 
 	*hints = (struct nvl_hints){};
-	nvl_jobs_build(&jobs, snap);
+	nvl_selection_jobs(&jobs, snap, selection ?: &all);
 	nvl_for_each_job(group, &jobs)
 		if (!selection || nvl_selection_has_job(selection, group))
 			find_hints(hints, group);

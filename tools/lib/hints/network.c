@@ -84,9 +84,13 @@ static struct tray *list_trays(const struct nvl_job_group *group, size_t *count,
 	return trays;
 }
 
-static bool lacks_imex(const struct nvl_node *node)
+/* A ComputeDomain runs an IMEX of its own, of which the host's service says nothing. */
+static bool lacks_imex(const struct nvl_job_gpu *gpu)
 {
-	return node->services.imex >= NVL_SERVICE_STOPPED || !strcmp(node->imex.state, "down");
+	const struct nvl_node *node = gpu->node;
+
+	return gpu->process->job.kind != NVL_JOB_POD &&
+	       (node->services.imex >= NVL_SERVICE_STOPPED || !strcmp(node->imex.state, "down"));
 }
 
 static bool has_imex(const struct nvl_node *node)
@@ -127,24 +131,24 @@ static void add_causes(struct nvl_hint *hint, const struct nvl_job_group *group)
 {
 	const struct nvl_job_gpu *unregistered = find_unregistered(group);
 	const struct nvl_job_gpu *without =
-		array_find(gpu, hint->gpus, hint->nr_gpus, lacks_imex(gpu->node));
+		array_find(gpu, hint->gpus, hint->nr_gpus, lacks_imex(gpu));
 	bool pod = hint->job->kind == NVL_JOB_POD;
 
 	if (unregistered)
 		nvl_hint_add_cause(hint, "%s %s has not joined the fabric, and NCCL needs all to",
 				   unregistered->node->name, unregistered->dev->name);
 	if (pod)
-		nvl_hint_add_cause(hint, "the pods claim no channel of a ComputeDomain");
+		nvl_hint_add_cause(hint, "maybe the pods claim no channel of a ComputeDomain");
 	else if (without)
 		nvl_hint_add_cause(hint, "IMEX is not running on %s", without->node->name);
-	nvl_hint_add_cause(hint, "NCCL_MNNVL_ENABLE=0 is set, perhaps in nccl.conf");
+	nvl_hint_add_cause(hint, "maybe NCCL_MNNVL_ENABLE=0 is set, in the job or in nccl.conf");
 	if (!pod && !without && array_find(gpu, hint->gpus, hint->nr_gpus, !has_imex(gpu->node)))
-		nvl_hint_add_cause(hint, "IMEX is not running: see nvidia-imex-ctl -N");
+		nvl_hint_add_cause(hint, "maybe IMEX is not running: see nvidia-imex-ctl -N");
 	if (!pod)
-		nvl_hint_add_cause(hint,
-				   "the job has no channel in /dev/nvidia-caps-imex-channels");
-	nvl_hint_add_cause(hint, "NCCL_CUMEM_ENABLE=0 or NCCL_P2P_DISABLE=1 is set");
-	nvl_hint_add_cause(hint, "NCCL is older than 2.21, or the job uses another library");
+		nvl_hint_add_cause(
+			hint, "maybe the job has no channel in /dev/nvidia-caps-imex-channels");
+	nvl_hint_add_cause(hint, "maybe NCCL_CUMEM_ENABLE=0 or NCCL_P2P_DISABLE=1 is set");
+	nvl_hint_add_cause(hint, "maybe NCCL is older than 2.21, or the job uses another library");
 }
 
 /*
@@ -153,7 +157,7 @@ static void add_causes(struct nvl_hint *hint, const struct nvl_job_group *group)
  */
 static bool avoids_nvlink(const struct tray *tray, bool alone, bool unregistered)
 {
-	return nvlink_is_idle(tray) || unregistered || lacks_imex(tray->gpus->node) ||
+	return nvlink_is_idle(tray) || unregistered || lacks_imex(tray->gpus) ||
 	       (alone && nvlink_stays_inside(tray));
 }
 
@@ -185,5 +189,6 @@ void nvl_hint_find_network(struct nvl_hint *hint, const struct nvl_job_group *gr
 		      idle ? "while NVLink is idle" : "and may use NVLink only inside each tray");
 	add_causes(hint, group);
 	if (!idle)
-		nvl_hint_add_cause(hint, "none, if this is traffic with trays of another rack");
+		nvl_hint_add_cause(hint,
+				   "maybe none, if this is traffic with trays of another rack");
 }

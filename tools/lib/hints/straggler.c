@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * GPUs that lag their job. One shows either by carrying less than GPUs that all carry the same,
- * or by a low clock: in a collective the others wait for it, so its traffic may equal theirs.
+ * GPUs that lag their job. In a collective the others wait for a slow GPU, so its traffic may equal
+ * theirs. One shows by carrying less than GPUs that all carry the same, by a low clock, or by
+ * standing idle while the others spin.
  */
 #include "hints/finders.h"
 #include "model/domain.h"
@@ -9,22 +10,32 @@
 /* Shares of the job's typical figure. */
 #define LOW_RATE 0.6
 #define SAME_RATE 0.85
+#define EQUAL_RATE 0.9 /* as in a collective */
 #define NO_RATE 0.05
 #define LOW_CLOCK 0.8
+#define HIGH_POWER 1.1
 #define HEAVY_COPIES 3
 
 #define BUSY_LOAD 0.02 /* of NVLink's capacity; below it, nothing is compared */
 #define IDLE_RATIO 0.1
 #define BUSY_RATIO 0.5
+/* A kernel that waits for a peer keeps its GPU busy all the time, on few SMs. */
+#define SPINNING_BUSY 0.9
+#define SPINNING_SM 0.3
+/* A smoothed rate takes about a minute to fall this far, which is longer than a usual pause. */
+#define STOPPED_RATE 1e9
 #define MIN_COPY_RATE 10e9
 /* Fewer GPUs than this may carry the same by chance, as the hot ones among experts can. */
 #define MANY_ALIKE 6
 #define MAX_EXPLAINED 4
 
+/* The job's medians. Where lagging lowers a figure, the higher one holds even if half of it lags. */
 struct norms {
-	double rate; /* smoothed NVLink, of the GPUs that do not lag */
+	double rate; /* NVLink's, smoothed */
 	double clock;
 	double busy;
+	double sm;
+	double power;
 	double c2c;
 	double pcie;
 };
@@ -44,12 +55,22 @@ static bool is_held_back(const struct nvl_job_gpu *gpu, s64 reasons)
 	return gpu->dev->throttle_reasons > 0 && gpu->dev->throttle_reasons & reasons;
 }
 
-/* A GPU with nothing to do lowers its clock too. */
+/* A GPU lowers its clock when idle too, and at its power cap while it works harder than the rest. */
 static bool has_low_clock(const struct nvl_job_gpu *gpu, const struct norms *norms)
 {
+	if (is_held_back(gpu, 1 << NVL_THROTTLE_IDLE) ||
+	    (!is_held_back(gpu, NVL_THROTTLE_SLOWDOWNS) &&
+	     figure(gpu, NVL_FIGURE_POWER) > norms->power * HIGH_POWER))
+		return false;
 	return figure(gpu, NVL_FIGURE_SM_CLOCK) < norms->clock * LOW_CLOCK &&
-	       !is_held_back(gpu, 1 << NVL_THROTTLE_IDLE) &&
 	       figure(gpu, NVL_FIGURE_BUSY) >= BUSY_RATIO && norms->busy >= BUSY_RATIO;
+}
+
+static bool is_awaited(const struct nvl_job_gpu *gpu, const struct norms *norms)
+{
+	return figure(gpu, NVL_FIGURE_BUSY) < IDLE_RATIO && norms->busy >= SPINNING_BUSY &&
+	       norms->sm < SPINNING_SM && norms->rate < STOPPED_RATE &&
+	       nvl_gpu_has_settled(gpu->dev);
 }
 
 static const char *clock_reason(const struct nvl_job_gpu *gpu)
@@ -110,9 +131,10 @@ static bool explain_idle(char *text, size_t size, const struct nvl_job_gpu *gpu,
 		return false;
 	nvl_text_format(
 		text, size,
-		"is %.0f%% busy, against the job's %.0f%%, so it %s its host: look at process %lld, its data loader and its CPUs",
+		"is %.0f%% busy, against the job's %.0f%%, so it %s its host: look at %s, its data loader and its CPUs",
 		100 * busy, 100 * norms->busy, busy < IDLE_RATIO ? "waits for" : "often waits for",
-		gpu->process->pid);
+		gpu->process->pid < 0 ? "its process" :
+					nvl_textf("process %lld", gpu->process->pid).text);
 	return true;
 }
 
@@ -146,50 +168,32 @@ static const struct reason {
 	{ explain_idle },	 { explain_sharing },
 };
 
-static bool has_hardware_reason(const struct nvl_job_gpu *gpu, const struct norms *norms)
+static bool has_reason(const struct nvl_job_gpu *gpu, const struct norms *norms, bool hardware)
 {
 	char text[NVL_TEXT_SIZE];
 
 	return array_find(reason, reasons, ARRAY_SIZE(reasons),
-			  reason->hardware && reason->explain(text, sizeof(text), gpu, norms));
+			  reason->hardware == hardware &&
+				  reason->explain(text, sizeof(text), gpu, norms));
 }
 
 static void explain(struct nvl_hint *hint, const struct nvl_job_gpu *gpu, const struct norms *norms)
 {
-	size_t before = hint->nr_causes;
 	char text[NVL_TEXT_SIZE];
 
 	array_for_each(reason, reasons, ARRAY_SIZE(reasons))
 		if (reason->explain(text, sizeof(text), gpu, norms))
 			nvl_hint_add_cause(hint, "%s %s %s", gpu->node->name, gpu->dev->name, text);
-	if (hint->nr_causes == before)
-		nvl_hint_add_cause(
-			hint,
-			"%s %s shows no cause: it may have other work than the rest, or NCCL may reach it by another path",
-			gpu->node->name, gpu->dev->name);
-}
-
-/* The median of the busier half, which holds even if half of the job lags. */
-static double typical_rate(const struct nvl_job_group *group)
-{
-	double *rates = NULL, rate = NAN;
-	size_t count = 0;
-
-	nvl_for_each_job_gpu(gpu, group)
-		if (!isnan(rate_of(gpu)))
-			*array_add(rates, count) = rate_of(gpu);
-	nvl_spread_of(rates, count);
-	if (count)
-		rate = rates[count / 2];
-	free(rates);
-	return rate;
 }
 
 /* How the job's GPUs divide by their traffic. */
 struct census {
 	size_t low;
 	size_t alike;
+	double min_alike;
+	double max_alike;
 	size_t others;
+	size_t awaited;
 	size_t ends; /* low ones that carry what the first or last stage of a pipeline does */
 };
 
@@ -202,17 +206,20 @@ static bool is_low(const struct nvl_job_gpu *gpu, const struct norms *norms)
 
 static struct census take_census(const struct nvl_job_group *group, const struct norms *norms)
 {
-	struct census census = {};
+	struct census census = { .min_alike = INFINITY };
 
 	nvl_for_each_job_gpu(gpu, group) {
 		double share = rate_of(gpu) / norms->rate;
 		bool outermost = gpu == group->gpus || gpu == &group->gpus[group->nr_gpus - 1];
 
+		census.awaited += is_awaited(gpu, norms);
 		if (is_low(gpu, norms)) {
 			census.low++;
 			census.ends += outermost && fabs(share - 0.5) < 0.1;
 		} else if (share >= SAME_RATE && share <= 1 / SAME_RATE) {
 			census.alike++;
+			census.min_alike = min(census.min_alike, share);
+			census.max_alike = max(census.max_alike, share);
 		} else if (!isnan(share)) {
 			census.others++;
 		}
@@ -220,11 +227,15 @@ static struct census take_census(const struct nvl_job_group *group, const struct
 	return census;
 }
 
-/* Whether a few GPUs stand apart from a job whose other GPUs do the same work. */
-static bool few_stand_apart(const struct census *census)
+static bool are_few(size_t count, size_t of)
 {
-	return census->alike >= 2 && !census->others &&
-	       census->low <= max((census->low + census->alike) / 4, 2UL);
+	return count <= max(of / 4, 2UL);
+}
+
+/* One user's processes on a host may be separate runs, of which one is idle or needs no NVLink. */
+static bool is_surely_member(const struct nvl_job_gpu *gpu)
+{
+	return gpu->process->job.kind || gpu->process->rank != NVL_UNKNOWN;
 }
 
 static bool carries_too_little(const struct nvl_job_gpu *gpu, const struct norms *norms,
@@ -232,15 +243,27 @@ static bool carries_too_little(const struct nvl_job_gpu *gpu, const struct norms
 {
 	bool silent = rate_of(gpu) < norms->rate * NO_RATE;
 
-	if (!is_low(gpu, norms) || !few_stand_apart(census))
+	if (!is_low(gpu, norms) || census->alike < 2 || census->others ||
+	    !are_few(census->low, census->low + census->alike) ||
+	    (silent && !is_surely_member(gpu)))
 		return false;
-	/* One user's processes on a host may be separate runs, of which one uses no NVLink. */
-	if (silent && !gpu->process->job.kind && gpu->process->rank == NVL_UNKNOWN)
-		return false;
-	if (has_hardware_reason(gpu, norms))
+	if (has_reason(gpu, norms, true))
 		return true;
-	return nvl_gpu_has_settled(gpu->dev) && census->ends < 2 &&
-	       (silent || census->alike >= MANY_ALIKE);
+	/* For a moment, a whole stage of a pipeline may wait. */
+	if (!nvl_gpu_has_settled(gpu->dev) && (census->low > 2 || census->low * 3 > census->alike))
+		return false;
+	if (silent || has_reason(gpu, norms, false))
+		return true;
+	return nvl_gpu_has_settled(gpu->dev) && census->alike >= MANY_ALIKE && census->ends < 2 &&
+	       census->min_alike >= census->max_alike * EQUAL_RATE;
+}
+
+static bool lags(const struct nvl_job_gpu *gpu, const struct nvl_job_group *group,
+		 const struct norms *norms, const struct census *census)
+{
+	return has_low_clock(gpu, norms) || carries_too_little(gpu, norms, census) ||
+	       (is_awaited(gpu, norms) && is_surely_member(gpu) &&
+		are_few(census->awaited, group->nr_gpus));
 }
 
 static void write_summary(struct nvl_hint *hint, const struct norms *norms)
@@ -252,7 +275,11 @@ static void write_summary(struct nvl_hint *hint, const struct norms *norms)
 		rate += rate_of(gpu) / (double)hint->nr_gpus;
 		clock += figure(gpu, NVL_FIGURE_SM_CLOCK) / (double)hint->nr_gpus;
 	}
-	if (rate < norms->rate * LOW_RATE || isnan(clock))
+	if (is_awaited(hint->gpus, norms))
+		nvl_text_setf(hint->summary, "%s %s idle, and the other GPUs seem to wait for %s",
+			      nvl_hint_gpus_text(hint).text, hint->nr_gpus == 1 ? "is" : "are",
+			      hint->nr_gpus == 1 ? "it" : "them");
+	else if (is_low(hint->gpus, norms) || isnan(clock))
 		nvl_text_setf(hint->summary, "%s %s, at %.0f%% of the other GPUs' NVLink rate",
 			      nvl_hint_gpus_text(hint).text, verb, 100 * rate / norms->rate);
 	else
@@ -263,20 +290,29 @@ static void write_summary(struct nvl_hint *hint, const struct norms *norms)
 void nvl_hint_find_straggler(struct nvl_hint *hint, const struct nvl_job_group *group)
 {
 	const struct norms norms = {
-		.rate = typical_rate(group),
-		.clock = nvl_job_spread(group, NVL_FIGURE_SM_CLOCK).median,
-		.busy = nvl_job_spread(group, NVL_FIGURE_BUSY).median,
+		.rate = nvl_job_spread(group, NVL_FIGURE_RECENT_NVLINK).high_median,
+		.clock = nvl_job_spread(group, NVL_FIGURE_SM_CLOCK).high_median,
+		.busy = nvl_job_spread(group, NVL_FIGURE_BUSY).high_median,
+		.sm = nvl_job_spread(group, NVL_FIGURE_SM).high_median,
+		.power = nvl_job_spread(group, NVL_FIGURE_POWER).high_median,
 		.c2c = nvl_job_spread(group, NVL_FIGURE_RECENT_C2C).median,
 		.pcie = nvl_job_spread(group, NVL_FIGURE_PCIE).median,
 	};
 	const struct census census = take_census(group, &norms);
 
 	nvl_for_each_job_gpu(gpu, group)
-		if (carries_too_little(gpu, &norms, &census) || has_low_clock(gpu, &norms))
+		if (lags(gpu, group, &norms, &census))
 			nvl_hint_add_gpu(hint, gpu);
 	if (!hint->nr_gpus)
 		return;
 	write_summary(hint, &norms);
 	array_for_each(gpu, hint->gpus, min(hint->nr_gpus, (size_t)MAX_EXPLAINED))
 		explain(hint, gpu, &norms);
+	if (!hint->nr_causes) {
+		nvl_hint_add_cause(hint, "maybe the job gives less work to these ranks");
+		nvl_hint_add_cause(hint,
+				   "maybe NCCL reaches them by another path: see NCCL_DEBUG=INFO");
+	}
+	if (!has_reason(hint->gpus, &norms, true))
+		nvl_hint_add_caveat(hint, "a pause");
 }

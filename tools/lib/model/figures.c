@@ -27,6 +27,8 @@ double nvl_gpu_figure(const struct nvl_node *node, const struct nvl_device *gpu,
 		return gpu->tensor_ratio;
 	case NVL_FIGURE_MEMORY_BANDWIDTH:
 		return gpu->memory_bandwidth_ratio;
+	case NVL_FIGURE_POWER:
+		return gpu->power_watts;
 	case NVL_FIGURE_SM_CLOCK:
 		break;
 	}
@@ -43,13 +45,14 @@ struct nvl_spread nvl_spread_of(double *values, size_t count)
 	double sum = 0;
 
 	if (!count)
-		return (struct nvl_spread){ NAN, NAN, NAN, NAN };
+		return (struct nvl_spread){ NAN, NAN, NAN, NAN, NAN };
 	qsort(values, count, sizeof(*values), compare_values);
 	array_for_each(value, values, count)
 		sum += *value;
 	return (struct nvl_spread){
 		.min = values[0],
 		.median = (values[(count - 1) / 2] + values[count / 2]) / 2,
+		.high_median = values[count / 2],
 		.mean = sum / (double)count,
 		.max = values[count - 1],
 		.count = count,

@@ -21,14 +21,16 @@ enum nvl_figure {
 	NVL_FIGURE_TENSOR,
 	NVL_FIGURE_MEMORY_BANDWIDTH,
 	NVL_FIGURE_SM_CLOCK, /* hertz */
+	NVL_FIGURE_POWER, /* watts */
 };
 
-#define NVL_NR_FIGURES (NVL_FIGURE_SM_CLOCK + 1)
+#define NVL_NR_FIGURES (NVL_FIGURE_POWER + 1)
 
 /* Each of the job's figures is NaN if no GPU has that figure. */
 struct nvl_spread {
 	double min;
 	double median;
+	double high_median; /* of an even count, the higher of the middle two */
 	double mean;
 	double max;
 	size_t count; /* of the GPUs that have it */

@@ -33,6 +33,12 @@ struct nvl_jobs {
 #define nvl_for_each_job_gpu(gpu, group) array_for_each(gpu, (group)->gpus, (group)->nr_gpus)
 
 void nvl_jobs_build(struct nvl_jobs *jobs, const struct nvl_snapshot *snap);
+/*
+ * Nothing on a host says which pods work together, but a user can. The pods that match one of
+ * @patterns with a '*' in it are one group, which has the pattern as label and the first's job.
+ */
+void nvl_jobs_build_joined(struct nvl_jobs *jobs, const struct nvl_snapshot *snap,
+			   char *const *patterns, size_t nr_patterns);
 void nvl_jobs_free(struct nvl_jobs *jobs);
 
 /* What people call it: its name, or else its id. */
@@ -43,6 +49,8 @@ static inline const char *nvl_job_label(const struct nvl_job *job)
 
 /* "job 4711", "pod team/worker-0" or "alice@tray03", from a group's job and label. */
 struct nvl_long_text nvl_job_title(const struct nvl_job *job, const char *label);
+/* Whether a shell pattern matches its id, its name, or a pod's name without the namespace. */
+bool nvl_job_matches(const struct nvl_job *job, const char *pattern);
 /* Whether two processes of one host are in one group. */
 bool nvl_same_job(const struct nvl_process *a, const struct nvl_process *b);
 

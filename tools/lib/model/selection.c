@@ -2,7 +2,6 @@
 #include "model/selection.h"
 
 #include <errno.h>
-#include <fnmatch.h>
 #include <string.h>
 
 #include "base/hostlist.h"
@@ -58,23 +57,13 @@ static bool lists_hidden(const struct nvl_selection *selection, const struct nvl
 			  pattern_has_hidden(pattern, node));
 }
 
-static bool job_is(const struct nvl_job *job, const char *word)
-{
-	const char *slash = strchr(job->name, '/');
-
-	if (!job->kind)
-		return false;
-	return !fnmatch(word, job->id, 0) || (job->name[0] && !fnmatch(word, job->name, 0)) ||
-	       (slash && !fnmatch(word, slash + 1, 0));
-}
-
 bool nvl_selection_has_owner(const struct nvl_selection *selection, const struct nvl_job *job,
 			     const char *user)
 {
 	if (selection->uid[0] && !nvl_text_is(user, selection->user, selection->uid))
 		return false;
 	return !selection->nr_jobs ||
-	       array_find(word, selection->jobs, selection->nr_jobs, job_is(job, *word));
+	       array_find(word, selection->jobs, selection->nr_jobs, nvl_job_matches(job, *word));
 }
 
 static bool has_process(const struct nvl_selection *selection, const struct nvl_process *process)
@@ -107,7 +96,7 @@ bool nvl_selection_has_job(const struct nvl_selection *selection, const struct n
 
 static bool has_jobs_gap(const struct nvl_node *node, const struct nvl_device *dev)
 {
-	return nvl_device_missed(dev, NVL_READING_JOBS) ||
+	return array_find(gap, dev->gaps, dev->nr_gaps, gap->reading == NVL_READING_JOBS) ||
 	       array_find(gap, node->gaps, node->nr_gaps, gap->reading == NVL_READING_JOBS);
 }
 

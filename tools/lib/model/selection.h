@@ -52,6 +52,13 @@ bool nvl_selection_has_owner(const struct nvl_selection *selection, const struct
 bool nvl_selection_has_job(const struct nvl_selection *selection,
 			   const struct nvl_job_group *group);
 
+/* All the jobs of @snap, in which the pods that one pattern of --job matches are one job. */
+static inline void nvl_selection_jobs(struct nvl_jobs *jobs, const struct nvl_snapshot *snap,
+				      const struct nvl_selection *selection)
+{
+	nvl_jobs_build_joined(jobs, snap, selection->jobs, selection->nr_jobs);
+}
+
 /* Why a GPU that is not selected may still belong to the selection, or NULL. */
 const char *nvl_selection_doubt(const struct nvl_selection *selection, const struct nvl_node *node,
 				const struct nvl_device *dev);
