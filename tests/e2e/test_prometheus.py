@@ -16,15 +16,16 @@ from harness.redfish import Bmc
 ODD_NAME = 'odd "host" \\ é'
 HOSTS = [["--sim", "dgx-h100", "--name", "well"],
          ["--sim", "dgx-h100:link-down", "--sim-seed", 1, "--name", "ill"],
-         ["--sim", "dgx-b200:link-degrading", "--sim-seed", 2, "--name", ODD_NAME]]
+         ["--sim", "dgx-b200:link-degrading", "--sim-seed", 2, "--name", ODD_NAME],
+         ["--sim", "dgx-a100:serving+gpu-hot", "--name", "hot", "--job-labels"]]
 
 
 @pytest.fixture(scope="module")
 def fleet():
-    """One rack, whose only fault no single tray can see, and three hosts."""
+    """One rack, whose only fault no single tray can see, and four hosts."""
     def args(number):
         if number < TRAYS:
-            return ["--sim", "gb200-nvl72:clique-split", "--sim-node", number]
+            return ["--sim", "gb200-nvl72:clique-split", "--sim-node", number, "--job-labels"]
         return HOSTS[number - TRAYS]
     with scraped(TRAYS + len(HOSTS), args, interval=3) as prometheus:
         prometheus.rack = prometheus.daemons[0].snapshot()["domains"][0]["id"]
@@ -102,6 +103,63 @@ def test_an_opened_rack_is_what_its_daemons_serve(fleet):
             assert set(got_port["counters"]) == \
                 {name for name in due_port["counters"] if not name.startswith("fec_bin")}
     assert check(fleet, "--domain", fleet.rack)[1]["findings"][0]["rule"] == "wrong-clique"
+
+
+def test_an_opened_host_has_its_activity_adapters_and_jobs(fleet):
+    def lasting(node):
+        gpus = [gpu for gpu in node["devices"] if gpu["type"] == "gpu"]
+        return ([set(gpu) & activity for gpu in gpus], [gpu["process_count"] for gpu in gpus],
+                [(each["job"], each["user"], each["rank"])
+                 for gpu in gpus for each in gpu.get("processes", [])],
+                [(*map(each.get, ("name", "port", "state", "pci", "gpus", "pairing", "retransmits",
+                                  "capacity_bytes_per_sec")),
+                  set(each["counters"]), "tx_bytes_per_sec" in each) for each in node["adapters"]])
+    activity = {"busy_ratio", "sm_ratio", "tensor_ratio", "memory_bandwidth_ratio",
+                "sm_clock_hertz", "throttle_reasons", "pcie_tx_bytes_per_sec"}
+    for domain, daemon in (fleet.rack, fleet.daemons[7]), ("hot", fleet.daemons[-1]):
+        served = daemon.snapshot()["nodes"][0]
+        (node,) = [node for node in show("--prometheus", fleet.url, "--domain", domain)["nodes"]
+                   if node["name"] == served["name"]]
+        assert all(lasting(node)) and lasting(node) == lasting(served)
+    for gpu in devices(show("--prometheus", fleet.url, "--domain", "well")):
+        assert "busy_ratio" in gpu and not {"processes", "process_count"} & set(gpu)
+
+
+def test_a_slowdown_is_judged_as_its_daemon_judges_it(fleet):
+    def found(report):
+        return [(each["rule"], each["device"], each["severity"], each["action"])
+                for each in report["findings"]]
+    wait_for_summary(fleet, "hot", "gpu-slowdown")
+    direct = run("nvlctl", "check", "--json", "--socket", fleet.daemons[-1].socket, status=1)
+    status, report = check(fleet, "--domain", "hot")
+    assert status == 1 and found(report) == found(json.loads(direct.stdout))
+    assert report["findings"][0]["rule"] == "gpu-slowdown"
+
+
+def test_the_manuals_queries_by_job(fleet):
+    def answers():
+        found = [{(each["metric"]["job_id"], each["metric"]["user"]): float(each["value"][1])
+                  for each in fleet.query(query)} for query in block.split("\n\n")]
+        return all(found) and job in found[0] and job in found[1] and found
+    job = ("4711", "user1")
+    block = re.search(r"```promql\n(.*?)```", (ROOT / "Documentation/prometheus.md").read_text(),
+                      re.S)[1]
+    _, _, least_busy, slowed = wait_for(answers, "every query to give data")
+    assert list(least_busy) == [job] and 0.9 < least_busy[job] <= 1
+    (hot,) = [gpu["processes"][0] for gpu in devices(fleet.daemons[-1].snapshot())
+              if "hw-thermal" in gpu["throttle_reasons"]]
+    assert list(slowed) == [(hot["job"]["id"], hot["user"])]
+
+    # The job has the whole rack, so it has all of the rack's traffic, and none of it twice.
+    in_rack = f'and on (instance) nvlfabric_node_live{{domain="{fleet.rack}"}}'
+    totals = ('rate(nvlfabric_port_tx_bytes_total{device=~"gpu.*", port=~"nvlink.*"}[1m])',
+              "rate(nvlfabric_adapter_tx_bytes_total[1m])")
+    nvlink, network = (f"sum({query}\n and on (job_id) nvlfabric_device_job_info{{job_id='4711'}})"
+                       for query in block.split("\n\n")[:2])
+    assert fleet.value(f"{network} / sum({totals[1]} {in_rack})") == pytest.approx(1)
+    # A recording rule's value is older than a query's.
+    wait_for(lambda: 0.8 < fleet.value(f"{nvlink} / sum({totals[0]} {in_rack})") < 1.2,
+             "the job's NVLink traffic to be the rack's")
 
 
 def test_only_the_rack_in_view_is_opened(fleet):
