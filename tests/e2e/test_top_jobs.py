@@ -9,6 +9,7 @@ import re
 import pytest
 
 from harness import devices, jobs, nvml, run, show, wait_for
+from harness.journal import GPU, Tray
 from harness.rack import FakePeer, reply
 from harness.recorded import write_recording
 from harness.tmux import Terminal
@@ -114,7 +115,7 @@ def test_jobs_and_their_gpus_have_their_figures(top):
                r"^ - no process +1 +0 .*\n   host00 gpu6 ",
                r"^ - processes not known +1 .*\n   host00 gpu7 +0 +- +- +7\.0 +- ",
                "job 4711 of alice: 4 GPUs on 1 host", r"NVLink 900 GB/s \(50%\)",
-               r"min 162 +median 189 +max 360 +max/mean 1\.60")
+               r"min 162 +median 189 +max 360 GB/s +max/mean 1\.60")
 
 
 def test_sorting_by_key_and_by_mouse(top):
@@ -236,9 +237,9 @@ def test_a_hint_is_shown_apart_from_findings():
         top.expect("^ PASS +hint: job 4711: 18 trays share a clique")
         assert not any(cell.back in (RED, YELLOW) for row in top.cells() for cell in row)
         top.type("7")
-        top.expect("^  hint +job 4711 +18 trays", "why: +NCCL_MNNVL_ENABLE", "not a fault", "^ PASS")
+        top.expect("^  hint +job 4711 +18 trays", "maybe: NCCL_MNNVL_ENABLE", "not a fault", "^ PASS")
         top.press("Enter")
-        top.expect(r"^ - 4711 +hint user1 +72 +0 +\S+ +\d{3,}\*", "NVLink is idle", "why: ")
+        top.expect(r"^ - 4711 +hint user1 +72 +0 +\S+ +\d{3,}\*", "maybe: ")
         top.quit()
 
 
@@ -246,7 +247,7 @@ def test_one_key_names_the_straggler_and_why():
     with watch("--sim", "gb200-nvl72:gpu-hot") as top:
         hot = re.search(r"WARN +(tray\d+ gpu\d)", top.expect("WARN +tray"))[1]
         top.type("0")
-        top.expect(f"hint: {hot} lags", f"why: +{hot} is in a thermal slowdown")
+        top.expect(f"hint: +{hot} lags", f"why: +{hot} is in a thermal slowdown")
         expect_cursor(top, rf"{hot} +lags .* -4\d% ")
         top.quit()
 
@@ -261,7 +262,7 @@ def test_a_job_narrows_every_view(rack):
                           ("8", "PASS .* 6/6 +18/18"), ("0", "1 job ")]:
             top.type(key)
             top.expect(text, "only job 4711 +18/18 GPUs +324/324 links", "^ PASS",
-                       without="missing|tray0[6-9]|4712|FAIL|tray0. gpu2")
+                       without="missing|module 4|tray0[6-9]|4712|FAIL|tray0. gpu2")
         top.type("7")
         top.expect("^  checks", without="nvlink5")
         gpu_of(snapshot, 4, "gpu0")["ports"][3]["state"] = "down"
@@ -296,12 +297,41 @@ def test_narrowing_follows_a_job_that_starts_and_ends(tmp_path):
         top.quit()
 
 
+def test_a_replay_plots_only_the_job(host, tmp_path):
+    recording = write_recording(tmp_path / "host.nvlrec", ((n, host) for n in range(200)))
+    with watch("--replay", recording, "--job", "team/worker-0") as top:
+        top.expect("only job team/worker-0", "^ host00 gpu4 ")
+        top.type("p{]1")
+        # Samples that lie ahead are read in the background, and never played.
+        top.expect(r"TX peak 36\.0 GB/s +mean 36\.0 GB/s", r"─ \+\d+ s")
+        top.quit()
+
+
+def test_incidents_on_other_gpus_are_left_out(tmp_path):
+    with Tray(tmp_path) as tray:
+        tray.set_link("down")
+        for gpu, text in [(GPU, "1 among the findings"), (GPU ^ 1, "1 on other GPUs")]:
+            with watch(*tray.source, "--gpus", gpu) as top:
+                top.expect(f"only GPUs? {gpu}")
+                wait_for(lambda: json.loads(run("nvlctl", "incidents", "--json", *tray.source,
+                                                status=None).stdout)["incidents"], "the incident")
+                top.type("7")
+                top.expect(f"1 incident in 7 days, {text}", without="^  incident")
+                top.quit()
+
+
 def test_once_is_narrowed_and_has_hints():
     once = "nvltop", "--once", "--config", os.devnull, "--sim", "gb200-nvl72:network-bound"
     text = run(*once, "--window", 1, "--gpus", "tray03").stdout
     assert "tray03" in text and "tray04" not in text and "share a clique" in text
     assert "job 99" in run(*once, "--window", 1, "--job", 99, status=1).stderr
     assert "--gpus" in run(*once, "--window", 1, "--gpus", "tray77", status=2).stderr
+
+
+def test_a_job_that_is_not_there_is_still_labelled_as_simulated():
+    with watch("--sim", "dgx-h100", "--job", 99) as top:
+        top.expect("SIMULATED", "only job 99", r"Waiting: job 99 .*\n.*4711", "^ UNKNOWN")
+        top.quit()
 
 
 def test_a_gpu_that_does_not_exist_is_a_wrong_option():
@@ -325,4 +355,7 @@ def test_one_host_shows_use_and_processes_beside_its_links(tmp_path):
         top.expect(r"\d+ of 16", without=str(last))
         top.type("G")
         top.expect(rf"^ gpu7 +{last} +bob +- ")
+        top.resize(200, 50)
+        top.expect(r"^ gpu4 (\S+ ){18} ", "^ gpu5 .* 37% .* MHz hw-thermal", "TX peak",
+                   without=r"\d+ of 16")
         top.quit()

@@ -165,6 +165,18 @@ void draw_wrapped(struct area *area, enum style style, const char *text)
 	}
 }
 
+int wrapped_height(const char *text, int width)
+{
+	int rows = 0;
+
+	/* Two columns hold any character, so each row takes at least one. */
+	for (; *text; rows++) {
+		text = row_end(text, max(width, 2));
+		text += strspn(text, " ");
+	}
+	return rows;
+}
+
 void draw_heading(struct area *area, const char *title)
 {
 	struct area line = cut_top(area, 1);

@@ -30,6 +30,7 @@ void draw_column(struct area area, enum style style, double share);
 void draw_scrollbar(struct area area, int first, int shown, int count);
 
 int text_width(const char *text);
+int wrapped_height(const char *text, int width); /* the rows that draw_wrapped() would take */
 /* How many of @steps a share fills. Anything above zero shows. */
 int steps_filled(double share, int steps);
 

@@ -37,7 +37,7 @@ static int tabs_width(const struct top *top, int first, int last, int padding)
 /* These come before anything else that wants the room. */
 static void draw_labels(const struct top *top, struct area *line)
 {
-	const struct nvl_snapshot *snap = top->scene.snap;
+	const struct nvl_snapshot *snap = top->scene.whole;
 	const char *const labels[] = { nvl_snapshot_simulated(snap) ? "SIMULATED" : NULL,
 				       replay_is_saved(top) ? "SAVED" :
 				       snap->replayed	    ? "REPLAY" :

@@ -9,8 +9,6 @@
 #include "table.h"
 #include "usage.h"
 
-#define MAX_PROCESSES_WIDTH 132
-
 enum {
 	SENT,
 	SENT_BAR,
@@ -41,7 +39,7 @@ static const struct column gpu_columns[] = {
 	[MEMORY_BAR] = { "", 6, 2, false, 102 },
 	[POWER] = { "power", 6, 0, true, 52 },
 	[TEMPERATURE] = { "temp", 4, 0, true, 37 },
-	[CLOCK] = { "SM clock", 8, 0, true, 73 },
+	[CLOCK] = { "SM clock", 9, 0, true, 74 },
 	[THROTTLING] = { "throttling", 11, 3, false, 32 },
 };
 
@@ -57,12 +55,12 @@ enum {
 
 static const struct column process_columns[] = {
 	[GPU] = { "GPU", 4 },
-	[PID] = { "PID", 7, 0, true },
-	[USER] = { "user", 8, 1 },
-	[JOB] = { "job", 10, 3 },
-	[RANK] = { "rank", 4, 0, true },
-	[USED] = { "memory", 7, 0, true },
-	[COMMAND] = { "process", 12, 3 },
+	[PID] = { "PID", 8, 0, true },
+	[USER] = { "user", 5 },
+	[JOB] = { "job", 4 },
+	[RANK] = { "rank", 5, 0, true },
+	[USED] = { "memory", 8, 0, true },
+	[COMMAND] = { "process", 7, 1 },
 };
 
 static struct table gpu_table = TABLE(gpu_columns);
@@ -107,7 +105,6 @@ struct processes {
 	int selected; /* the last row that belongs to the selected GPU, or comes before it */
 	int nr_unlisted; /* GPUs whose processes are not known */
 	int nr_gpus;
-	int name_width;
 };
 
 static struct nvl_long_text gpu_name(const struct scene *scene, const struct nvl_job_gpu *entry)
@@ -132,13 +129,9 @@ static void gather_node(struct processes *all, const struct scene *scene,
 			all->nr_unlisted++;
 			continue;
 		}
-		nvl_for_each_process(process, dev) {
-			struct nvl_job_gpu entry = { node, dev, process };
-
-			*array_add(all->list, all->count) = entry;
-			all->name_width =
-				max(all->name_width, text_width(gpu_name(scene, &entry).text));
-		}
+		nvl_for_each_process(process, dev)
+			*array_add(all->list, all->count) =
+				(struct nvl_job_gpu){ node, dev, process };
 		if (dev == scene->at.dev)
 			all->selected = (int)all->count - 1;
 	}
@@ -149,8 +142,8 @@ static void draw_process(const struct scene *scene, const struct nvl_job_gpu *en
 {
 	const struct nvl_process *process = entry->process;
 
-	draw_text(&cells[GPU], entry->dev == scene->at.dev ? STYLE_ACCENT : STYLE_PLAIN, "%s",
-		  gpu_name(scene, entry).text);
+	draw_name_end(&cells[GPU], entry->dev == scene->at.dev ? STYLE_ACCENT : STYLE_PLAIN,
+		      gpu_name(scene, entry).text);
 	draw_value(cells[PID], number_text(process->pid).text);
 	draw_text(&cells[USER], *process->user ? STYLE_PLAIN : STYLE_DIM, "%s",
 		  *process->user ? process->user : "-");
@@ -161,6 +154,11 @@ static void draw_process(const struct scene *scene, const struct nvl_job_gpu *en
 					"" :
 					nvl_bytes_text((double)process->memory_bytes).text);
 	draw_text(&cells[COMMAND], STYLE_PLAIN, "%s", process->name);
+}
+
+static void widen(struct column *column, const char *text, int limit)
+{
+	column->width = max(column->width, min(text_width(text), limit));
 }
 
 static void draw_processes(struct area *area, const struct scene *scene,
@@ -174,8 +172,11 @@ static void draw_processes(struct area *area, const struct scene *scene,
 
 	for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
 		columns[i] = process_columns[i];
-	columns[GPU].width = clamp(all->name_width, columns[GPU].width, titles.width / 4);
-	titles.width = min(titles.width, MAX_PROCESSES_WIDTH);
+	array_for_each(entry, all->list, all->count) {
+		widen(&columns[GPU], gpu_name(scene, entry).text, titles.width / 6);
+		widen(&columns[USER], entry->process->user, titles.width / 8);
+		widen(&columns[JOB], nvl_job_label(&entry->process->job), titles.width / 4);
+	}
 	table_titles(&table, titles);
 	if (shown < (int)all->count)
 		draw_right(&titles, STYLE_STRONG, " %d of %zu", shown, all->count);

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "hint_look.h"
 
-#define LABEL_WIDTH 6 /* "hint: " */
-#define WRAP_SLACK 8 /* columns of a row that breaking between words may leave empty */
+#define LABEL_WIDTH 7 /* "maybe: " */
 
 void draw_hint(struct area *line, const struct nvl_hint *hint)
 {
@@ -21,25 +20,20 @@ static void draw_paragraph(struct area *area, const char *label, enum style styl
 
 void draw_hint_causes(struct area *area, const struct nvl_hint *hint)
 {
+	/* A straggler's causes were measured. The others are things to check. */
+	const char *label = hint->kind == NVL_HINT_STRAGGLER ? "why:" : "maybe:";
+
 	draw_paragraph(area, HINT_WORD ":", STYLE_STRONG, hint->summary);
 	array_for_each(cause, hint->causes, hint->nr_causes)
-		draw_paragraph(area, cause == hint->causes ? "why:" : "", STYLE_PLAIN, *cause);
-}
-
-static int paragraph_height(const char *text, int width)
-{
-	int length = text_width(text);
-
-	width -= LABEL_WIDTH;
-	return length <= width ? 1 : divide_up(length, max(width - WRAP_SLACK, 1));
+		draw_paragraph(area, cause == hint->causes ? label : "", STYLE_PLAIN, *cause);
 }
 
 int hint_causes_height(const struct nvl_hint *hint, int width)
 {
-	int height = paragraph_height(hint->summary, width);
+	int height = wrapped_height(hint->summary, width - LABEL_WIDTH);
 
 	array_for_each(cause, hint->causes, hint->nr_causes)
-		height += paragraph_height(*cause, width);
+		height += wrapped_height(*cause, width - LABEL_WIDTH);
 	return height;
 }
 

@@ -131,14 +131,18 @@ static double widest_difference(const struct nvl_job_group *group, const struct 
 	return widest;
 }
 
+/* Those of any GPU, but a job is idle only if all of them are. */
 static double throttle_reasons(const struct nvl_job_group *group)
 {
-	s64 reasons = NVL_UNKNOWN;
+	s64 of_any = NVL_UNKNOWN, of_all = ~0LL;
 
-	nvl_for_each_job_gpu(gpu, group)
-		if (gpu->dev->throttle_reasons >= 0 && nvl_device_is_current(gpu->node, gpu->dev))
-			reasons = max(reasons, 0LL) | gpu->dev->throttle_reasons;
-	return reasons < 0 ? NAN : (double)reasons;
+	nvl_for_each_job_gpu(gpu, group) {
+		if (gpu->dev->throttle_reasons < 0 || !nvl_device_is_current(gpu->node, gpu->dev))
+			continue;
+		of_any = max(of_any, 0LL) | gpu->dev->throttle_reasons;
+		of_all &= gpu->dev->throttle_reasons;
+	}
+	return of_any < 0 ? NAN : (double)(of_any & (of_all | ~(1LL << NVL_THROTTLE_IDLE)));
 }
 
 double job_row_value(const struct job_row *row, enum job_column column)

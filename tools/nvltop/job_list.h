@@ -87,6 +87,11 @@ struct nvl_traffic job_row_traffic(const struct job_row *row, enum nvl_path path
 /* NaN if it is unknown. A heading has the sum of rates, the mean of ratios, and the widest difference. */
 double job_row_value(const struct job_row *row, enum job_column column);
 
+static inline bool starts_host(const struct nvl_job_group *group, const struct nvl_job_gpu *gpu)
+{
+	return gpu == group->gpus || gpu->node != gpu[-1].node;
+}
+
 static inline bool section_has_figures(const struct section *section)
 {
 	return section->kind < SECTION_SILENT;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "job_panel.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "hint_look.h"
@@ -8,9 +9,10 @@
 #include "usage.h"
 
 #define FACTS_HEIGHT 4 /* the heading, the paths or the GPU, the spread and one row of bars */
-#define MAX_HINTS_HEIGHT 5
-#define MAX_BARS_HEIGHT 10
-#define MAX_BAR_PITCH 6
+#define MAX_HINTS_HEIGHT 6
+#define MAX_BARS_HEIGHT 16
+#define MAX_BAR_PITCH 12
+#define MIN_LABELLED_HEIGHT 3
 #define MIN_PLOT_HEIGHT 7
 /* From this size on, the plot has a place of its own beside the rest. */
 #define LARGE_WIDTH 158
@@ -45,7 +47,7 @@ int job_panel_height(const struct scene *scene, struct area area)
 
 	nvl_for_each_hint(hint, &scene->hints)
 		height = max(height, hints_height(scene, hint->job_key, facts_width(area)));
-	height = FACTS_HEIGHT + min(height, MAX_HINTS_HEIGHT);
+	height = FACTS_HEIGHT + clamp(height, 1, MAX_HINTS_HEIGHT);
 	return area.height >= LARGE_HEIGHT ? max(height, LARGE_PANEL_HEIGHT) : height;
 }
 
@@ -54,7 +56,7 @@ static size_t count_hosts(const struct nvl_job_group *group)
 	size_t count = 0;
 
 	nvl_for_each_job_gpu(gpu, group)
-		count += gpu == group->gpus || gpu->node != gpu[-1].node;
+		count += starts_host(group, gpu);
 	return count;
 }
 
@@ -129,10 +131,10 @@ static void draw_gpu(struct area line, const struct nvl_job_gpu *gpu)
 
 static void draw_spread(struct area line, const struct nvl_spread *spread)
 {
-	draw_text(&line, STYLE_DIM, "GB/s by GPU over 10 s: ");
+	draw_text(&line, STYLE_DIM, "NVLink by GPU over 10 s: ");
 	draw_fact(&line, "min", "%s", gigabytes_text(spread->min).text);
 	draw_fact(&line, "median", "%s", gigabytes_text(spread->median).text);
-	draw_fact(&line, "max", "%s", gigabytes_text(spread->max).text);
+	draw_fact(&line, "max", "%s GB/s", gigabytes_text(spread->max).text);
 	if (spread->mean > 0)
 		draw_fact(&line, "max/mean", "%.2f", spread->max / spread->mean);
 }
@@ -142,6 +144,28 @@ static double recent_rate(const struct nvl_job_gpu *gpu)
 	return nvl_gpu_figure(gpu->node, gpu->dev, NVL_FIGURE_RECENT_NVLINK);
 }
 
+/* Under the bars: the GPUs of one host, or else the hosts, by as much of their names as fits. */
+static void draw_bar_labels(struct area line, const struct nvl_job_group *group, int pitch)
+{
+	const struct nvl_job_gpu *gpu = group->gpus, *end = gpu + group->nr_gpus;
+	bool one_host = gpu->node == end[-1].node;
+
+	while (gpu < end) {
+		const char *name = one_host ? gpu->dev->name : gpu->node->name;
+		int length = (int)strcspn(name, "."), width = 0, start = length;
+		struct area label;
+
+		do
+			width += pitch;
+		while (++gpu < end && !one_host && !starts_host(group, gpu));
+		label = cut_left(&line, width);
+		while (start && (length < width || isdigit((unsigned char)name[start - 1])))
+			start--;
+		if (length - start < width)
+			draw_text(&label, STYLE_DIM, "%.*s", length - start, name + start);
+	}
+}
+
 /* A bar for each GPU. Where they are too many, a bar shows the one furthest from the median. */
 static void draw_bars(struct area area, const struct job_row *row)
 {
@@ -149,12 +173,17 @@ static void draw_bars(struct area area, const struct job_row *row)
 	const struct nvl_spread *spread = &row->section->spread;
 	int count = (int)group->nr_gpus, per_bar = divide_up(count, max(area.width, 1));
 	int pitch = clamp(area.width / count, 1, MAX_BAR_PITCH);
+	bool shaded = false; /* every other host */
 
+	if (area.height >= MIN_LABELLED_HEIGHT && per_bar == 1)
+		draw_bar_labels(cut_bottom(&area, 1), group, pitch);
 	for (int first = 0; first < count; first += per_bar) {
 		struct area bar = cut_left(&area, pitch);
 		double rate = recent_rate(&group->gpus[first]);
-		enum style style = STYLE_TX;
+		enum style style;
 
+		shaded ^= starts_host(group, &group->gpus[first]);
+		style = shaded ? STYLE_GOOD : STYLE_TX;
 		array_for_each(gpu, group->gpus + first, min(per_bar, count - first)) {
 			if (fabs(recent_rate(gpu) - spread->median) > fabs(rate - spread->median))
 				rate = recent_rate(gpu);
@@ -200,6 +229,11 @@ void job_panel_draw(struct area area, const struct scene *scene, const struct tr
 		draw_spread(cut_top(&area, 1), &section->spread);
 		draw_bars(cut_top(&area, clamp(spare + 1, 1, MAX_BARS_HEIGHT)), row);
 	}
+	if (nr_hint_rows > area.height) {
+		struct area last = cut_bottom(&area, 1);
+
+		draw_right(&last, STYLE_DIM, "Findings (7) has the rest");
+	}
 	nvl_for_each_hint(hint, &scene->hints)
 		if (!strcmp(hint->job_key, section->group.key))
 			draw_hint_causes(&area, hint);
@@ -207,6 +241,9 @@ void job_panel_draw(struct area area, const struct scene *scene, const struct tr
 	if (plot.height < MIN_PLOT_HEIGHT || !section_has_figures(section))
 		return;
 	job_row_series(trend, row, &series);
-	plot_traffic(plot, row->gpu ? row->gpu->dev->name : "NVLink", &series,
-		     job_row_traffic(row, NVL_PATH_NVLINK).capacity);
+	plot_traffic(plot,
+		     row->gpu ?
+			     nvl_textf("%.40s %s", row->gpu->node->name, row->gpu->dev->name).text :
+			     "NVLink",
+		     &series, job_row_traffic(row, NVL_PATH_NVLINK).capacity);
 }

@@ -69,6 +69,8 @@ void draw_column_title(struct area block, enum style style, const struct grid *g
 {
 	struct area line = cut_top(&block, 1), title = line;
 
+	if (grid->narrowed && !array_find(row, grid->rows, grid->nr_rows, row->gpus[column]))
+		return;
 	cut_left(&title, !column && block.x < FIRST_TITLE_X);
 	draw_text(&title, style, "%s", column_name(grid, column));
 	if (grid->by_module)

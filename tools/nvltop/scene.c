@@ -194,10 +194,23 @@ void scene_clear(struct scene *scene)
 	*scene = (struct scene){ .wanted = scene->wanted };
 }
 
+/* A fault that the selection does not suffer from must not fail its row in Domains either. */
+static void narrow_domain_verdicts(struct nvl_health *health)
+{
+	array_for_each(domain, health->domains, health->nr_domains) {
+		domain->verdict = NVL_VERDICT_PASS;
+		nvl_for_each_finding(finding, health)
+			if (!*finding->domain || !strcmp(finding->domain, domain->id))
+				domain->verdict =
+					nvl_verdict_worse(domain->verdict, finding->severity);
+	}
+}
+
 /* Causes lie outside a job as often as within it, so the whole has been judged first. */
 static void narrow(struct scene *scene)
 {
 	nvl_health_select(&scene->health, scene->whole, scene->selection);
+	narrow_domain_verdicts(&scene->health);
 	scene->narrowed = nvl_snapshot_select(scene->whole, scene->selection);
 	scene->snap = scene->narrowed;
 	nvl_domains_free(&scene->domains);

@@ -61,6 +61,10 @@ void draw_throttling(struct area *line, s64 reasons)
 	array_for_each(group, groups, ARRAY_SIZE(groups)) {
 		if (!*group)
 			continue;
+		if (*gap && text_width(nvl_throttle_text(*group).text) >= line->width) {
+			draw_text(line, STYLE_DIM, "%s", glyph(GLYPH_ELLIPSIS));
+			return;
+		}
 		draw_text(line, *group & slowdowns ? STYLE_WARN : STYLE_PLAIN, "%s%s", gap,
 			  nvl_throttle_text(*group).text);
 		gap = " ";

@@ -36,7 +36,7 @@ static struct column columns[NR_JOB_COLUMNS] = {
 	[JOB_SM] = { "SM", 4, 0, true, 112 },
 	[JOB_TENSOR] = { "tensor", 7, 0, true, 112 },
 	[JOB_MEMORY_BANDWIDTH] = { "mem BW", 7, 0, true, 168 },
-	[JOB_CLOCK] = { "MHz", 4, 0, true, 118 },
+	[JOB_CLOCK] = { "MHz", 5, 0, true, 118 },
 	[JOB_THROTTLING] = { "throttling", 11, 1, false, 130 },
 	[JOB_DIFFERENCE] = { "diff", 5, 0, true },
 	[JOB_HISTORY] = { "trend", 7, 5 },
@@ -225,7 +225,7 @@ static void draw_figures(const struct top *top, const struct job_row *row, struc
 static void draw_hosts(struct area *line, const struct nvl_job_group *group)
 {
 	nvl_for_each_job_gpu(gpu, group)
-		if (gpu == group->gpus || gpu->node != gpu[-1].node)
+		if (starts_host(group, gpu))
 			draw_text(line, STYLE_WARN, " %s", gpu->node->name);
 }
 

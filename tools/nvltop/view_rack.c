@@ -452,6 +452,7 @@ const struct view rack_view = {
 	.name = "Rack",
 	.hints = (const struct hint[]){ { "Enter", "open", KEY_ENTER },
 					{ "Tab", "view", '\t' },
+					{ "0", "jobs", '0' },
 					{ "f", "fault", 'f' },
 					{ "m", "metric", 'm' },
 					{ "/", "find", '/' },
