@@ -5,13 +5,14 @@ import os
 import platform
 import re
 import shutil
+import subprocess
 import tempfile
 from pathlib import Path
 
 import pytest
 
-from harness import ROOT, devices, nvml, ports, run, smi, wait_for
-from harness.bare_host import BareHost
+from harness import ROOT, devices, jobs, nvml, ports, run, smi, wait_for
+from harness.bare_host import NOBODY, BareHost
 from harness.smi_stand_in import StandIn
 from harness.tmux import Terminal
 
@@ -62,6 +63,24 @@ def test_stat_measures_a_command_with_no_root_and_no_daemon(host, driver):
     # The command must not get the tarball's libraries.
     variables = host.run("nvlctl", "stat", "--", shell[0], "env", env=driver).stdout
     assert "NVML_DOUBLE=" in variables and "LD_" not in variables
+
+
+def test_a_user_is_named_from_the_hosts_accounts(host, double, driver):
+    if os.readlink("/proc/self/ns/pid") != f"pid:[{jobs.HOST_NAMESPACES['pid']}]" or os.getuid():
+        pytest.skip("it takes root, in the host's PID namespace")
+    host.path("/etc").mkdir(exist_ok=True)
+    host.path("/etc/passwd").write_text("alice:x:1:1::/:/bin/sh\n")
+    run("chmod", "-R", "a+rX", host.path("/etc"))
+
+    def user():
+        # In bubblewrap's user namespace, nobody's number stands for every other user too.
+        command = ["1" if word == NOBODY else word
+                   for word in host.command("nvlctl", "show", "--json", env=driver)]
+        return devices(json.loads(run(*command).stdout))[0]["processes"][0].get("user")
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE, user=1) as process:
+        with double.edit():
+            jobs.put_on_gpu(double.gpus[0], process.pid)
+        wait_for(lambda: user() == "alice", "the user's name")
 
 
 def test_a_symbolic_link_runs_and_the_users_libraries_do_not_replace_ours(host):

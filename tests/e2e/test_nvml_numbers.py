@@ -221,13 +221,14 @@ def test_memory_and_processes(tmp_path):
     truth = machine.gpus[3]
     truth.ecc_corrected, truth.ecc_uncorrected, truth.recovery_action = 12, 1, 4
     truth.memory_used = 5 << 30
-    truth.processes = [(1000 + i, f"/usr/bin/rank{i}", i << 20) for i in range(100)]
-    truth.processes.append((7, "evil\x1b[2J", 2**64 - 1))
+    pid = 5000000  # above every real one, so none has a user
+    truth.processes = [(pid + i, f"/usr/bin/rank{i}", i << 20) for i in range(100)]
+    truth.processes.append((pid - 1, "evil\x1b[2J", 2**64 - 1))
     gpu = gpus_of(tmp_path, machine)[3]
     assert (gpu["memory_errors_corrected"], gpu["memory_errors_uncorrected"]) == (12, 1)
     assert (gpu["recovery_action"], gpu["memory_used_bytes"]) == ("drain-and-reset", 5 << 30)
-    assert gpu["processes"] == [{"pid": 1000 + i, "name": f"rank{i}", "memory_bytes": i << 20}
-                                for i in range(100)] + [{"pid": 7, "name": "evil?[2J"}]
+    assert gpu["processes"] == [{"pid": pid + i, "name": f"rank{i}", "memory_bytes": i << 20}
+                                for i in range(100)] + [{"pid": pid - 1, "name": "evil?[2J"}]
 
 
 def test_c2c_without_gpm_has_state_but_no_traffic(tmp_path):
