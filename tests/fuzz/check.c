@@ -6,6 +6,8 @@
 #include "base/map.h"
 #include "format/changes.h"
 #include "format/findings.h"
+#include "format/hints.h"
+#include "format/job_report.h"
 #include "format/json.h"
 #include "format/metrics.h"
 #include "format/part_report.h"
@@ -165,6 +167,28 @@ static void check_part_and_period(const struct nvl_snapshot *snap)
 	free(output.text);
 }
 
+static void check_jobs(const struct nvl_snapshot *snap)
+{
+	char pattern[] = "*", *patterns[] = { pattern };
+	const struct nvl_selection selections[] = { {}, { patterns, 1, .text = "job *" } };
+
+	array_for_each(selection, selections, ARRAY_SIZE(selections)) {
+		struct nvl_health health;
+		struct nvl_hints hints;
+		struct output output;
+
+		nvl_health_judge(&health, snap, NULL);
+		nvl_health_select(&health, snap, selection);
+		nvl_hints_build(&hints, snap, selection);
+		nvl_report_selection(output_open(&output), snap, selection, false);
+		nvl_hints_print(output.file, &hints, &health, true);
+		output_close(&output, "the report of jobs");
+		free(output.text);
+		nvl_hints_free(&hints);
+		fuzz_check_health(&health);
+	}
+}
+
 void fuzz_check_snapshot(const struct nvl_snapshot *given)
 {
 	struct nvl_history *history = nvl_history_new();
@@ -186,6 +210,7 @@ void fuzz_check_snapshot(const struct nvl_snapshot *given)
 	free(output.text);
 	if (snap->nr_nodes)
 		check_part_and_period(snap);
+	check_jobs(snap);
 
 	nvl_domains_build(&domains, snap);
 	nvl_for_each_domain(domain, &domains)

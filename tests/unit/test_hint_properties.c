@@ -110,7 +110,17 @@ static void healthy_jobs_get_no_hint(void **state)
 	assert_int_equal(wrong, 0);
 }
 
-/* Calls @is_right on each system with NVLink that can run @config, after a settled watch. */
+/* Traffic has two ends, so where GPUs are wired to each other, two that lag slow all the rest. */
+static bool can_show(const struct nvl_sim_config *config)
+{
+	enum nvl_wiring wiring = config->system->wiring;
+
+	if (config->faults == 1 << NVL_SIM_GPUS_LAGGING)
+		return wiring == NVL_WIRING_BOARD || wiring == NVL_WIRING_RACK;
+	return config->system->links_per_gpu;
+}
+
+/* Calls @is_right on each system that can run and show @config, after a settled watch. */
 static void expect_everywhere(struct nvl_sim_config config, bool (*is_right)(struct watch *watch))
 {
 	unsigned int wrong = 0, runs = 0;
@@ -119,7 +129,7 @@ static void expect_everywhere(struct nvl_sim_config config, bool (*is_right)(str
 	for (size_t i = 0; i < nvl_nr_systems * SEEDS_EACH; i++) {
 		config.system = &nvl_systems[i % nvl_nr_systems];
 		config.seed++;
-		if (!config.system->links_per_gpu || !begin(&watch, config))
+		if (!can_show(&config) || !begin(&watch, config))
 			continue;
 		runs++;
 		for (int sample = 0; sample < 12; sample++)

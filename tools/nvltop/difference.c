@@ -121,7 +121,7 @@ static void compare_domain(const struct scene *scene)
 					(struct compared_gpu){ dev, median_link(dev), NAN };
 	array_sort(gpus, nr_gpus, compare_gpus);
 
-	nvl_jobs_build(&jobs, scene->whole);
+	nvl_selection_jobs(&jobs, scene->whole, scene->selection);
 	nvl_for_each_job(group, &jobs)
 		if (group->job->kind)
 			compare_group(scene, group, true);

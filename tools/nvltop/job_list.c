@@ -19,9 +19,9 @@ static void add_jobs(struct job_list *list, const struct scene *scene)
 	struct nvl_jobs shown, whole = {};
 	struct nvl_map by_key = {};
 
-	nvl_jobs_build(&shown, scene->snap);
+	nvl_selection_jobs(&shown, scene->snap, scene->selection);
 	if (scene->narrowed)
-		nvl_jobs_build(&whole, scene->whole);
+		nvl_selection_jobs(&whole, scene->whole, scene->selection);
 	nvl_for_each_job(group, &whole)
 		*nvl_map_slot(&by_key, group->key) = group;
 

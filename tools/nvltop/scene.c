@@ -298,7 +298,7 @@ void scene_select_hint(struct scene *scene, const struct nvl_hint *hint)
 
 	if (select_any(scene, hint->gpus, hint->nr_gpus))
 		return;
-	nvl_jobs_build(&jobs, scene->snap);
+	nvl_selection_jobs(&jobs, scene->snap, scene->selection);
 	nvl_for_each_job(group, &jobs)
 		if (!strcmp(group->key, hint->job_key))
 			select_any(scene, group->gpus, group->nr_gpus);

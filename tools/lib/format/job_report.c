@@ -63,13 +63,17 @@ static void print_gpu_row(FILE *out, const struct nvl_job_gpu *gpu, const struct
 {
 	double difference = round(100 * nvl_job_difference(gpu, spread));
 	double figures[NVL_NR_FIGURES];
-	s64 rank = gpu->process->rank;
+	struct nvl_short_text rank =
+		number("", gpu->process->rank < 0 ? NAN : (double)gpu->process->rank);
 
 	for (enum nvl_figure figure = 0; figure < NVL_NR_FIGURES; figure++)
 		figures[figure] = nvl_gpu_figure(gpu->node, gpu->dev, figure);
 	print_name(out, nvl_textf("%s %s", gpu->node->name, gpu->dev->name).text, GPU_WIDTH);
-	fprintf(out, GPU_ROW "\n", number("", rank < 0 ? NAN : (double)rank).text,
-		gigabytes(figures[NVL_FIGURE_RECENT_NVLINK]).text,
+	if (!nvl_device_is_current(gpu->node, gpu->dev)) {
+		fprintf(out, "%4s %7s\n", rank.text, nvl_name(&nvl_device_states, gpu->dev->state));
+		return;
+	}
+	fprintf(out, GPU_ROW "\n", rank.text, gigabytes(figures[NVL_FIGURE_RECENT_NVLINK]).text,
 		fabs(difference) > 0 ? nvl_textf("%+.0f%%", difference).text :
 				       number("%", fabs(difference)).text,
 		gigabytes(figures[NVL_FIGURE_RECENT_C2C]).text,
@@ -174,17 +178,32 @@ static void print_job_table(FILE *out, const struct nvl_jobs *jobs)
 		print_job_row(out, group);
 }
 
+/* In place of the hosts' reports, which would bury the job's table. */
+static void print_heading(FILE *out, const struct nvl_snapshot *snap,
+			  const struct nvl_snapshot *narrow, const struct nvl_selection *selection)
+{
+	struct nvl_totals totals;
+
+	nvl_report_labels(out, snap);
+	nvl_report_problems(out, snap);
+	nvl_totals_init(&totals);
+	nvl_for_each_node(node, narrow)
+		nvl_totals_add_node(&totals, node);
+	fprintf(out, "only %s (--links adds each host and link)\n", selection->text);
+	if (totals.nodes)
+		nvl_report_totals(out, &totals);
+}
+
 void nvl_report_selection(FILE *out, const struct nvl_snapshot *snap,
 			  const struct nvl_selection *selection, bool all_links)
 {
 	struct nvl_snapshot *narrow = nvl_snapshot_select(snap, selection);
 	struct nvl_jobs jobs;
 
-	/* With no host left, nothing in it would say that the data is simulated. */
-	if (narrow->nr_nodes || !nvl_selection_active(selection))
-		nvl_report(out, narrow, all_links);
+	if (nvl_selection_by_process(selection) && (!all_links || !narrow->nr_nodes))
+		print_heading(out, snap, narrow, selection);
 	else
-		nvl_report_labels(out, snap);
+		nvl_report(out, narrow, all_links);
 	nvl_snapshot_free(narrow);
 
 	nvl_selection_jobs(&jobs, snap, selection);

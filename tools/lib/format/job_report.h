@@ -9,7 +9,8 @@
 
 /*
  * nvl_report() of the selected GPUs of @snap, and then their jobs: a row for each job, or if
- * @selection is active, for each GPU. Hints are printed apart.
+ * @selection is active, for each GPU. With --job or --mine, only @all_links brings the hosts.
+ * Hints are printed apart.
  */
 void nvl_report_selection(FILE *out, const struct nvl_snapshot *snap,
 			  const struct nvl_selection *selection, bool all_links);

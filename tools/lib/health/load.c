@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "health/links.h"
+#include "model/jobs.h"
 
 /* GPUs or links whose loads are this close are taken to do the same work. */
 #define SAME_LOAD 0.9
@@ -123,14 +124,25 @@ static double gpu_load(const struct nvl_node *node, const struct nvl_device *dev
 	return capacity ? sum / capacity : NAN;
 }
 
-/* Whether the host's other GPUs all reach @min_load, and about equally: as in one collective. */
+/* Whether both have processes, and no job has one on both. */
+static bool run_different_jobs(const struct nvl_device *a, const struct nvl_device *b)
+{
+	nvl_for_each_process(process, a)
+		if (array_find(other, b->processes, b->nr_processes, nvl_same_job(process, other)))
+			return false;
+	return a->nr_processes && b->nr_processes;
+}
+
+/* Whether its job's other GPUs on the host all reach @min_load, and about equally: as in one collective. */
 static bool others_equally_busy(const struct subject *at, double min_load)
 {
 	double lowest = INFINITY, highest = 0;
 	size_t count = 0;
 
 	nvl_for_each_device(dev, at->node) {
-		double load = dev == at->dev ? NAN : gpu_load(at->node, dev);
+		double load = dev == at->dev || run_different_jobs(dev, at->dev) ?
+				      NAN :
+				      gpu_load(at->node, dev);
 
 		lowest = fmin(lowest, load);
 		highest = fmax(highest, load);
