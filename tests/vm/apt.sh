@@ -62,7 +62,8 @@ apt_closure() {
 	awk '$1 == "Inst" { print $2 "=" substr($3, 2) }' "$apt_state/plan"
 }
 
-# apt_unpack DIR PACKAGE...: without the distribution's own modules, which no guest loads.
+# apt_unpack DIR PACKAGE...: without the distribution's own modules, but for those that the
+# file $kept_modules has patterns for.
 # DIR/DEBIAN says which package and version holds each library, for dpkg-shlibdeps, and has each
 # package's files in NAME.list and its source package in NAME.source.
 apt_unpack() {
@@ -75,6 +76,11 @@ apt_unpack() {
 		record=$into/DEBIAN/$(dpkg-deb --field "$archive" Package)
 		dpkg-deb --fsys-tarfile "$archive" | tar -xv -C "$into" --keep-directory-symlink \
 			--no-same-owner --exclude='*.ko' --exclude='*.ko.*' >"$record.list"
+		if [ -n "${kept_modules:-}" ] && [ "${record#*/DEBIAN/linux-image-}" != "$record" ]; then
+			# A kernel may have one built in, or lack it.
+			dpkg-deb --fsys-tarfile "$archive" | tar -x -C "$into" --keep-directory-symlink \
+				--no-same-owner --wildcards -T "$kept_modules" 2>/dev/null || true
+		fi
 		# shellcheck disable=SC2016 # dpkg-deb expands these
 		dpkg-deb --show --showformat='${source:Package}=${source:Version}\n' "$archive" \
 			>"$record.source"

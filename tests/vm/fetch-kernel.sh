@@ -25,9 +25,12 @@ echo "Fetching linux-image-$flavour ($suite) into $dir" >&2
 rm -rf "$dir"
 new_root "$root"
 apt_open "$suite" "$arch"
+kept_modules=$apt_state/modules
+sed -n 's|^[a-z].*|*/&.ko*|p' "$(dirname "$0")/rdma.modules" >"$kept_modules"
 packages=$(apt_closure "linux-image-$flavour" "linux-headers-$flavour")
 packages=$(echo "$packages" | grep -E '^linux-(image|binary|base|headers|kbuild|hwe)-')
 apt_unpack "$root" $packages
+kept_modules=
 headers=$(dirname "$root"/usr/src/linux-headers-*/Module.symvers)
 
 if [ "$suite" = own ]; then

@@ -6,7 +6,7 @@ HOST_ARCH := $(if $(filter aarch64,$(shell uname -m)),arm64,amd64)
 VM_PACKAGES := busybox-static cpio xz-utils binutils libelf-dev debian-archive-keyring \
 	python3-pytest \
 	$(if $(filter arm64,$(HOST_ARCH)),qemu-system-arm,qemu-system-x86)
-TEST_PACKAGES += $(VM_PACKAGES) python3-yaml
+TEST_PACKAGES += $(VM_PACKAGES) python3-yaml iproute2
 # For kernels other than the distribution's own.
 KERNELS_PACKAGES := bubblewrap qemu-system-arm qemu-system-x86 \
 	$(if $(filter amd64,$(HOST_ARCH)),gcc-aarch64-linux-gnu libc6-dev-arm64-cross)
