@@ -3,6 +3,8 @@
 import json
 import os
 import re
+import shutil
+import tempfile
 
 import pytest
 
@@ -127,13 +129,15 @@ def test_gb300_is_paired_crosswise_and_counts_no_plane_twice(tmp_path):
 
 
 @pytest.mark.skipif(os.getuid() != 0, reason="only root can become another user")
-def test_the_daemon_reads_product_data_that_its_user_may_not_open(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("open")
-    double, net = gb300_infiniband(folder)
-    run("chmod", "a+rx", *(path for path in (folder, *folder.parents) if "pytest" in str(path)))
-    run("chmod", "-R", "a+rwX", double.path.parent)
-    with Daemon("--config", net.config, "--user", "nobody", env=double.env) as daemon:
-        assert column(once_paired(daemon, "data-direct"), "gpus") == CROSSED
+def test_the_daemon_reads_product_data_that_its_user_may_not_open():
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o755)
+        double, net = gb300_infiniband(folder)
+        shutil.copy(nvml.LIBRARY, double.path.parent)
+        run("chmod", "-R", "a+rwX", double.path.parent)
+        env = {**double.env, "LD_LIBRARY_PATH": str(double.path.parent)}
+        with Daemon("--config", net.config, "--user", "nobody", env=env) as daemon:
+            assert column(once_paired(daemon, "data-direct"), "gpus") == CROSSED
 
 
 def test_gb300_without_product_data_is_paired_by_socket(tmp_path):
