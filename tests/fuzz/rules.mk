@@ -16,6 +16,8 @@ FUZZ_LEFT_OUT := net/http.c net/transfer.c netlink/% sampling/% source/kernel/% 
 	source/peers/% source/sim/%
 FUZZ_SOURCES := $(wildcard tests/fuzz/*.c tests/fakes/nvml/*.c) tools/nvlctl/capture/layout.c \
 	tools/lib/source/peers/answer.c tools/lib/sampling/gather.c tools/nvlctl/export/profile.c \
+	$(patsubst %,tools/nvlctl/stat/%.c,changes comparison gpu histogram link report result \
+		result_json saved tally words) \
 	$(filter-out $(FUZZ_LEFT_OUT:%=tools/lib/%),$(LIB_OBJECTS:$(O)/obj/%.o=%.c))
 FUZZ_WRAPPED := glob nvl_file_read nvl_gather_files script_current usleep
 FUZZ_OBJECTS := $(FUZZ_SOURCES:%.c=$(FUZZ_O)/obj/%.o)

@@ -10,6 +10,7 @@
 #define FIRST_GENERATION_READ_BY_GPM 6
 /* Without GPM, one in five samples has a new PCIe rate, of 20 ms. Fewer than four say nothing. */
 #define SPOT_SAMPLED_INTERVALS 20
+#define OLDEST_MS (365 * NVL_DAY_MS)
 #define FNV_PRIME 0x100000001b3ULL
 
 #define for_each_link(entry, path) array_for_each(entry, (path)->links, (path)->nr_links)
@@ -170,7 +171,7 @@ static struct link_sample common_sample(const struct nvl_node *node, const struc
 					s64 time_ms, s64 interval_ms)
 {
 	struct link_sample sample = {
-		.time_ms = time_ms - max(nvl_age_ms(node, dev->age_ms), 0LL),
+		.time_ms = time_ms - min(max(nvl_age_ms(node, dev->age_ms), 0LL), OLDEST_MS),
 		.clock_ns = dev->sample_ns,
 		.interval_ms = interval_ms,
 		.owner = mix_text(0, dev->uuid),

@@ -202,6 +202,8 @@ static void print_split(FILE *out, const struct figures *total)
 			text,
 			"%s of what was sent to other GPUs or hosts took NVLink, and %s the network. ",
 			percent_text(share).text, percent_text(1 - share).text);
+	else
+		nvl_text_set(text, "see the rows above. ");
 	print_wrapped(out, "Split: %sNetwork bytes also cross PCIe or C2C, so do not add the rows.",
 		      text);
 }

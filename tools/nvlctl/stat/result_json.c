@@ -212,7 +212,7 @@ static void read_path(struct reader *reader, struct json_object *object, struct 
 	int accuracy = nvl_name_value(&accuracy_names, read_text(reader, object, "accuracy"));
 
 	if (accuracy < 0) {
-		refuse(reader, "accuracy", "there, or not a word that this release knows");
+		refuse(reader, "accuracy", "one of exact, bracketed, estimated, at-least, unknown, absent");
 		return;
 	}
 	path->accuracy = accuracy;

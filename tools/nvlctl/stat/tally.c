@@ -203,7 +203,7 @@ static void note_hosts(const struct tally *tally, struct result *result)
 	/* Whether it held any of the chosen GPUs is not known, so the note is all that can be said. */
 	result->hosts_missing = tally->narrowed ? 0 : count;
 	result_note(result, "%s%s never answered, and %s left out: %s", first->name,
-		    count > 1 ? nvl_textf(" and %zu more hosts", count - 1).text : "",
+		    count > 1 ? nvl_textf(" and %zu more", count - 1).text : "",
 		    count > 1 ? "are" : "is", first->reason);
 }
 

@@ -12,7 +12,7 @@
 
 #include "base/clock.h"
 
-/* Slurm signals a job's processes one after another. */
+/* A sender that walks a cgroup, as Slurm can, signals its processes one after another. */
 #define SENDER_WAIT_MS 50
 #define ANSWER_WAIT_MS 2000
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A terminal, Slurm and "kill -- -PGID" signal every process of a job, so the command has such a
+ * A terminal, systemd and "kill -- -PGID" signal every process of a job, so the command has such a
  * signal already and must not get it again. Nothing in a signal says who else got it. So an idle
  * process stands beside the command: what reached the witness too has reached the command.
  */
