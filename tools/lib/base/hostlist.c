@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "base/hostlist.h"
 
-#define SEPARATORS ", \t\n"
+#define SEPARATORS ", \t\r\n"
 #define MAX_DIGITS 18
 #define TOO_LONG "a name is longer than the limit of 255 bytes"
 

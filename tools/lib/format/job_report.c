@@ -87,13 +87,17 @@ static void print_gpu_row(FILE *out, const struct nvl_job_gpu *gpu, const struct
 /* Whether it is charged a share of an adapter that also serves GPUs of no process of its own. */
 static bool has_part_of_an_adapter(const struct nvl_job_group *group)
 {
-	nvl_for_each_job_gpu(gpu, group) {
-		nvl_for_each_adapter(adapter, gpu->node) {
+	const struct nvl_job_gpu *end = group->gpus + group->nr_gpus;
+
+	nvl_for_each_job_gpu(first, group) {
+		if (first > group->gpus && first[-1].node == first->node)
+			continue;
+		nvl_for_each_adapter(adapter, first->node) {
 			double share = 0;
 
-			nvl_for_each_job_gpu(other, group)
-				if (other->node == gpu->node)
-					share += nvl_adapter_share(adapter, other->dev);
+			for (const struct nvl_job_gpu *gpu = first;
+			     gpu < end && gpu->node == first->node; gpu++)
+				share += nvl_adapter_share(adapter, gpu->dev);
 			if (share > 0 && share < 0.999)
 				return true;
 		}

@@ -219,8 +219,8 @@ static void report_doubts(struct nvl_health *health, const struct nvl_selection 
 			"choose among the GPUs that nvlctl show lists");
 }
 
-/* A host on its own cannot tell whether a job goes on in the rest of its rack. */
-static void note_lone_tray(struct nvl_health *health, const struct chosen *chosen)
+/* A job may go on where this reader sees no processes, and has no reason to. */
+static void note_view(struct nvl_health *health, const struct chosen *chosen)
 {
 	const struct nvl_snapshot *snap = chosen->snap;
 
@@ -228,6 +228,10 @@ static void note_lone_tray(struct nvl_health *health, const struct chosen *chose
 	    *nvl_node_cluster_uuid(snap->nodes))
 		nvl_note_add(&(struct context){ health }, RULE_NO_DATA,
 			     "only %s is in view; other trays are not judged", snap->nodes->name);
+	if (snap->nr_summaries > 1)
+		nvl_note_add(
+			&(struct context){ health }, RULE_NO_DATA,
+			"racks that are known only by their sums are not judged; --domain opens one");
 }
 
 void nvl_health_select(struct nvl_health *health, const struct nvl_snapshot *snap,
@@ -245,7 +249,7 @@ void nvl_health_select(struct nvl_health *health, const struct nvl_snapshot *sna
 	found = !nvl_selection_resolve(selection, snap, &why);
 	if (nvl_selection_by_process(selection)) {
 		list_doubts(&doubts, health, &chosen, found);
-		note_lone_tray(health, &chosen);
+		note_view(health, &chosen);
 	}
 
 	select_coverage(health, &chosen);

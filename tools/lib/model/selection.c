@@ -106,6 +106,10 @@ static bool is_anonymous(const struct nvl_selection *selection, const struct nvl
 {
 	if (selection->nr_jobs && !process->job.kind)
 		return gap || !process->user[0];
+	/* A pod whose name could not be read may be one more of those that a pattern means. */
+	if (process->job.kind == NVL_JOB_POD && !process->job.name[0] &&
+	    array_find(word, selection->jobs, selection->nr_jobs, strchr(*word, '*')))
+		return true;
 	return selection->uid[0] && !process->user[0];
 }
 
