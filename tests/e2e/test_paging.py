@@ -14,7 +14,7 @@ import pytest
 
 from harness import release, run, wait_for
 from harness.alertmanager import paging
-from harness.paged_rack import EXPECTED, Rack
+from harness.paged_rack import EXPECTED, JOB_FAULTS, Rack
 
 STORIES = {}
 REBOOT = 180
@@ -81,7 +81,8 @@ def one_fault(pager, rack):
 
 for each in EXPECTED:
     if each != "gpu-hot":
-        story(each, 18 if each in ("link-down", "switch-failed") else 4, each)(one_fault)
+        story(each, 18 if each in ("link-down", "switch-failed") else 1 if each in JOB_FAULTS else 4,
+          each)(one_fault)
 
 
 @story("gpu-hot", trays=4)
@@ -100,8 +101,8 @@ def a_hot_gpu_pages_once_for_its_tray(pager, rack):
 @story("+".join(fault for fault in EXPECTED if fault not in ("link-flapping", "clique-split")),
        trays=10)
 def independent_faults_page_once_each(pager, rack):
-    assert len(rack.causes) == 8
-    pager.wait_for_page(8, rack=rack.name)
+    assert len(rack.causes) == 9
+    pager.wait_for_page(9, rack=rack.name)
     pager.settle()
     pages = pager.pages(rack=rack.name)
     assert sorted(page.labels.get("host", "") for page in pages) == \

@@ -3,8 +3,11 @@
 import json
 import time
 
-from harness import run
+from harness import devices, run, show
 from harness.daemon import Daemon
+
+# These slow a job, and no rule finds them.
+JOB_FAULTS = ("gpu-stalled", "gpus-lagging", "job-slow")
 
 # What the simulator's faults should page as. A link that has just begun to degrade warns.
 EXPECTED = {
@@ -12,7 +15,7 @@ EXPECTED = {
     "link-degrading": "NVLinkFault", "link-lagging": "NVLinkWarning", "gpu-lost": "NVLinkFault",
     "tray-silent": "NVLinkTraySilent", "switch-failed": "NVLinkFault",
     "clique-split": "NVLinkWarning", "counter-reset": None, "leak": "NVLinkCoolantLeak",
-    "gpu-hot": "NVLinkGpuSlowdown", "gpu-stalled": None, "gpus-lagging": None, "job-slow": None,
+    "gpu-hot": "NVLinkGpuSlowdown", **dict.fromkeys(JOB_FAULTS),
 }
 
 
@@ -29,6 +32,11 @@ def causes(faults, seed):
     return json.loads(result.stdout)["findings"]
 
 
+def least_busy_tray(faults, seed):
+    gpus = devices(show("--sim", scenario(faults), "--sim-seed", seed))
+    return min(gpus, key=lambda gpu: gpu["busy_ratio"])["tray"]
+
+
 class Rack:
     """So many trays of a rack, the faulty ones first. .daemons maps their numbers to daemons."""
 
@@ -36,7 +44,9 @@ class Rack:
         self.name, self.seed, self.faults = name, seed, faults
         self.causes = causes(faults, seed)
         self.faulty = [cause["tray"] for cause in self.causes if "tray" in cause]
-        self.numbers = list(dict.fromkeys([*self.faulty, *range(18)]))[:trays]
+        # No finding names the tray that these strike.
+        slowed = [least_busy_tray(faults, seed)] if faults in JOB_FAULTS else []
+        self.numbers = list(dict.fromkeys([*self.faulty, *slowed, *range(18)]))[:trays]
         self.config = folder / f"{name}.conf"
         self.config.write_text(f"[rack]\nname = {name}\n{settings}\n")
         self.daemons = {}

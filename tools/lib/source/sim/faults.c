@@ -103,10 +103,11 @@ static void place(struct nvl_sim *sim, enum nvl_sim_fault fault)
 	}
 }
 
+/* On the first one's host. That host's daemon would take one alone for the rule gpu-lag. */
 static void place_second_lagging_gpu(struct nvl_sim *sim)
 {
 	unsigned int first = sim->sites[NVL_SIM_GPUS_LAGGING].gpu;
-	unsigned int nr_gpus = sim_gpus_per_domain(sim);
+	unsigned int nr_gpus = sim->system->gpus_per_host;
 	u64 key = sim_mix(sim_key(sim, SIM_DRAW_FAULT, NVL_SIM_GPUS_LAGGING), -1ULL);
 
 	for (u64 try = 0;; try++) {
