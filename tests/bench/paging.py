@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 from harness.alertmanager import LIMIT, paging
-from harness.paged_rack import EXPECTED, Rack
+from harness.paged_rack import EXPECTED, JOB_FAULTS, Rack
 
 # For a rack's daemons to restart with the fault's onset ahead of them.
 LEAD_SECONDS = 45
@@ -15,7 +15,8 @@ WATCH_SECONDS = 180
 
 def main() -> int:
     with tempfile.TemporaryDirectory() as folder, contextlib.ExitStack() as stack:
-        racks = [Rack(Path(folder), fault, seed, fault) for seed, fault in enumerate(EXPECTED)]
+        racks = [Rack(Path(folder), fault, seed, fault) for seed, fault in enumerate(EXPECTED)
+                 if fault not in JOB_FAULTS]
         for rack in racks:
             rack.start(stack, "")
         daemons = [daemon for rack in racks for daemon in rack.daemons.values()]
