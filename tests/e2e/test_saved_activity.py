@@ -68,6 +68,17 @@ def test_what_is_not_a_value(tmp_path, label, value, verdict, outcome):
     assert result(report) == outcome if outcome else result(report) != "passed"
 
 
+@pytest.mark.parametrize("heading", ["GPU ", "no heading"])
+def test_only_the_section_of_reasons_as_people_paste_it(heading):
+    machine = nvml.machine("h100")
+    machine.driver, machine.gpus[2].throttle = "535.161.08", ["sw-thermal"]
+    lines = [line for line in smi.query(machine).splitlines()
+             if line.startswith(heading) or re.search("Reasons|Active", line)]
+    findings = explain(input="\r\n".join(lines) + "\r\n")["findings"]
+    assert [(each["rule"], each["device"]) for each in findings if each["severity"] == "warn"] == [
+        ("gpu-slowdown", "gpu2")]
+
+
 def test_a_later_output_ends_a_slowdown(tmp_path):
     machine = nvml.machine("h100")
     machine.gpus[0].throttle = ["sw-thermal"]

@@ -34,6 +34,11 @@ static bool is_remapping(const char *line)
 	return *line == 'R' && !strcmp(line, "Remapped Rows");
 }
 
+static bool is_reasons(const char *line)
+{
+	return *line == 'C' && nvl_text_is(line, "Clocks Event Reasons", "Clocks Throttle Reasons");
+}
+
 static bool is_recovery(const char *line)
 {
 	return skip_prefix(line, "GPU Recovery Action ") && strchr(line, ':');
@@ -52,7 +57,7 @@ static bool query_starts(const char *line)
 	char pci[NVL_TEXT_SIZE];
 
 	return is_title(line) || read_gpu_heading(line, pci) || is_fabric(line) ||
-	       is_remapping(line) || is_recovery(line) || is_timestamp(line) ||
+	       is_remapping(line) || is_reasons(line) || is_recovery(line) || is_timestamp(line) ||
 	       skip_prefix(line, "Attached GPUs ");
 }
 
@@ -105,6 +110,7 @@ static bool query_read(struct saved_output *output, char *line)
 {
 	struct query *query = output->state;
 	char *colon = strchr(line, ':'), pci[NVL_TEXT_SIZE];
+	const struct saved_gpu *gpu;
 
 	if (is_title(line) || is_timestamp(line)) {
 		if (is_described(&output->sample, NULL) || (is_title(line) && query->has_title))
@@ -118,7 +124,9 @@ static bool query_read(struct saved_output *output, char *line)
 	/* A line of a log, with its time. */
 	if (!isalpha((u8)*line) || (colon && isdigit((u8)colon[1])))
 		return is_title(line);
-	if (is_remapping(line) && !saved_output_gpu(output))
+	gpu = saved_output_gpu(output);
+	if ((is_remapping(line) && !gpu) ||
+	    (is_reasons(line) && (!gpu || (!gpu->dev.pci[0] && gpu->reasons_read))))
 		next_gpu(output);
 	if (colon)
 		read_value(output, line, colon);
