@@ -19,7 +19,7 @@ from harness import BUILD, nvml, release, wait_for
 from harness.daemon import Daemon, daemons, exchange, keygen, peers, sim_rack
 from harness.procs import Process, free_port
 from harness.prometheus import TRAYS, fleet_args, program
-from top import cpu_seconds, memory_mib, rack_on_nvml, watch
+from top import busy_tray, cpu_seconds, memory_mib, rack_on_nvml, watch
 
 BUSY = "gb200-nvl72:all-to-all"
 WARM_SECONDS = 15  # the exporter's heap grows until its first collections
@@ -83,8 +83,9 @@ def scraped_daemons(stack, folder, credentials):
         programs["nvld 0.1"] = release.program("nvld")
     return {f"{name}, {what}": stack.enter_context(
                 Daemon("--history", tempfile.mkdtemp(dir=folder) if history else "none",
-                       env=nvml.Double(folder, nvml.tray(0)).env, credentials=credentials,
-                       program=program))
+                       env=busy_tray(folder, 0)[1] if name == "nvld" else
+                       nvml.Double(folder, nvml.tray(0)).env,
+                       credentials=credentials, program=program))
             for name, program in programs.items()
             for what, history in (("scraped, with history", True), ("scraped, no history", False))}
 

@@ -14,7 +14,7 @@ import termios
 import time
 from pathlib import Path
 
-from harness import command, nvml
+from harness import command, adapters, jobs, nvml
 from harness.daemon import daemons, keygen, peers
 
 SECONDS = float(os.environ.get("NVL_BENCH_SECONDS", 20))
@@ -152,11 +152,20 @@ def simulated_rack():
                f"{warm:.1f} to {memory_mib(top.process.pid):.1f} MiB")
 
 
+def busy_tray(folder, index):
+    """A double, and the environment that gives it four adapters and a job on every GPU."""
+    folder = Path(tempfile.mkdtemp(dir=folder))
+    double = nvml.Double(folder, nvml.tray(index))
+    network = adapters.beside(folder, double)
+    jobs.Host(folder).run(double, range(4), jobs.slurm(4711), first_rank=4 * index)
+    return double, {**double.env, **network.env}
+
+
 @contextlib.contextmanager
 def rack_on_nvml(folder, credentials, interval):
-    doubles = [nvml.Double(folder, nvml.tray(n)) for n in range(18)]
+    doubles, environments = zip(*(busy_tray(folder, n) for n in range(18)))
     with daemons(18, lambda n: ["--name", f"tray{n:02}", "--interval", interval],
-                 lambda n: doubles[n].env, credentials=credentials) as rack:
+                 lambda n: environments[n], credentials=credentials) as rack:
         yield doubles, rack
 
 

@@ -7,7 +7,7 @@ import threading
 
 import pytest
 
-from harness import BIN, devices, journal, nvml, ports, release, run, wait_for
+from harness import BIN, adapters, devices, jobs, journal, nvml, ports, release, run, wait_for
 from harness.daemon import Daemon, keygen, peers
 from harness.procs import Process
 from harness.rack import Reader, Relay, live, node
@@ -153,6 +153,20 @@ def test_0_1_reads_a_new_daemon_with_a_journal_and_new_kinds_of_event(tmp_path):
         shown = json.loads(run(release.program("nvlctl"), "show", "--json", *host.source).stdout)
         assert "down" in [event.get("to") for event in shown["nodes"][0]["events"]]
         assert structure(shown) == structure(host.daemon.snapshot())
+
+
+def test_0_1_reads_a_new_daemon_with_activity_adapters_and_jobs(tmp_path):
+    double = nvml.Double(tmp_path, nvml.tray(0))
+    network = adapters.beside(tmp_path, double)
+    jobs.Host(tmp_path).run(double, [0, 1], jobs.slurm(4711))
+    with Daemon("--config", network.config, "--interval", 0.1, env=double.env) as daemon, \
+            Relay(daemon) as relay, old_nvltop(relay):
+        wait_for(lambda: all(f'"{key}"' in json.dumps(daemon.snapshot())
+                             for key in ("adapters", "job", "busy_ratio")), "the new members")
+        relay.paths.clear()
+        wait_for(lambda: sum("base=" in path for path in relay.paths) > 5, "updates")
+        shown = run(release.program("nvlctl"), "show", "--json", "--peers", daemon.address).stdout
+        assert structure(json.loads(shown)) == structure(daemon.snapshot())
 
 
 @pytest.mark.parametrize("version", ["0.1", "new"])
