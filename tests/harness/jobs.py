@@ -83,8 +83,8 @@ class Host:
         self.put(f"proc/{pid}/environ", "".join(f"{key}={value}\0"
                                                 for key, value in (environ or {}).items()))
         self.put(f"proc/{pid}/cmdline", f"{title or name}\0")
-        self.put(f"proc/{pid}/stat",
-                 f"{pid} ({name}) S 1 {pid} {pid} 0 -1 0 0 0 0 0 0 0 0 0 20 0 1 0 {start_ticks} 0\n")
+        self.put(f"proc/{pid}/stat", f"{pid} ({name}) S 1 {pid} {pid} 0 -1 0 0 0 0 0 0 0 0 0 "
+                                     f"20 0 1 0 {start_ticks} 0\n")
         return pid
 
     def run(self, double, gpus, cgroup, user="alice", first_rank=0, name="python"):

@@ -135,8 +135,8 @@ void nvl_round_follow_jobs(struct round *round)
 	size_t kept = 0;
 
 	see_host(round);
-	for_each_job_span(span, timeline) if (follow_span(round, span) &&
-					      &timeline->spans[kept++] != span)
-		timeline->spans[kept - 1] = *span;
+	array_for_each(span, timeline->spans, timeline->nr_spans)
+		if (follow_span(round, span) && &timeline->spans[kept++] != span)
+			timeline->spans[kept - 1] = *span;
 	timeline->nr_spans = kept;
 }

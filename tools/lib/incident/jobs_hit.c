@@ -45,8 +45,7 @@ static enum holder add_spans(const struct search *search, s64 time_ms, bool just
 	for_each_timeline(timeline, search->merge->sources) {
 		if (strcmp(timeline->host, at->node))
 			continue;
-		for_each_job_span(span, timeline)
-		{
+		array_for_each(span, timeline->spans, timeline->nr_spans) {
 			if ((just_begun ? span->absent_ms : span->began_ms) > time_ms ||
 			    (span->ended_ms != NVL_UNKNOWN &&
 			     span->ended_ms + JITTER_MS < time_ms) ||

@@ -71,8 +71,7 @@ static void follow_clock(struct nvl_episode_store *store, const struct nvl_snaps
 		shift(&evidence->time_ms, step_ms);
 		shift(&evidence->last_ms, step_ms);
 	}
-	for_each_job_span(span, timeline)
-	{
+	array_for_each(span, timeline->spans, timeline->nr_spans) {
 		shift(&span->absent_ms, step_ms);
 		shift(&span->began_ms, step_ms);
 		shift(&span->ended_ms, step_ms);
@@ -162,9 +161,9 @@ static void forget_job_spans(struct timeline *timeline)
 {
 	size_t ended = 0, kept = 0;
 
-	for_each_job_span(span, timeline) ended += span->ended_ms != NVL_UNKNOWN;
-	for_each_job_span(span, timeline)
-	{
+	array_for_each(span, timeline->spans, timeline->nr_spans)
+		ended += span->ended_ms != NVL_UNKNOWN;
+	array_for_each(span, timeline->spans, timeline->nr_spans) {
 		if (span->ended_ms == NVL_UNKNOWN || ended <= MAX_ENDED_SPANS)
 			timeline->spans[kept++] = *span;
 		else
@@ -291,8 +290,7 @@ static size_t copy_changes(struct timeline *copy, const struct timeline *from, u
 			*array_add(copy->hardware, copy->nr_hardware) =
 				(struct hardware){ hardware->id, xstrdup(hardware->text) };
 	}
-	for_each_job_span(span, from)
-	{
+	array_for_each(span, from->spans, from->nr_spans) {
 		if (span->ended_ms != NVL_UNKNOWN && (!span->rank || span->version < since))
 			continue;
 		*array_add(copy->spans, copy->nr_spans) = *span;

@@ -218,7 +218,7 @@ static void save_job_spans(struct nvl_db *db, const struct timeline_changes *cha
 		   nvl_db_prepare(db, "UPDATE episode_job SET ended_ms = max(began_ms, "
 				      "coalesce(?2, 0) * (run = ?1 - 1)) WHERE ended_ms IS NULL"),
 		   "ii", changes->run, changes->last_run_ended_ms);
-	for_each_job_span(span, &changes->timeline)
+	array_for_each(span, changes->timeline.spans, changes->timeline.nr_spans)
 		nvl_db_run(db, insert, "tttttiiiiii",
 			   span->job.kind ? nvl_name(&nvl_job_kinds, span->job.kind) : "",
 			   span->job.id, span->job.name, span->user, span->gpus, span->absent_ms,

@@ -133,8 +133,6 @@ struct nvl_incident_origin {
 	array_for_each(episode, (timeline)->episodes, (timeline)->nr_episodes)
 #define for_each_evidence(item, timeline) \
 	array_for_each(item, (timeline)->evidence, (timeline)->nr_evidence)
-#define for_each_job_span(span, timeline) \
-	array_for_each(span, (timeline)->spans, (timeline)->nr_spans)
 #define for_each_timeline(timeline, sources) \
 	array_for_each(timeline, (sources)->timelines, (sources)->nr_timelines)
 
