@@ -29,8 +29,8 @@ def time_added(name: str, runs: int, *args: object, env: Optional[dict[str, str]
     with measuring(*args, env=env) as trial:
         pass
     assert trial.result["total"]["accuracy"] == "exact", trial.result["notes"]
-    alone, wrapped = zip(*((milliseconds(bare, env or {}),
-                            milliseconds(command("nvlctl", ["stat", *args, "--", *bare]), env or {}))
+    measured = command("nvlctl", ["stat", *args, "--", *bare])
+    alone, wrapped = zip(*((milliseconds(bare, env or {}), milliseconds(measured, env or {}))
                            for _ in range(runs)))
     base = statistics.median(alone)
     print(f"{name:<42}{base:>6.0f} ms{statistics.median(wrapped) - base:>9.0f} ms"

@@ -175,7 +175,8 @@ def test_wire_bytes_are_called_that(tmp_path):
 def test_nvlink_bytes_that_gpm_stands_in_for_are_estimates(tmp_path):
     double = nvml.Double(tmp_path, "vr")
     with double.edit():
-        double.gpus[0].refuse.update(dict.fromkeys([138, 139, *range(201, 205)], nvml.NOT_SUPPORTED))
+        for field in 138, 139, *range(201, 205):
+            double.gpus[0].refuse[field] = nvml.NOT_SUPPORTED
     double.log_calls()
     with measuring("--interval", 0.2, env=double.env) as measured:
         await_samples(double)

@@ -42,7 +42,8 @@ def test_figures_agree_with_a_plain_calculation(tmp_path, case):
         assert figures["peak_capacity_ratio"] == pytest.approx(max(series) / capacity, abs=1e-4)
         assert figures["errors"] == 0
     sums = sorted(map(sum, rates))
-    assert result["total"]["imbalance_ratio"] == pytest.approx(3 * sums[2] / sum(sums) - 1, abs=1e-4)
+    assert result["total"]["imbalance_ratio"] == pytest.approx(
+        3 * sums[2] / sum(sums) - 1, abs=1e-4)
     assert [gpu["versus_median_ratio"] for gpu in result["gpus"]] == pytest.approx(
         [sum(series) / sums[1] - 1 for series in rates], abs=1e-4)
 
@@ -132,11 +133,20 @@ def test_a_silent_tray_is_never_idle(tmp_path, silent, counted):
     assert "errors" not in result["total"] and result["notes"][0].startswith("b")
 
 
+def test_a_total_says_which_gpus_it_lacks(tmp_path):
+    frames = samples(STEADY)
+    for frame in frames.values():
+        device(frame, 0).update(pcie_tx_bytes_per_sec=GB, pcie_rx_bytes_per_sec=0)
+    report = text(write_recording(tmp_path / "r.nvlrec", frames))
+    assert "PCIe TX >10.0 GB" in report and "PCIe traffic is unknown for 3 of the GPUs" in report
+
+
 def test_a_shared_adapter_counts_once_and_a_late_one_is_a_lower_bound(tmp_path):
     def adapter(name, gpus, second):
         return {"name": name, "port": 1, "state": "up", "gpus": gpus, "epoch": 0,
                 "sample_ns": (100 + second) * GB, "capacity_bytes_per_sec": 50 * GB,
-                "counters": {"tx_bytes": 10 * GB * second, "rx_bytes": 0, "link_downs": second // 9}}
+                "counters": {"tx_bytes": 10 * GB * second, "rx_bytes": 0,
+                             "link_downs": second // 9}}
     frames = samples(STEADY)
     for second, frame in frames.items():
         frame["nodes"][0]["adapters"] = [adapter("mlx5_0", ["gpu0", "gpu1"], second)] + [
@@ -160,7 +170,8 @@ def test_long_and_hostile_names_stay_text_within_80_columns(tmp_path):
 
 @pytest.mark.parametrize("save", [
     lambda line: line,
-    lambda line: "\ufeff" + json.dumps(json.loads(line), indent=2, sort_keys=True).replace("\n", "\r\n"),
+    lambda line: "\ufeff" + json.dumps(json.loads(line), indent=2, sort_keys=True).replace(
+        "\n", "\r\n"),
     lambda line: f"warning: {{'lr': 3}} {{\"step\": 1}}\n\r 50%|###  |{line}srun: done\n",
     lambda line: f" 0: {line} 1: {line}",
 ], ids=["as written", "reformatted", "in a log", "labelled tasks"])

@@ -68,7 +68,8 @@ static void run(char *input, size_t size)
 
 	result_init(&result);
 	if (strstr(input, RESULT_FORMAT))
-		ret = saved_result(fuzz_file("run.json", input, size), &everything, &result, &err);
+		ret = saved_result(fuzz_file("saved.json", input, size), &everything, &result,
+				   &err);
 	else
 		add_snapshots(input, &result);
 	if (ret < 0)

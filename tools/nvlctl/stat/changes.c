@@ -92,7 +92,8 @@ static void add_path(struct finder *finder, enum nvl_path path)
 	const char *key = nvl_name(&nvl_paths, path), *label = nvl_name(&nvl_path_labels, path);
 
 	finder->topic++;
-	for_each_direction(dir) add_direction(finder, path, dir);
+	for_each_direction(dir)
+		add_direction(finder, path, dir);
 	add(finder, nvl_textf("%s.peak_capacity_ratio", key).text,
 	    nvl_textf("%s peak of capacity", label).text, UNIT_RATIO,
 	    ratio_of(busier(a->peak), a->capacity), ratio_of(busier(b->peak), b->capacity), 1)
@@ -232,14 +233,16 @@ void changes_find(struct changes *changes, const struct result *before, const st
 		finder.divisor[1] = after->nr_gpus;
 	}
 	finder.minor_rate = MINOR_RATE * after->nr_gpus / finder.divisor[1];
-	for_each_path(path) finder.minor_rate =
-		fmax(finder.minor_rate,
-		     MINOR_SHARE * fmax(busier(a->paths[path].mean) / finder.divisor[0],
-					busier(b->paths[path].mean) / finder.divisor[1]));
+	for_each_path(path)
+		finder.minor_rate =
+			fmax(finder.minor_rate,
+			     MINOR_SHARE * fmax(busier(a->paths[path].mean) / finder.divisor[0],
+						busier(b->paths[path].mean) / finder.divisor[1]));
 
 	add_own_topic(&finder, "elapsed_ms", "elapsed time", UNIT_MS, elapsed_of(before),
 		      elapsed_of(after));
-	for_each_path(path) add_path(&finder, path);
+	for_each_path(path)
+		add_path(&finder, path);
 	add_own_topic(&finder, "nvlink_sent_ratio", "sent by NVLink, not network", UNIT_RATIO,
 		      figures_nvlink_share(a), figures_nvlink_share(b));
 	add_own_topic(&finder, "imbalance_ratio", "imbalance of the GPUs", UNIT_RATIO, a->imbalance,

@@ -122,13 +122,12 @@ static void add_adapters(struct gpu_tally *gpu, const struct nvl_node *node,
 
 static void add_rates(struct gpu_tally *gpu, struct path_tally *path, s64 span_ms)
 {
-	for_each_direction(dir)
-	{
+	for_each_direction(dir) {
 		double sum = NAN;
 
-		for_each_link(entry, path) if (!nvl_overdue(gpu->last_ms - entry->link.last_ms,
-							    gpu->interval_ms))
-			add_known(&sum, entry->share * entry->link.rate[dir]);
+		for_each_link(entry, path)
+			if (!nvl_overdue(gpu->last_ms - entry->link.last_ms, gpu->interval_ms))
+				add_known(&sum, entry->share * entry->link.rate[dir]);
 		path->rate[dir] = sum;
 		histogram_add(&path->rates[dir], sum, span_ms);
 	}
@@ -196,7 +195,8 @@ static void note_silence(struct gpu_tally *gpu, const struct nvl_node *node,
 	gpu->silent = true;
 	gpu->began_silent |= !gpu->started;
 	nvl_text_set(gpu->reason, *reason ? reason : nvl_name(&nvl_device_states, dev->state));
-	for_each_path(path) gpu->paths[path].rate[TX] = gpu->paths[path].rate[RX] = NAN;
+	for_each_path(path)
+		gpu->paths[path].rate[TX] = gpu->paths[path].rate[RX] = NAN;
 }
 
 static void note_listed_paths(struct gpu_tally *gpu, const struct nvl_node *node,
@@ -219,7 +219,8 @@ static void start(struct gpu_tally *gpu, const struct nvl_device *dev,
 	gpu->missed_first_errors = nvl_device_missed(dev, NVL_READING_ERROR_COUNTERS);
 	gpu->xids_base = NVL_UNKNOWN;
 	gpu->xids = NAN;
-	for_each_path(path) gpu->paths[path].rate[TX] = gpu->paths[path].rate[RX] = NAN;
+	for_each_path(path)
+		gpu->paths[path].rate[TX] = gpu->paths[path].rate[RX] = NAN;
 }
 
 void gpu_tally_add(struct gpu_tally *gpu, const struct nvl_node *node, const struct nvl_device *dev,
@@ -258,7 +259,8 @@ void gpu_tally_add(struct gpu_tally *gpu, const struct nvl_node *node, const str
 		return;
 	/* One sample does not speak for a long silence before it. */
 	span_ms = min(span_ms, 2 * gpu->interval_ms);
-	for_each_path(path) add_rates(gpu, &gpu->paths[path], span_ms);
+	for_each_path(path)
+		add_rates(gpu, &gpu->paths[path], span_ms);
 	add_activity(gpu, dev, span_ms);
 }
 
@@ -271,8 +273,7 @@ void path_set_distribution(struct path_figures *path, const struct histogram rat
 {
 	if (isnan(path->bytes[TX]))
 		return;
-	for_each_direction(dir)
-	{
+	for_each_direction(dir) {
 		path->p95[dir] = histogram_quantile(&rates[dir], 0.95);
 		path->peak[dir] = histogram_peak(&rates[dir]);
 		/* The last few milliseconds have no rate of their own, but they are in the mean. */
@@ -286,8 +287,7 @@ static void sum_links(const struct path_tally *tally, const struct span *span,
 {
 	bool lacks_capacity = false;
 
-	for_each_link(entry, tally)
-	{
+	for_each_link(entry, tally) {
 		const struct link *link = &entry->link;
 
 		path->accuracy = max(path->accuracy, link_accuracy(link, span));
@@ -314,13 +314,11 @@ static double link_imbalance(const struct path_tally *tally, const struct path_f
 
 	if (!path_complete(path))
 		return NAN;
-	for_each_direction(dir)
-	{
+	for_each_direction(dir) {
 		double busiest = 0;
 		size_t count = 0;
 
-		for_each_link(entry, tally)
-		{
+		for_each_link(entry, tally) {
 			busiest = fmax(busiest, entry->link.bytes[dir]);
 			count += entry->link.expected;
 		}
@@ -333,8 +331,7 @@ static void sum_errors(const struct path_tally *tally, s64 fresh_ms, struct figu
 {
 	struct nvl_counters *sums = &figures->error_counters;
 
-	for_each_link(entry, tally)
-	{
+	for_each_link(entry, tally) {
 		const struct link *link = &entry->link;
 		double count = 0;
 
@@ -366,11 +363,11 @@ void gpu_tally_figures(const struct gpu_tally *gpu, const struct span *span, s64
 
 	/* A driver that woke up only after the end has counted nothing of the run. */
 	if (gpu->started && gpu->first_ms > span->end_ms) {
-		for_each_path(path) figures->paths[path].accuracy = ACCURACY_UNKNOWN;
+		for_each_path(path)
+			figures->paths[path].accuracy = ACCURACY_UNKNOWN;
 		return;
 	}
-	for_each_path(path)
-	{
+	for_each_path(path) {
 		struct path_figures *of = &figures->paths[path];
 
 		if (path == NVL_PATH_PCIE && gpu->pcie_spot_sampled &&
@@ -398,9 +395,9 @@ void gpu_tally_figures(const struct gpu_tally *gpu, const struct span *span, s64
 
 void gpu_tally_clear(struct gpu_tally *gpu)
 {
-	for_each_path(path)
-	{
+	for_each_path(path) {
 		free(gpu->paths[path].links);
-		for_each_direction(dir) histogram_clear(&gpu->paths[path].rates[dir]);
+		for_each_direction(dir)
+			histogram_clear(&gpu->paths[path].rates[dir]);
 	}
 }

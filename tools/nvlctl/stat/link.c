@@ -46,7 +46,8 @@ static void add_growth(struct link *link, const struct link_sample *sample, doub
 		forget_rate(link);
 		return;
 	}
-	for_each_direction(dir) link->bytes[dir] += growth[dir];
+	for_each_direction(dir)
+		link->bytes[dir] += growth[dir];
 	link->measured_ns += span_ns;
 
 	if (span_ns < SHORTEST_RATE_MS * NSEC_PER_MSEC)
@@ -56,7 +57,8 @@ static void add_growth(struct link *link, const struct link_sample *sample, doub
 		forget_rate(link);
 		return;
 	}
-	for_each_direction(dir) link->rate[dir] = growth[dir] / seconds;
+	for_each_direction(dir)
+		link->rate[dir] = growth[dir] / seconds;
 }
 
 static void add_rate(struct link *link, const struct link_sample *sample, double span_ns)
@@ -66,8 +68,7 @@ static void add_rate(struct link *link, const struct link_sample *sample, double
 		forget_rate(link);
 		return;
 	}
-	for_each_direction(dir)
-	{
+	for_each_direction(dir) {
 		link->rate[dir] = sample->rate[dir];
 		link->bytes[dir] += sample->rate[dir] * span_ns / NSEC_PER_SEC;
 	}
@@ -83,20 +84,24 @@ static void add_traffic(struct link *link, const struct link_sample *sample)
 
 	link->expected |= sample->working;
 	link->capacity = fmax(link->capacity, sample->capacity);
+	/* If the counters come back, they also cover this time. */
+	if (link->has_base && !counted) {
+		forget_rate(link);
+		return;
+	}
+	/* A source needs more time than this for its first rate. */
+	if (link->started && !counted && !rated && span_ns >= 0 &&
+	    span_ns < SHORTEST_RATE_MS * NSEC_PER_MSEC)
+		return;
+
 	if (!link->started) {
 		link->started = true;
 		link->first_ms = sample->time_ms;
 		forget_rate(link);
-	} else if (counted && link->has_base) {
-		add_growth(link, sample, span_ns);
 	} else if (link->has_base) {
-		/* If the counters come back, they also cover this time. */
-		forget_rate(link);
-		return;
+		add_growth(link, sample, span_ns);
 	} else if (rated) {
 		add_rate(link, sample, span_ns);
-	} else if (!counted && span_ns >= 0 && span_ns < SHORTEST_RATE_MS * NSEC_PER_MSEC) {
-		return;
 	} else {
 		link->gapped |= link->expected;
 		forget_rate(link);
@@ -106,7 +111,8 @@ static void add_traffic(struct link *link, const struct link_sample *sample)
 	link->clock_ns = sample->clock_ns;
 	link->origin = sample->origin;
 	link->has_base = counted;
-	for_each_direction(dir) link->base[dir] = sample->counters->values[byte_counters[dir]];
+	for_each_direction(dir)
+		link->base[dir] = sample->counters->values[byte_counters[dir]];
 }
 
 static u64 error_counters(void)

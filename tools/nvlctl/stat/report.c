@@ -77,8 +77,9 @@ static void print_nvlink_rows(FILE *out, const struct result *result)
 
 static bool has_other_figures(const struct figures *figures)
 {
-	for_each_path(path) if (path != NVL_PATH_NVLINK &&
-				!isnan(figures->paths[path].bytes[TX])) return true;
+	for_each_path(path)
+		if (path != NVL_PATH_NVLINK && !isnan(figures->paths[path].bytes[TX]))
+			return true;
 	return !isnan(figures->activity[ACTIVITY_BUSY]);
 }
 
@@ -107,8 +108,7 @@ static void print_total_rows(FILE *out, const struct result *result)
 	fprintf(out, "\n%-60s%16s\n", result->simulated ? SIMULATED_LABEL : "", "of capacity");
 	fprintf(out, "%-*s %9s %12s %12s %12s %7s %7s\n", NAME_WIDTH, "All GPUs", "bytes", "mean",
 		"p95", "peak", "mean", "peak");
-	for_each_path(path)
-	{
+	for_each_path(path) {
 		const struct path_figures *of = &result->total.paths[path];
 
 		if (isnan(of->bytes[TX])) {
@@ -270,11 +270,25 @@ static void print_throttling(FILE *out, const struct result *result)
 
 static bool has_accuracy(const struct result *result, enum accuracy accuracy)
 {
-	for_each_path(
-		path) if (result->total.paths[path].accuracy == accuracy ||
-			  array_find(gpu, result->gpus, result->nr_gpus,
-				     gpu->figures.paths[path].accuracy == accuracy)) return true;
+	for_each_path(path)
+		if (result->total.paths[path].accuracy == accuracy ||
+		    array_find(gpu, result->gpus, result->nr_gpus,
+			       gpu->figures.paths[path].accuracy == accuracy))
+			return true;
 	return false;
+}
+
+static void print_partial_paths(FILE *out, const struct result *result)
+{
+	for_each_path(path) {
+		size_t count = 0;
+
+		for_each_gpu(gpu, result)
+			count += gpu->figures.paths[path].accuracy == ACCURACY_UNKNOWN;
+		if (count && count < result->nr_gpus)
+			print_wrapped(out, "Note: %s traffic is unknown for %zu of the GPUs",
+				      nvl_name(&nvl_path_labels, path), count);
+	}
 }
 
 static void print_legend(FILE *out, const struct result *result)
@@ -337,6 +351,7 @@ void report_print(FILE *out, const struct result *result)
 	}
 	array_for_each(note, result->notes, result->nr_notes)
 		print_wrapped(out, "Note: %s", note->text);
+	print_partial_paths(out, result);
 	if (result->nr_gpus)
 		print_legend(out, result);
 }

@@ -20,8 +20,7 @@ void figures_init(struct figures *figures)
 				     .errors = NAN,
 				     .adapter_errors = NAN,
 				     .xids = NAN };
-	for_each_path(path)
-	{
+	for_each_path(path) {
 		struct path_figures *of = &figures->paths[path];
 
 		for_each_direction(dir)
@@ -90,8 +89,7 @@ static void sum_path(struct result *result, enum nvl_path path)
 		/* What a GPU did while it was not seen must not be filled in with its mean. */
 		double seen = path_complete(part) ? 1 : part->measured_ms / sum->measured_ms;
 
-		for_each_direction(dir)
-		{
+		for_each_direction(dir) {
 			add_known(&sum->bytes[dir], part->bytes[dir]);
 			add_known(&sum->mean[dir], part->mean[dir] * seen);
 			if (result->nr_gpus == 1) {
@@ -186,7 +184,8 @@ void result_sum(struct result *result)
 {
 	array_sort(result->gpus, result->nr_gpus, compare_gpus);
 	figures_init(&result->total);
-	for_each_path(path) sum_path(result, path);
+	for_each_path(path)
+		sum_path(result, path);
 	sum_errors(result);
 	array_for_each(value, result->total.activity, NR_ACTIVITIES)
 		average(result, value);
@@ -194,7 +193,8 @@ void result_sum(struct result *result)
 		average(result, share);
 	for_each_gpu(gpu, result)
 		gpu->versus_median = NAN;
-	for_each_direction(dir) find_imbalance(result, dir);
+	for_each_direction(dir)
+		find_imbalance(result, dir);
 }
 
 struct nvl_long_text result_gpu_name(const struct result *result, const struct gpu_result *gpu)

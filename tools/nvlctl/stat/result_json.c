@@ -66,9 +66,10 @@ static void write_figures(struct json_object *object, const struct figures *figu
 {
 	struct json_object *member;
 
-	for_each_path(path) write_path(
-		path == NVL_PATH_NVLINK ? object : add_object(object, nvl_name(&nvl_paths, path)),
-		&figures->paths[path]);
+	for_each_path(path)
+		write_path(path == NVL_PATH_NVLINK ? object :
+						     add_object(object, nvl_name(&nvl_paths, path)),
+			   &figures->paths[path]);
 	add_ratio(object, "nvlink_sent_ratio", figures_nvlink_share(figures));
 	add_ratio(object, "imbalance_ratio", figures->imbalance);
 
@@ -212,13 +213,13 @@ static void read_path(struct reader *reader, struct json_object *object, struct 
 	int accuracy = nvl_name_value(&accuracy_names, read_text(reader, object, "accuracy"));
 
 	if (accuracy < 0) {
-		refuse(reader, "accuracy", "one of exact, bracketed, estimated, at-least, unknown, absent");
+		refuse(reader, "accuracy",
+		       "one of exact, bracketed, estimated, at-least, unknown, absent");
 		return;
 	}
 	path->accuracy = accuracy;
 	path->shared = read_flag(reader, object, "shared");
-	for_each_direction(dir)
-	{
+	for_each_direction(dir) {
 		const char *key = byte_keys[accuracy == ACCURACY_AT_LEAST][dir];
 
 		path->bytes[dir] = read_number(reader, object, key);

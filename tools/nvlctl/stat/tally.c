@@ -101,16 +101,14 @@ void tally_sum_rates(struct tally *tally, s64 time_ms)
 	if (span_ms < SHORTEST_RATE_MS)
 		return;
 	tally->total_ms = time_ms;
-	for_each_path(path)
-	{
-		for_each_direction(dir)
-		{
+	for_each_path(path) {
+		for_each_direction(dir) {
 			double sum = NAN;
 
-			for_each_tallied_gpu(gpu, tally) if ((*gpu)->selected && (*gpu)->started &&
-							     !nvl_overdue(time_ms - (*gpu)->last_ms,
-									  (*gpu)->interval_ms))
-				add_known(&sum, (*gpu)->paths[path].rate[dir]);
+			for_each_tallied_gpu(gpu, tally)
+				if ((*gpu)->selected && (*gpu)->started &&
+				    !nvl_overdue(time_ms - (*gpu)->last_ms, (*gpu)->interval_ms))
+					add_known(&sum, (*gpu)->paths[path].rate[dir]);
 			histogram_add(&tally->total_rates[path][dir], sum, span_ms);
 		}
 	}
@@ -132,16 +130,18 @@ static bool was_unseen(const struct gpu_tally *gpu, const struct span *span)
 static bool had_restart(const struct gpu_tally *gpu, const struct span *span)
 {
 	for_each_path(path)
-		array_for_each(entry, gpu->paths[path].links,
-			       gpu->paths[path].nr_links) if (entry->link.restarted) return true;
+		array_for_each(entry, gpu->paths[path].links, gpu->paths[path].nr_links)
+			if (entry->link.restarted)
+				return true;
 	return false;
 }
 
 static bool had_uneven_samples(const struct gpu_tally *gpu, const struct span *span)
 {
 	for_each_path(path)
-		array_for_each(entry, gpu->paths[path].links,
-			       gpu->paths[path].nr_links) if (entry->link.uneven) return true;
+		array_for_each(entry, gpu->paths[path].links, gpu->paths[path].nr_links)
+			if (entry->link.uneven)
+				return true;
 	return false;
 }
 
@@ -175,8 +175,7 @@ static void note_gpus(const struct tally *tally, struct result *result,
 	const char *reason = "";
 	size_t count = 0;
 
-	for_each_tallied_gpu(gpu, tally)
-	{
+	for_each_tallied_gpu(gpu, tally) {
 		if (!(*gpu)->selected || !test(*gpu, &tally->span))
 			continue;
 		if (++count <= NAMES_IN_A_NOTE)
@@ -212,8 +211,9 @@ static void note_doubts(const struct tally *tally, struct result *result)
 	const char *reason = NULL;
 	size_t count = 0;
 
-	for_each_tallied_gpu(gpu, tally) if (!(*gpu)->selected && (*gpu)->doubt[0] && !count++)
-		reason = (*gpu)->doubt;
+	for_each_tallied_gpu(gpu, tally)
+		if (!(*gpu)->selected && (*gpu)->doubt[0] && !count++)
+			reason = (*gpu)->doubt;
 	if (count)
 		result_note(result, "%zu more GPU%s may belong to the selection: %s", count,
 			    count > 1 ? "s" : "", reason);
@@ -224,8 +224,7 @@ void tally_result(const struct tally *tally, bool bracketed, struct result *resu
 	result->simulated = tally->simulated;
 	result->elapsed_ms = tally->span.end_ms - tally->span.begin_ms;
 	result->interval_ms = tally->interval_ms ?: NVL_UNKNOWN;
-	for_each_tallied_gpu(slot, tally)
-	{
+	for_each_tallied_gpu(slot, tally) {
 		struct gpu_result *gpu;
 
 		if (!(*slot)->selected)
@@ -255,8 +254,9 @@ void tally_result(const struct tally *tally, bool bracketed, struct result *resu
 		  "NVLink's bytes are wire bytes, with headers, and so can pass its capacity");
 	note_doubts(tally, result);
 	result_sum(result);
-	for_each_path(path) if (result->nr_gpus > 1)
-		path_set_distribution(&result->total.paths[path], tally->total_rates[path]);
+	for_each_path(path)
+		if (result->nr_gpus > 1)
+			path_set_distribution(&result->total.paths[path], tally->total_rates[path]);
 }
 
 static void free_gpu(void *gpu)
@@ -270,5 +270,7 @@ void tally_clear(struct tally *tally)
 	nvl_map_clear(&tally->gpu_index, free_gpu);
 	free(tally->gpus);
 	free(tally->hosts);
-	for_each_path(path) for_each_direction(dir) histogram_clear(&tally->total_rates[path][dir]);
+	for_each_path(path)
+		for_each_direction(dir)
+			histogram_clear(&tally->total_rates[path][dir]);
 }
