@@ -13,6 +13,7 @@ from harness.adapters import (AMAZON, BLUEFIELD3, CONNECTX7, CONNECTX8, CONNECTX
                               INFINIBAND, MELLANOX, VIRTUAL)
 from harness.daemon import Daemon
 
+BLUEFIELD4 = 0xa2df
 NETWORK_DOMAINS = ["0000", "0002", "0010", "0012"]
 GPU_DOMAINS = ["0008", "0009", "0018", "0019"]
 BY_SOCKET = [["gpu0", "gpu1"]] * 2 + [["gpu2", "gpu3"]] * 2
@@ -211,7 +212,8 @@ def test_rubin_has_four_adapters_on_each_socket(tmp_path):
                                              sample("rubin/rdma-link.txt").read_text()):
         domain, bus = map(int, place)
         address = f"{domain:04x}:{bus:02x}:00.{function or 0}"
-        net.add_function(address, MELLANOX, 0xa2df if function else CONNECTX9, ETHERNET, domain // 8)
+        model = BLUEFIELD4 if function else CONNECTX9
+        net.add_function(address, MELLANOX, model, ETHERNET, domain // 8)
         net.add_device(name, address, layer="Ethernet")
     host = host_of(double, net)
     assert column(host, "name") == [f"mlx5_{index}" for index in (0, 1, 2, 5, 6, 7, 8, 11)]
