@@ -52,7 +52,7 @@ def give(gpu, *processes):
 
 @pytest.fixture(scope="module")
 def host():
-    """Job 4711 on four GPUs, a pod and a user on one each, an idle GPU, and one that lists nothing."""
+    """Job 4711 on four GPUs, a pod and a user on one each, an idle GPU, and one with no list."""
     snapshot = show("--sim", "dgx-h100")
     gpus = devices(snapshot)[:8]
     for n, (gpu, rate) in enumerate(zip(gpus, RATES)):
@@ -172,6 +172,17 @@ def test_find_a_job_user_process_or_pid(top):
     top.expect('0 of 144 links match "down"')
 
 
+def test_no_process_list_is_not_zero_jobs(host):
+    snapshot = copy.deepcopy(host)
+    for gpu in devices(snapshot)[:7]:
+        del gpu["processes"], gpu["process_count"]
+    with serving(snapshot) as peer, watch("--peers", peer.address) as top:
+        top.expect("The processes of 8 of 8 GPUs are not known")
+        top.type("0")
+        top.expect("^ Jobs not known", "processes not known +8 ")
+        top.quit()
+
+
 def test_the_heading_of_a_long_job_stays_in_view():
     with watch("--sim", "gb200-nvl72") as top:
         top.expect(TABS + " +SIMULATED")
@@ -237,7 +248,8 @@ def test_a_hint_is_shown_apart_from_findings():
         top.expect("^ PASS +hint: job 4711: 18 trays share a clique")
         assert not any(cell.back in (RED, YELLOW) for row in top.cells() for cell in row)
         top.type("7")
-        top.expect("^  hint +job 4711 +18 trays", "maybe: NCCL_MNNVL_ENABLE", "not a fault", "^ PASS")
+        top.expect("^  hint +job 4711 +18 trays", "maybe: NCCL_MNNVL_ENABLE", "not a fault",
+                   "^ PASS")
         top.press("Enter")
         top.expect(r"^ - 4711 +hint user1 +72 +0 +\S+ +\d{3,}\*", "maybe: ")
         top.quit()

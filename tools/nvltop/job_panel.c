@@ -207,8 +207,8 @@ void job_panel_draw(struct area area, const struct scene *scene, const struct tr
 	int width = facts_width(area);
 	int nr_hint_rows = hints_height(scene, section->group.key, width);
 	int spare = area.height - FACTS_HEIGHT - nr_hint_rows;
-	struct area plot = area;
 	struct series series;
+	struct area plot;
 
 	cut_left(&area, 1);
 	cut_right(&area, 1);

@@ -48,10 +48,10 @@ struct nvl_short_text clock_text(const struct nvl_device *gpu)
 
 void draw_throttling(struct area *line, s64 reasons)
 {
-	s64 thermal = reasons & (1 << NVL_THROTTLE_SW_THERMAL | 1 << NVL_THROTTLE_HW_THERMAL);
+	s64 vague = reasons & 1 << NVL_THROTTLE_HW_SLOWDOWN;
 	s64 slowdowns = reasons & NVL_THROTTLE_SLOWDOWNS;
-	/* The cause comes first, since a narrow cell shows only one: heat, before "hw-slowdown". */
-	const s64 groups[] = { thermal, slowdowns & ~thermal, reasons & ~slowdowns };
+	/* A narrow cell shows only one, so heat or a power brake comes before "hw-slowdown". */
+	const s64 groups[] = { slowdowns & ~vague, vague, reasons & ~slowdowns };
 	const char *gap = "";
 
 	if (reasons <= 0 || reasons == 1 << NVL_THROTTLE_IDLE) {

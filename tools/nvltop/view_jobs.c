@@ -68,7 +68,6 @@ static const enum job_column sort_keys[NR_JOB_COLUMNS] = {
 
 static struct table table = { columns, NR_JOB_COLUMNS, .sorted = columns, .ascending = true };
 static struct job_list list;
-static int pinned_row; /* where a heading that has scrolled off is drawn instead, or -1 */
 
 /* The row under the cursor, by name, since rows change places. With no section it is the first. */
 static struct {
@@ -108,11 +107,13 @@ static int held_row(void)
 	return min(found, (int)list.nr_rows - 1);
 }
 
-static int heading_of(int row)
+/* The heading of a long job stays on the first line, in place of a GPU. */
+static const struct job_row *row_drawn_at(int row)
 {
-	while (list.rows[row].gpu)
-		row--;
-	return row;
+	if (row == table.first && row != table.cursor)
+		while (list.rows[row].gpu)
+			row--;
+	return &list.rows[row];
 }
 
 /* For a GPU, only a hint that singles it out. */
@@ -266,7 +267,11 @@ static void draw_caption(const struct scene *scene, struct area line)
 		nr_missing += domain->nodes_missing;
 		nr_sums += !!domain->summary;
 	}
-	draw_text(&line, STYLE_STRONG, " %zu job%s  ", nr_jobs, nr_jobs == 1 ? "" : "s");
+	if (!nr_jobs &&
+	    array_find(section, list.sections, list.nr_sections, section->kind > SECTION_IDLE))
+		draw_text(&line, STYLE_STRONG, " Jobs not known  ");
+	else
+		draw_text(&line, STYLE_STRONG, " %zu job%s  ", nr_jobs, nr_jobs == 1 ? "" : "s");
 	if (nr_missing)
 		draw_text(&line, STYLE_FAIL, "%lld tray%s missing  ", nr_missing,
 			  nr_missing == 1 ? "" : "s");
@@ -294,22 +299,17 @@ static void fit_names(int width)
 	columns[JOB_NAME].grow = name > columns[JOB_NAME].width + spare ? 6 : 2;
 }
 
-/* The heading of a long job stays on the first line, so the cursor must stay below that. */
 static void draw_list(const struct top *top, struct area area)
 {
 	struct area cells[NR_JOB_COLUMNS];
 
 	fit_names(area.width);
 	table.cursor = held_row();
+	/* A GPU under the cursor must stay below the heading that covers the first line. */
 	if (list.rows[table.cursor].gpu)
 		table.first = min(table.first, table.cursor - 1);
-	pinned_row = -1;
 	table_for_each_row(row, cells, &table, area, (int)list.nr_rows)
-	{
-		if (row == table.first && row != table.cursor)
-			pinned_row = row;
-		draw_job_row(top, &list.rows[row == pinned_row ? heading_of(row) : row], cells);
-	}
+		draw_job_row(top, row_drawn_at(row), cells);
 }
 
 static void jobs_draw(struct top *top, struct area area)
@@ -392,7 +392,7 @@ static void jobs_click(struct top *top, int item)
 	if (item < 0)
 		sort_by(TABLE_TITLE_ITEM(item));
 	else
-		hold_row(top, item == pinned_row ? heading_of(item) : item);
+		hold_row(top, (int)(row_drawn_at(item) - list.rows));
 }
 
 /* A job that matches counts once, and not once more for each of its GPUs. */
