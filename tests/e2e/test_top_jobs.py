@@ -248,10 +248,10 @@ def test_a_hint_is_shown_apart_from_findings():
         top.expect("^ PASS +hint: job 4711: 18 trays share a clique")
         assert not any(cell.back in (RED, YELLOW) for row in top.cells() for cell in row)
         top.type("7")
-        top.expect("^  hint +job 4711 +18 trays", "maybe: NCCL_MNNVL_ENABLE", "not a fault",
+        top.expect("^  hint +job 4711 +18 trays", "why: .*NCCL_MNNVL_ENABLE", "not a fault",
                    "^ PASS")
         top.press("Enter")
-        top.expect(r"^ - 4711 +hint user1 +72 +0 +\S+ +\d{3,}\*", "maybe: ")
+        top.expect(r"^ - 4711 +hint user1 +72 +0 +\S+ +\d{3,}\*", "why: ")
         top.quit()
 
 

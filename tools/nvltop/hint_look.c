@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "hint_look.h"
 
-#define LABEL_WIDTH 7 /* "maybe: " */
+#define LABEL_WIDTH 6 /* "hint: " */
 
 void draw_hint(struct area *line, const struct nvl_hint *hint)
 {
@@ -20,12 +20,9 @@ static void draw_paragraph(struct area *area, const char *label, enum style styl
 
 void draw_hint_causes(struct area *area, const struct nvl_hint *hint)
 {
-	/* A straggler's causes were measured. The others are things to check. */
-	const char *label = hint->kind == NVL_HINT_STRAGGLER ? "why:" : "maybe:";
-
 	draw_paragraph(area, HINT_WORD ":", STYLE_STRONG, hint->summary);
 	array_for_each(cause, hint->causes, hint->nr_causes)
-		draw_paragraph(area, cause == hint->causes ? label : "", STYLE_PLAIN, *cause);
+		draw_paragraph(area, cause == hint->causes ? "why:" : "", STYLE_PLAIN, *cause);
 }
 
 int hint_causes_height(const struct nvl_hint *hint, int width)
