@@ -98,8 +98,10 @@ static void healthy_jobs_get_no_hint(void **state)
 
 	array_for_each(system, nvl_systems, nvl_nr_systems) {
 		for (unsigned int i = 0; i < NVL_SIM_NR_JOBS * SEEDS_EACH; i++) {
-			if (!begin(&watch, (struct nvl_sim_config){ system, i % NVL_SIM_NR_JOBS,
-								    .seed = ++seed }))
+			struct nvl_sim_config config = { system, i % NVL_SIM_NR_JOBS,
+							 .seed = ++seed };
+
+			if (!begin(&watch, config))
 				continue;
 			runs++;
 			wrong += count_false_hints(&watch);
