@@ -263,7 +263,7 @@ def test_adapters_stand_under_the_gpus_that_they_serve(rack, view):
     names = [gpu_at(rack, 0, module)["name"] for module in range(1, 5)]
     rates = {"tx_bytes_per_sec": 41_200_000_000, "rx_bytes_per_sec": 3_000_000_000}
     rack["nodes"][0]["adapters"] = [
-        {"name": "own", "port": 1, "state": "up", "gpus": names[1:2], **rates,
+        {"name": "rdma_vf_rail3", "port": 1, "state": "up", "gpus": names[1:2], **rates,
          "counters": {"symbol_errors": 2, "rx_errors": 5, "tx_bytes": 900}},
         {"name": "pair", "port": 2, "state": "down", "gpus": names[2:]},
         {"name": "spare", "port": 1, "state": "up", "socket": 1, **rates,
@@ -271,7 +271,7 @@ def test_adapters_stand_under_the_gpus_that_they_serve(rack, view):
     with view(rack, size=(80, 27)) as top:
         top.expect("cells: TX")
         top.type("2")
-        top.expect("^ {20}└own up {7}7 err┘└pair/2 down TX - RX - GB/s +- err┘$",
+        top.expect("^ {20}└…vf_rail3 up 7 err┘└pair/2 down TX - RX - GB/s +- err┘$",
                    "^ {21}TX 41.2 RX 3.0 GB/s$",
                    "^ socket 1 no GPU +spare up TX 41.2 GB/s  RX 3.00 GB/s  41% +0 err")
 

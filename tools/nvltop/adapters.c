@@ -53,6 +53,16 @@ static struct look adapter_state(const struct nvl_node *node, const struct nvl_a
 	return (struct look){ word, adapter->state == NVL_PORT_STATE_UP ? STYLE_GOOD : STYLE_WARN };
 }
 
+/* A host's adapters differ in how their names end, so a long one loses its beginning. */
+static void draw_name(struct area cell, const char *name)
+{
+	if (text_width(name) > cell.width)
+		draw_text(&cell, STYLE_STRONG, "%s", glyph(GLYPH_ELLIPSIS));
+	while (text_width(name) > cell.width)
+		name++;
+	draw_text(&cell, STYLE_STRONG, "%s", name);
+}
+
 /* The name gives way to the state and the errors. */
 static void draw_identity(struct area *line, const struct nvl_node *node,
 			  const struct nvl_adapter *adapter)
@@ -67,7 +77,7 @@ static void draw_identity(struct area *line, const struct nvl_node *node,
 	draw_right(line, errors > 0 ? STYLE_WARN : STYLE_DIM, " %s err", count_text(errors).text);
 	cell = cut_left(line, clamp(line->width - text_width(state.text) - 1, 0,
 				    min(text_width(name.text), MAX_NAME_WIDTH)));
-	draw_text(&cell, STYLE_STRONG, "%s", name.text);
+	draw_name(cell, name.text);
 	cut_left(line, 1);
 	draw_look(line, state);
 	cut_left(line, 1);

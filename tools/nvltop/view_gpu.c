@@ -164,9 +164,11 @@ static void draw_fabric(const struct nvl_device *dev, struct area line)
 
 static struct nvl_traffic path_traffic(struct part gpu, enum nvl_path path)
 {
+	if (path == NVL_PATH_C2C)
+		return c2c_traffic(gpu);
 	if (!nvl_device_is_current(gpu.node, gpu.dev))
 		return (struct nvl_traffic){ NAN, NAN, NAN };
-	return path == NVL_PATH_C2C ? c2c_traffic(gpu) : nvl_gpu_traffic(gpu.node, gpu.dev, path);
+	return nvl_gpu_traffic(gpu.node, gpu.dev, path);
 }
 
 static void draw_direction(struct area cell, enum direction direction, double rate, double capacity)

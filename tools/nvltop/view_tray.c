@@ -59,15 +59,15 @@ static int band_height(const struct tray *tray, int width)
 static void split_bands(const struct tray *tray, const struct nvl_node *node, int width,
 			struct band *bands)
 {
-	for (int first = 0; first < tray->nr_gpus; first += tray->across)
-		*bands++ = (struct band){ node, tray->gpus + first,
+	for (int i = 0, first = 0; i < tray->nr_bands; i++, first += tray->across)
+		bands[i] = (struct band){ node, tray->gpus + first,
 					  min(tray->across, tray->nr_gpus - first),
 					  width / tray->across };
 }
 
 static int tray_height(const struct top *top, int width)
 {
-	struct band bands[MAX_BANDS];
+	struct band bands[MAX_BANDS] = {};
 	int height = HEAD_HEIGHT;
 	struct tray tray;
 
@@ -316,7 +316,7 @@ static void draw_band(const struct top *top, const struct tray *tray, const stru
 static void tray_draw(struct top *top, struct area area)
 {
 	const struct nvl_node *node = top->scene.at.node;
-	struct band bands[MAX_BANDS];
+	struct band bands[MAX_BANDS] = {};
 	struct tray tray;
 
 	if (!node) {
