@@ -151,7 +151,8 @@ def test_gpu(healthy):
                    "Processes", r"\d+ python3")
     healthy.press("a")
     screen = healthy.expect("^ +17 up", without="Processes")
-    links = re.findall(rf"^ +(\d+) up +{RATE} ■+·* +{RATE} ■+·* +switch(\d+)\*", screen, re.MULTILINE)
+    links = re.findall(rf"^ +(\d+) up +{RATE} ■+·* +{RATE} ■+·* +switch(\d+)\*", screen,
+                       re.MULTILINE)
     assert links == [(str(n), str(n)) for n in range(18)]
     healthy.press("Right", "End")
     healthy.expect("^ tray00 gpu0 ", "c2c4 up .* cpu0")
