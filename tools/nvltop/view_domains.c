@@ -196,6 +196,10 @@ static void draw_entry(const struct scene *scene, const struct entry *entry, str
 	const struct nvl_totals *totals = &entry->totals;
 	struct area percent = cut_left(&cells[LOAD], 5);
 
+	if (entry->continued) {
+		draw_second_row(scene, entry, cells);
+		return;
+	}
 	cut_left(&cells[LOAD], 1);
 
 	draw_look(&cells[VERDICT], verdict_look(entry->verdict));
@@ -277,12 +281,7 @@ static void domains_draw(struct top *top, struct area area)
 	if (table.cursor + 1 < (int)nr_entries && entries[table.cursor + 1].continued)
 		table.first = max(table.first, table.cursor + 3 - area.height);
 	table_for_each_row(row, cells, &table, area, (int)nr_entries)
-	{
-		if (entries[row].continued)
-			draw_second_row(&top->scene, &entries[row], cells);
-		else
-			draw_entry(&top->scene, &entries[row], cells);
-	}
+		draw_entry(&top->scene, &entries[row], cells);
 
 	domain = entries[table.cursor].domain;
 	cut_left(&plots, 1);
