@@ -18,6 +18,7 @@ from harness.paged_rack import EXPECTED, JOB_FAULTS, Rack
 
 STORIES = {}
 REBOOT = 180
+TRAYS = {"link-down": 18, "switch-failed": 18, **dict.fromkeys(JOB_FAULTS, 1)}
 
 
 def story(faults, trays=4, name=None, healthy=False, settings=""):
@@ -81,15 +82,15 @@ def one_fault(pager, rack):
 
 for each in EXPECTED:
     if each != "gpu-hot":
-        story(each, 18 if each in ("link-down", "switch-failed") else 1 if each in JOB_FAULTS else 4,
-          each)(one_fault)
+        story(each, TRAYS.get(each, 4), each)(one_fault)
 
 
 @story("gpu-hot", trays=4)
 def a_hot_gpu_pages_once_for_its_tray(pager, rack):
     (cause,) = rack.causes
     page = only_page(pager, rack)
-    assert (page.labels["alertname"], page.labels["suspect"]) == ("NVLinkGpuSlowdown", cause["node"])
+    assert (page.labels["alertname"], page.labels["suspect"]) == \
+        ("NVLinkGpuSlowdown", cause["node"])
     assert page.annotations["summary"] == f"{cause['suspect']}: gpu-slowdown"
     assert "cooling" in page.annotations["action"]
     rack.restart("")

@@ -140,7 +140,8 @@ def test_long_names_of_jobs_and_adapters_are_cut_and_spoil_nothing_beside_them()
     long = "x" * 300
     series = [({"__name__": "nvlfabric_device_job_info", "device": "gpu0", "job_kind": "pod",
                 "job_id": long, "user": "a\x1b[2J"}, 1),
-              ({"__name__": "nvlfabric_adapter_info", "adapter": long, "port": "1", "pci": long}, 1),
+              ({"__name__": "nvlfabric_adapter_info", "adapter": long, "port": "1", "pci": long},
+               1),
               ({"__name__": "nvlfabric_adapter_state", "adapter": long, "port": "1"}, 4),
               *[({"__name__": "nvlfabric_adapter_state", "adapter": name, "port": "1"}, 1)
                 for name in ("mlx5_10", "mlx5_2")]]
