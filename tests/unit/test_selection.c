@@ -153,6 +153,9 @@ static void mistakes_are_named(void **state)
 	assert_int_equal(parse("job", "103,10"), -ENOENT);
 	assert_contains(err.text, "job 10 has no process");
 	assert_contains(err.text, "100, 200, 101");
+	nvl_problem_add(snap, "configuration", "line 2 is wrong");
+	assert_int_equal(parse("job", "10"), -ENOENT);
+	assert_contains(err.text, "; configuration: line 2 is wrong");
 }
 
 static void jobs_are_found_by_id_name_or_pattern(void **state)

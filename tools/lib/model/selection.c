@@ -175,8 +175,9 @@ static int fail_pattern(const struct nvl_snapshot *snap, const struct nvl_gpu_pa
 			part.node[0] ? "no GPU" : part.device);
 }
 
-static int fail_no_process(const struct nvl_selection *selection, const struct nvl_snapshot *snap,
-			   const char *what, struct nvl_error *err)
+static int explain_no_process(const struct nvl_selection *selection,
+			      const struct nvl_snapshot *snap, const char *what,
+			      struct nvl_error *err)
 {
 	struct nvl_choices choices = {};
 	struct nvl_jobs jobs;
@@ -196,6 +197,18 @@ static int fail_no_process(const struct nvl_selection *selection, const struct n
 		err, ENOENT,
 		"%s has no process on a GPU in view; it has ended, has not begun, or runs elsewhere. The jobs in view are: %s",
 		what, nvl_choices_text(&choices));
+}
+
+/* A source that failed is often the reason, as when a mistake in the settings hides processes. */
+static int fail_no_process(const struct nvl_selection *selection, const struct nvl_snapshot *snap,
+			   const char *what, struct nvl_error *err)
+{
+	int ret = explain_no_process(selection, snap, what, err);
+
+	array_for_each(problem, snap->problems, snap->nr_problems)
+		nvl_error_set(err, "%s; %s: %s", err->text, nvl_problem_subject(problem).text,
+			      nvl_problem_message(problem));
+	return ret;
 }
 
 static bool finds_host(const struct nvl_snapshot *snap, const struct nvl_selection *selection)
