@@ -126,6 +126,14 @@ def test_a_plot_fits_its_data_and_mirrors_rx(rack, tmp_path, peak, scale, mark):
     assert ("⠁" * 60 in screen and "⡀" * 60 in screen) == (mark == "┈")
 
 
+def test_the_plots_of_a_tray_share_one_scale(rack, view):
+    set_rates(links(gpu_at(rack, 0, 2)), 5e9)
+    with view(rack, size=(200, 50)) as top:
+        top.expect("cells: TX")
+        top.type("2")
+        top.expect("TX peak 360 GB/s .* TX peak 90.0 GB/s ", r"^ 400G( +[⣀⣤⣶⣿]? +400G){3}")
+
+
 @pytest.mark.parametrize("counted_by", ["gpu", "cpu"])
 def test_c2c_has_a_share_and_a_plot(rack, tmp_path, counted_by):
     def change(tray, n):

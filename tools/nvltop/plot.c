@@ -213,7 +213,8 @@ static void draw_span(struct area *line, const struct plot *plot)
 		   nvl_duration_text(span_ms).text);
 }
 
-void plot_traffic(struct area area, const char *name, const struct series *series, double capacity)
+void plot_traffic_up_to(struct area area, const char *name, const struct series *series,
+			double capacity, double min_top)
 {
 	struct samples samples = { series->rates[TX], series->age_ms, series->count,
 				   TREND_SAMPLES };
@@ -230,7 +231,7 @@ void plot_traffic(struct area area, const char *name, const struct series *serie
 	body = cut_top(&area, half);
 	rx = plot_place(cut_top(&area, 1), body, SHORT_AXIS_WIDTH, samples);
 	highest = fmax(tx.highest, rx.highest);
-	scale = choose_scale(highest, capacity);
+	scale = choose_scale(fmax(highest, min_top), capacity);
 
 	draw_text(first, STYLE_ACCENT, "%s%s", name, *name ? " " : "");
 	if (!isnan(highest))

@@ -14,8 +14,16 @@ struct samples {
 	int room; /* how many there are at most, which sets the width of a column */
 };
 
+/* The scale reaches @min_top at least, so that plots side by side can have the same one. */
+void plot_traffic_up_to(struct area area, const char *name, const struct series *series,
+			double capacity, double min_top);
+
 /* TX upward and RX downward, on one scale that fits the data. @name may be "". */
-void plot_traffic(struct area area, const char *name, const struct series *series, double capacity);
+static inline void plot_traffic(struct area area, const char *name, const struct series *series,
+				double capacity)
+{
+	plot_traffic_up_to(area, name, series, capacity, 0);
+}
 
 static inline void plot_both(struct area area, const struct series *series, double capacity)
 {

@@ -259,6 +259,20 @@ static void draw_head(const struct top *top, struct area area)
 		  number_text(gpu ? gpu->fabric.clique_id : NVL_UNKNOWN).text);
 }
 
+/* Of any of the GPUs, in their last @count samples. */
+static double busiest_rate(const struct top *top, const struct tray *tray, int count)
+{
+	struct series series;
+	double peak = 0;
+
+	array_for_each(gpu, tray->gpus, tray->nr_gpus) {
+		trend_of_part(&top->trend, (struct part){ top->scene.at.node, *gpu }, &series);
+		for (int i = 0; i < min(series.count, count); i++)
+			peak = fmax(peak, fmax(series.rates[TX][i], series.rates[RX][i]));
+	}
+	return peak;
+}
+
 /* A plot for each GPU under its card or, with several bands of cards, one for them all. */
 static void draw_plots(const struct top *top, const struct tray *tray, struct area area)
 {
@@ -266,6 +280,7 @@ static void draw_plots(const struct top *top, const struct tray *tray, struct ar
 	int width = area.width / tray->across;
 	struct nvl_totals totals;
 	struct series series;
+	double peak;
 
 	if (area.height < MIN_PLOT_HEIGHT)
 		return;
@@ -278,6 +293,8 @@ static void draw_plots(const struct top *top, const struct tray *tray, struct ar
 		plot_both(area, &series, totals.capacity_bytes_per_sec);
 		return;
 	}
+	/* On a scale of its own, a slow GPU would look like the others. */
+	peak = busiest_rate(top, tray, width);
 	array_for_each(gpu, tray->gpus, tray->nr_gpus) {
 		struct area column = cut_left(&area, width);
 
@@ -287,7 +304,7 @@ static void draw_plots(const struct top *top, const struct tray *tray, struct ar
 		trend_of_part(&top->trend, part, &series);
 		cut_left(&column, 1);
 		cut_right(&column, 1);
-		plot_both(column, &series, totals.capacity_bytes_per_sec);
+		plot_traffic_up_to(column, "", &series, totals.capacity_bytes_per_sec, peak);
 	}
 }
 
