@@ -186,3 +186,10 @@ def test_fleet_lists_the_worst_first_and_opens_any():
         top.press("4")
         top.expect(r"tx_bytes +\S+ +[\d.]+G/s")
         top.quit()
+
+        narrowed = "--config", "/dev/null", "--prometheus", server.url, "--gpus", "2,3"
+        with Terminal("nvltop", *narrowed, size=(160, 24)) as refused:
+            assert refused.wait() == 2 and "add --domain" in refused.screen()
+        with Terminal("nvltop", *narrowed, "--domain", "dgx2") as one_rack:
+            one_rack.expect("only GPUs 2,3 +2/2 GPUs +36/36 links", "^ gpu2 .*\n gpu3 ")
+            one_rack.quit()
