@@ -137,6 +137,13 @@ def test_jobs_on_the_double_are_judged_apart(tray):
         "UNKNOWN job 7 has no process")
 
 
+def test_a_mistake_in_the_settings_that_hides_processes_is_named(tray):
+    double, host, env = tray
+    host.config.write_text(host.setting + "[daemon]\nno_such_key = 1\n")
+    result = run("nvlctl", "show", "--source", "nvml", "--mine", env=env, status=1)
+    assert "no_such_key" in result.stderr and "processes are not listed" in result.stderr
+
+
 def test_follow_waits_for_a_job_and_outlives_it(tray):
     double, host, env = tray
     args = ["show", "--json", "--follow", "--source", "nvml", "--interval", "0.1", "--job", "8"]

@@ -265,6 +265,30 @@ static void a_job_whose_processes_died_is_explained(void **state)
 	expect_headline("job", "104", "PASS");
 }
 
+static void a_job_on_every_gpu_has_the_racks_verdict(void **state)
+{
+	unsigned int faulty = 0;
+
+	for (unsigned int seed = 0; seed < 3 * NVL_SIM_NR_FAULTS; seed++) {
+		const char *fault = nvl_sim_fault_name(seed % NVL_SIM_NR_FAULTS);
+		enum nvl_verdict whole;
+
+		teardown(state);
+		snap = sim_snapshot(nvl_textf("gb200-nvl72:%s", fault).text, seed, SOME_TIME_MS);
+		nvl_for_each_node(node, snap)
+			nvl_for_each_device(dev, node)
+				dev->window_ms = MINUTE_MS;
+		nvl_health_judge(&health, snap, NULL);
+		whole = health.verdict;
+		faulty += whole != NVL_VERDICT_PASS;
+		assert_int_equal(parse("job", "4711"), 0);
+		nvl_health_select(&health, snap, &selection);
+		if (health.verdict != whole)
+			fail_msg("%s, seed %u: %d, not %d", fault, seed, health.verdict, whole);
+	}
+	assert_in_range(faulty, NVL_SIM_NR_FAULTS, 3 * NVL_SIM_NR_FAULTS - 1);
+}
+
 #define job_test(name) cmocka_unit_test_setup_teardown(name, setup_jobs, teardown_jobs)
 
 int main(void)
@@ -279,6 +303,7 @@ int main(void)
 		job_test(a_job_that_may_be_on_an_unseen_gpu_does_not_pass),
 		job_test(a_missing_tray_or_a_failed_source_may_hide_gpus),
 		job_test(a_job_whose_processes_died_is_explained),
+		job_test(a_job_on_every_gpu_has_the_racks_verdict),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

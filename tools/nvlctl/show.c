@@ -105,6 +105,10 @@ static int show_run(const struct nvl_settings *settings, struct nvl_error *err)
 	ret = ret ?: nvl_selection_parse(&selection, args, err);
 	if (ret)
 		return ret;
+	if (nvl_selection_by_process(&selection) &&
+	    nvl_settings_need(settings, NVL_SETTINGS_FILE, err))
+		nvl_log("%s; until that is fixed, processes are listed only by a daemon",
+			err->text);
 	ret = show(settings, &part, &selection, err);
 	nvl_selection_free(&selection);
 	return ret;

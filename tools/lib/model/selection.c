@@ -199,7 +199,7 @@ static int explain_no_process(const struct nvl_selection *selection,
 		what, nvl_choices_text(&choices));
 }
 
-/* A source that failed is often the reason, as when a mistake in the settings hides processes. */
+/* A source that failed is often the reason. */
 static int fail_no_process(const struct nvl_selection *selection, const struct nvl_snapshot *snap,
 			   const char *what, struct nvl_error *err)
 {
