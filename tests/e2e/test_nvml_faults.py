@@ -255,7 +255,9 @@ def test_state_and_traffic_cost_one_call_and_the_rest_is_read_less_often(tmp_pat
         double.log_calls()
         taken = wait_for(samples)
     assert all({138, 139, 165} <= calls[-1].fields for calls in taken)
-    assert sum(len(calls) == 1 for calls in taken) >= 3
+    every_sample = ["nvmlGpmSampleGet", "nvmlGpmMetricsGet",
+                    "nvmlDeviceGetCurrentClocksEventReasons", "nvmlDeviceGetFieldValues"]
+    assert sum([call.symbol for call in calls] == every_sample for calls in taken) >= 3
     assert 2 <= sum(213 in call.fields for calls in taken for call in calls) <= 7
     assert sum(call.symbol == "nvmlDeviceGetUUID" for calls in taken for call in calls) <= 1
 
