@@ -33,7 +33,11 @@ KERNEL_DIR := $(CACHE)/kernels/$(KERNEL)
 # Modules are the same with and without the sanitizers, so the two builds share them.
 VM_BUILD := $(O:%/san=%)/vm/$(KERNEL)
 
-$(CACHE)/kernels/%/vmlinuz:
+# A copy that changes only with its content, so that a new checkout fetches no kernel again.
+$(CACHE)/kept-modules: tests/vm/rdma.modules
+	@cmp -s $< $@ || install -D -m 644 $< $@
+
+$(CACHE)/kernels/%/vmlinuz: $(CACHE)/kept-modules
 	$(if $(filter undefined,$(origin KERNEL_$*)),$(error No kernel "$*": see tests/vm/rules.mk))
 	@tests/vm/fetch-kernel.sh $(@D) $(KERNEL_$*)
 

@@ -24,7 +24,7 @@ def kernel_modules():
 def roce(tmp_path_factory):
     folder, modules = tmp_path_factory.mktemp("roce"), kernel_modules()
     if "rdma_rxe" not in modules:
-        pytest.skip(f"no rdma_rxe in {setting('NVL_KERNEL')}; remove that to fetch it again")
+        pytest.skip(f"no rdma_rxe in {setting('NVL_KERNEL')}")
     if not RDMA.exists():
         pytest.skip(f"no {RDMA} for the guest")
     image = base_image()
