@@ -73,6 +73,25 @@ def test_a_tray_that_crashes_names_the_jobs_that_it_had(tray):
     assert (incident["rule"], incident["jobs"]) == ("tray-silent", [HIT])
 
 
+def test_idle_gpus_do_not_speak_for_one_whose_job_is_unknown(tray):
+    tray.host.run(tray.double, [0], "0::/system.slice/slurmd.service\n")
+    tray.wait_saved("SELECT 1 FROM episode_job WHERE gpus = 'gpu1 gpu2 gpu3'")
+    tray.daemon.kill()
+    tray.host.end(tray.double, [0])
+    tray.reboot()
+    tray.start()
+    incident = only_incident(*tray.source)
+    assert incident["rule"] == "tray-silent" and "jobs" not in incident
+
+
+def test_a_known_job_does_not_speak_for_an_unknown_one_on_its_gpu(tray):
+    tray.host.run(tray.double, [GPU], "0::/system.slice/slurmd.service\n", "bob")
+    start_job(tray, [GPU], 4711, "alice")
+    tray.fatal_xid()
+    incident = only_incident(*tray.source)
+    assert (incident["jobs"], incident["jobs_complete"]) == ([HIT], False)
+
+
 def test_no_job_is_not_an_unknown_one(tray):
     start_job(tray, [2], 4712, "bob")
     tray.fatal_xid()

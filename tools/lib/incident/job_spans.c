@@ -20,7 +20,7 @@ static void touch(struct tracker *tracker, struct job_span *span)
 static bool same_holder(const struct job_span *a, const struct job_span *b)
 {
 	return a->job.kind == b->job.kind && !strcmp(a->job.id, b->job.id) &&
-	       !strcmp(a->gpus, b->gpus);
+	       a->unknown == b->unknown && !strcmp(a->gpus, b->gpus);
 }
 
 /* A name may be found later than its job. */
@@ -74,11 +74,16 @@ static void add_gpu(struct job_span *seen, const struct nvl_node *node,
 		nvl_text_join(seen->gpus, " ", "%s", dev->name);
 }
 
+static bool has_unknown_job(const struct nvl_device *dev)
+{
+	return array_find(gap, dev->gaps, dev->nr_gaps, gap->reading == NVL_READING_JOBS);
+}
+
 /* A source that knows nothing of jobs, as release 0.1, gives no users either. */
 static bool has_no_job(const struct nvl_device *dev)
 {
 	return dev->type == NVL_DEVICE_TYPE_GPU && dev->process_count == (s64)dev->nr_processes &&
-	       !array_find(gap, dev->gaps, dev->nr_gaps, gap->reading == NVL_READING_JOBS) &&
+	       !has_unknown_job(dev) &&
 	       !array_find(process, dev->processes, dev->nr_processes,
 			   process->job.kind || !process->user[0]);
 }
@@ -91,6 +96,12 @@ static void see_host(struct round *round)
 
 	nvl_for_each_device(dev, round->node)
 		if (has_no_job(dev))
+			add_gpu(&seen, round->node, dev);
+	see(round, &seen);
+
+	seen = (struct job_span){ .unknown = true, .matched = true };
+	nvl_for_each_device(dev, round->node)
+		if (has_unknown_job(dev))
 			add_gpu(&seen, round->node, dev);
 	see(round, &seen);
 

@@ -37,7 +37,7 @@ static void add_job(const struct search *search, const struct job_span *span)
 }
 
 /* With @just_begun, also those that were first seen in the next look. */
-static enum holder add_spans(const struct search *search, s64 time_ms, bool just_begun)
+static enum holder add_spans(const struct search *search, s64 time_ms, bool just_begun, bool *doubt)
 {
 	const struct nvl_place *at = search->at;
 	enum holder found = HOLDER_UNKNOWN;
@@ -51,6 +51,12 @@ static enum holder add_spans(const struct search *search, s64 time_ms, bool just
 			     span->ended_ms + JITTER_MS < time_ms) ||
 			    (at->device[0] && !nvl_text_has_word(span->gpus, at->device)))
 				continue;
+			/* A slow lookup that ended just before a GPU's fault leaves no doubt. */
+			if (span->unknown) {
+				*doubt |= !at->device[0] || span->ended_ms == NVL_UNKNOWN ||
+					  span->ended_ms > time_ms;
+				continue;
+			}
 			if (span->job.kind)
 				add_job(search, span);
 			found = span->job.kind ? HOLDER_JOB : found ?: HOLDER_NONE;
@@ -61,16 +67,19 @@ static enum holder add_spans(const struct search *search, s64 time_ms, bool just
 
 /*
  * A job that was first seen just after the fault may have come before it. But if another job had
- * the GPU until then, it is more likely that job's successor. False if nothing is known.
+ * the GPU until then, it is more likely that job's successor. False unless all is known.
  */
 static bool add_place(const struct search *search, s64 time_ms)
 {
 	const struct nvl_place *at = search->at;
+	bool doubt = false, found;
 
 	/* A GPU that is known by its address alone is not the whole host. */
 	if (!at->device[0] && at->pci[0])
 		return false;
-	return add_spans(search, time_ms, false) == HOLDER_JOB || add_spans(search, time_ms, true);
+	found = add_spans(search, time_ms, false, &doubt) == HOLDER_JOB ||
+		add_spans(search, time_ms, true, &doubt);
+	return found && !doubt;
 }
 
 static int compare_jobs(const void *left, const void *right)

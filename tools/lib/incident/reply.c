@@ -73,6 +73,7 @@ static void read_job_span(struct timeline *timeline, struct json_object *item)
 	if (kind < 0 || !kind != !span.job.id[0] || min(span.absent_ms, span.began_ms) < 0)
 		return;
 	span.job.kind = kind;
+	span.unknown = *kind_name && !kind;
 	nvl_text_set(span.job.name, nvl_json_text_at(item, "name"));
 	nvl_text_set(span.user, nvl_json_text_at(item, "user"));
 	nvl_text_set(span.gpus, nvl_json_text_at(item, "gpus"));

@@ -220,7 +220,9 @@ static void save_job_spans(struct nvl_db *db, const struct timeline_changes *cha
 		   "ii", changes->run, changes->last_run_ended_ms);
 	array_for_each(span, changes->timeline.spans, changes->timeline.nr_spans)
 		nvl_db_run(db, insert, "tttttiiiiii",
-			   span->job.kind ? nvl_name(&nvl_job_kinds, span->job.kind) : "",
+			   span->job.kind || span->unknown ?
+				   nvl_name(&nvl_job_kinds, span->job.kind) :
+				   "",
 			   span->job.id, span->job.name, span->user, span->gpus, span->absent_ms,
 			   span->began_ms, span->ended_ms, (s64)span->rank, changes->run, span->id);
 }

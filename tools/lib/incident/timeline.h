@@ -72,6 +72,7 @@ struct job_span {
 	struct nvl_job job;
 	char user[NVL_TEXT_SIZE];
 	char gpus[NVL_TEXT_SIZE]; /* their names, by spaces */
+	bool unknown; /* it has no job, and lists the GPUs with a process whose job is unknown */
 	s64 absent_ms; /* the look before the one that first saw it */
 	s64 began_ms;
 	s64 ended_ms; /* the first look that did not see it, or NVL_UNKNOWN */
