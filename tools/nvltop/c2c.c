@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "c2c.h"
 
-#include <string.h>
+#include "model/traffic.h"
 
 bool has_c2c(const struct nvl_device *gpu)
 {
@@ -20,36 +20,11 @@ struct nvl_short_text c2c_cpu_name(const struct nvl_device *gpu)
 	return name;
 }
 
-/* The CPU's port that leads to the GPU, where the GPU has no rate of its own. Else no port. */
-static struct part cpu_end(struct part gpu)
-{
-	const struct nvl_device *cpu = nvl_device_find(gpu.node, c2c_cpu_name(gpu.dev).text);
-
-	if (!cpu || !isnan(nvl_gpu_traffic(gpu.node, gpu.dev, NVL_PATH_C2C).tx))
-		return (struct part){};
-	return (struct part){ gpu.node, cpu,
-			      array_find(port, cpu->ports, cpu->nr_ports,
-					 !strcmp(port->peer.name, gpu.dev->name)) };
-}
-
-struct nvl_traffic c2c_traffic(struct part gpu)
-{
-	struct nvl_traffic traffic = nvl_gpu_traffic(gpu.node, gpu.dev, NVL_PATH_C2C);
-	const struct nvl_port *port = cpu_end(gpu).port;
-
-	if (!port)
-		return traffic;
-	traffic.tx = port->rx_bytes_per_sec;
-	traffic.rx = port->tx_bytes_per_sec;
-	if (isnan(traffic.capacity))
-		traffic.capacity = port->capacity_bytes_per_sec;
-	return traffic;
-}
-
 /* The trend holds each port, so the sum is made when it is shown and takes no memory. */
 void c2c_trend(const struct trend *trend, struct part gpu, struct series *series)
 {
-	struct part cpu = cpu_end(gpu);
+	struct nvl_cpu_end end = nvl_c2c_stand_in(gpu.node, gpu.dev);
+	struct part cpu = { gpu.node, end.cpu, end.port };
 	struct series link;
 
 	trend_of_part(trend, cpu.port ? cpu : (struct part){ gpu.node, gpu.dev }, series);

@@ -3,13 +3,11 @@
 #ifndef NVLTOP_C2C_H
 #define NVLTOP_C2C_H
 
-#include "model/traffic.h"
 #include "trend.h"
 
 bool has_c2c(const struct nvl_device *gpu);
 /* The name of the CPU at the far end of the GPU's C2C links, or "". */
 struct nvl_short_text c2c_cpu_name(const struct nvl_device *gpu);
-struct nvl_traffic c2c_traffic(struct part gpu);
 void c2c_trend(const struct trend *trend, struct part gpu, struct series *series);
 
 #endif

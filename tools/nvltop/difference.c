@@ -62,7 +62,8 @@ static struct compared_gpu *find_gpu(const struct nvl_device *dev)
 /* As in the Jobs view, but a busy GPU among idle ones stands out too. */
 static double gpu_difference(const struct nvl_job_gpu *gpu, const struct nvl_spread *spread)
 {
-	struct nvl_traffic traffic = nvl_gpu_recent_traffic(gpu->dev, NVL_PORT_KIND_NVLINK);
+	struct nvl_traffic traffic =
+		nvl_gpu_recent_traffic(gpu->node, gpu->dev, NVL_PORT_KIND_NVLINK);
 	double difference = nvl_job_difference(gpu, spread);
 
 	if (!isnan(difference) || spread->count < 2 || !(traffic.capacity > 0))

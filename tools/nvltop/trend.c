@@ -22,6 +22,7 @@ struct track {
 	char *device;
 	u64 seen; /* the last sample that had it */
 	size_t width; /* points in a sample: the sum, then each port */
+	s64 first_port; /* narrowing may leave a CPU one port, and later the other */
 	struct point *ring; /* sample by sample, so that taking one writes to one place */
 	struct error_log *errors; /* one for each port */
 };
@@ -62,8 +63,9 @@ static void free_samples(struct track *track)
 }
 
 static struct track *claim_track(struct trend *trend, const char *owner, const char *device,
-				 size_t nr_ports)
+				 const struct nvl_port *ports, size_t nr_ports)
 {
+	s64 first_port = nr_ports ? ports->index : 0;
 	struct track *track = find_track(trend, owner, device);
 
 	if (!track) {
@@ -71,8 +73,9 @@ static struct track *claim_track(struct trend *trend, const char *owner, const c
 		track->owner = xstrdup(owner);
 		track->device = xstrdup(device);
 	}
-	if (track->width != 1 + nr_ports) {
+	if (track->width != 1 + nr_ports || track->first_port != first_port) {
 		free_samples(track);
+		track->first_port = first_port;
 		track->width = 1 + nr_ports;
 		track->ring = xzalloc(TREND_SAMPLES * track->width * sizeof(*track->ring));
 		track->errors = nr_ports ? xzalloc(nr_ports * sizeof(*track->errors)) : NULL;
@@ -102,8 +105,8 @@ static void put(struct point *point, double tx, double rx)
 static void put_totals(struct trend *trend, const char *owner, const char *device,
 		       const struct nvl_totals *totals)
 {
-	put(points_of(claim_track(trend, owner, device, 0), trend->taken), totals->tx_bytes_per_sec,
-	    totals->rx_bytes_per_sec);
+	put(points_of(claim_track(trend, owner, device, NULL, 0), trend->taken),
+	    totals->tx_bytes_per_sec, totals->rx_bytes_per_sec);
 }
 
 static double add_known(double sum, double rate)
@@ -120,7 +123,8 @@ static void record_node(struct trend *trend, const struct nvl_node *node)
 	put_totals(trend, node->name, NODE_TOTAL, &totals);
 
 	nvl_for_each_device(dev, node) {
-		struct track *track = claim_track(trend, node->name, dev->name, dev->nr_ports);
+		struct track *track =
+			claim_track(trend, node->name, dev->name, dev->ports, dev->nr_ports);
 		struct point *sum = points_of(track, trend->taken), *point = sum;
 		double tx = NAN, rx = NAN;
 

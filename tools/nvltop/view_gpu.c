@@ -3,6 +3,7 @@
 #include "c2c.h"
 #include "canvas.h"
 #include "model/jobs.h"
+#include "model/traffic.h"
 #include "plot.h"
 #include "table.h"
 #include "top.h"
@@ -164,9 +165,8 @@ static void draw_fabric(const struct nvl_device *dev, struct area line)
 
 static struct nvl_traffic path_traffic(struct part gpu, enum nvl_path path)
 {
-	if (path == NVL_PATH_C2C)
-		return c2c_traffic(gpu);
-	if (!nvl_device_is_current(gpu.node, gpu.dev))
+	/* The CPU still counts the C2C traffic of a GPU that is lost. */
+	if (path != NVL_PATH_C2C && !nvl_device_is_current(gpu.node, gpu.dev))
 		return (struct nvl_traffic){ NAN, NAN, NAN };
 	return nvl_gpu_traffic(gpu.node, gpu.dev, path);
 }
@@ -214,7 +214,7 @@ static void draw_plots(const struct top *top, struct part gpu, struct area area)
 	if (!c2c.height)
 		return;
 	c2c_trend(&top->trend, gpu, &series);
-	plot_traffic(c2c, "C2C", &series, c2c_traffic(gpu).capacity);
+	plot_traffic(c2c, "C2C", &series, path_traffic(gpu, NVL_PATH_C2C).capacity);
 }
 
 /* Unlike draw_fact(), this cuts a long value short and shows an unknown one. */

@@ -6,6 +6,7 @@
 #include "adapters.h"
 #include "c2c.h"
 #include "canvas.h"
+#include "model/traffic.h"
 #include "plot.h"
 #include "top.h"
 
@@ -126,7 +127,7 @@ static void draw_c2c_flow(struct area *area, enum glyph arrow, double rate, doub
 
 static void draw_wire(const struct top *top, struct part gpu, struct area area)
 {
-	struct nvl_traffic traffic = c2c_traffic(gpu);
+	struct nvl_traffic traffic = nvl_gpu_traffic(gpu.node, gpu.dev, NVL_PATH_C2C);
 	struct area wire, line;
 
 	cut_left(&area, 2);

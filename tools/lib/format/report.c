@@ -7,6 +7,7 @@
 #include "health/ack_match.h"
 #include "health/health.h"
 #include "model/narrow.h"
+#include "model/traffic.h"
 
 /* Text that came from outside is cut at this width; the JSON has it whole. */
 #define WIDEST_NAME 40
@@ -134,12 +135,15 @@ static void print_identity(FILE *out, const struct nvl_device *dev)
 static void print_traffic(FILE *out, const struct nvl_node *node, const struct nvl_device *dev)
 {
 	struct nvl_totals totals;
-	double tx, rx;
+	struct nvl_traffic c2c;
 
 	nvl_totals_init(&totals);
 	nvl_totals_add_device(&totals, dev);
-	nvl_device_rates(dev, NVL_PORT_KIND_C2C, &tx, &rx);
-	if (!totals.links && isnan(tx) && isnan(dev->power_watts))
+	if (dev->type == NVL_DEVICE_TYPE_GPU)
+		c2c = nvl_gpu_traffic(node, dev, NVL_PATH_C2C);
+	else
+		nvl_device_rates(dev, NVL_PORT_KIND_C2C, &c2c.tx, &c2c.rx);
+	if (!totals.links && isnan(c2c.tx) && isnan(dev->power_watts))
 		return;
 
 	fprintf(out, "%9s", "");
@@ -151,8 +155,9 @@ static void print_traffic(FILE *out, const struct nvl_node *node, const struct n
 			nvl_rate_text(totals.rx_bytes_per_sec).text);
 	if (totals.links_asleep)
 		fprintf(out, "  %lld asleep", totals.links_asleep);
-	if (!isnan(tx))
-		fprintf(out, "  C2C TX %s  RX %s", nvl_rate_text(tx).text, nvl_rate_text(rx).text);
+	if (!isnan(c2c.tx))
+		fprintf(out, "  C2C TX %s  RX %s", nvl_rate_text(c2c.tx).text,
+			nvl_rate_text(c2c.rx).text);
 	if (!isnan(dev->power_watts))
 		fprintf(out, "  %.0f W", dev->power_watts);
 	if (!isnan(dev->temperature_celsius))

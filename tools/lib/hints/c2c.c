@@ -13,7 +13,8 @@ void nvl_hint_find_c2c(struct nvl_hint *hint, const struct nvl_job_group *group)
 	bool to_cpu;
 
 	nvl_for_each_job_gpu(gpu, group) {
-		struct nvl_traffic c2c = nvl_gpu_recent_traffic(gpu->dev, NVL_PORT_KIND_C2C);
+		struct nvl_traffic c2c =
+			nvl_gpu_recent_traffic(gpu->node, gpu->dev, NVL_PORT_KIND_C2C);
 
 		if (!nvl_device_is_current(gpu->node, gpu->dev) ||
 		    !(nvl_traffic_load(c2c) >=

@@ -16,9 +16,9 @@ double nvl_gpu_figure(const struct nvl_node *node, const struct nvl_device *gpu,
 	case NVL_FIGURE_PCIE:
 		return nvl_traffic_rate(nvl_gpu_traffic(node, gpu, (enum nvl_path)figure));
 	case NVL_FIGURE_RECENT_NVLINK:
-		return nvl_traffic_rate(nvl_gpu_recent_traffic(gpu, NVL_PORT_KIND_NVLINK));
+		return nvl_traffic_rate(nvl_gpu_recent_traffic(node, gpu, NVL_PORT_KIND_NVLINK));
 	case NVL_FIGURE_RECENT_C2C:
-		return nvl_traffic_rate(nvl_gpu_recent_traffic(gpu, NVL_PORT_KIND_C2C));
+		return nvl_traffic_rate(nvl_gpu_recent_traffic(node, gpu, NVL_PORT_KIND_C2C));
 	case NVL_FIGURE_BUSY:
 		return gpu->busy_ratio;
 	case NVL_FIGURE_SM:

@@ -6,7 +6,6 @@
 #include "model/fields.h"
 #include "model/node.h"
 #include "model/traffic.h"
-#include "model/traffic.h"
 
 static bool may_be_same(const char *a, const char *b)
 {
@@ -116,6 +115,32 @@ static bool is_left_out(const struct nvl_selection *selection, const struct nvl_
 	       !nvl_selection_has_gpu(selection, node, dev);
 }
 
+/* A CPU's port that names no GPU counts all those of its socket. */
+static bool leads_to_selection(const struct nvl_selection *selection, const struct nvl_node *node,
+			       const struct nvl_device *cpu, const struct nvl_port *port)
+{
+	if (port->peer.name[0])
+		return !is_left_out(selection, node, nvl_device_find(node, port->peer.name));
+	return nvl_node_find_device(dev, node,
+				    nvl_selection_has_gpu(selection, node, dev) &&
+					    (dev->socket == cpu->socket ||
+					     min(dev->socket, cpu->socket) < 0));
+}
+
+static void select_cpu_ports(const struct nvl_node *node, struct nvl_device *cpu,
+			     const struct nvl_selection *selection)
+{
+	size_t kept = 0;
+
+	nvl_for_each_port(port, cpu) {
+		if (leads_to_selection(selection, node, cpu, port))
+			cpu->ports[kept++] = *port;
+		else
+			nvl_port_clear(port);
+	}
+	cpu->nr_ports = kept;
+}
+
 static void select_in_node(struct nvl_node *node, const struct nvl_selection *selection)
 {
 	size_t devices = 0, events = 0, adapters = 0;
@@ -125,6 +150,9 @@ static void select_in_node(struct nvl_node *node, const struct nvl_selection *se
 		if (!is_left_out(selection, node, nvl_device_find(node, event->device)))
 			node->events[events++] = *event;
 	node->nr_events = events;
+	nvl_for_each_device(dev, node)
+		if (dev->type == NVL_DEVICE_TYPE_CPU)
+			select_cpu_ports(node, dev, selection);
 	nvl_for_each_device(dev, node) {
 		if (is_left_out(selection, node, dev))
 			nvl_device_clear(dev);

@@ -22,6 +22,14 @@ double nvl_adapter_share(const struct nvl_adapter *adapter, const struct nvl_dev
 	return found ? 1.0 / served : 0;
 }
 
+static struct nvl_traffic port_rates(const struct nvl_port *port, bool smoothed)
+{
+	if (smoothed && !isnan(port->recent.tx_bytes_per_sec))
+		return (struct nvl_traffic){ port->recent.tx_bytes_per_sec,
+					     port->recent.rx_bytes_per_sec };
+	return (struct nvl_traffic){ port->tx_bytes_per_sec, port->rx_bytes_per_sec };
+}
+
 static struct nvl_traffic port_traffic(const struct nvl_device *gpu, enum nvl_port_kind kind,
 				       bool smoothed)
 {
@@ -29,27 +37,53 @@ static struct nvl_traffic port_traffic(const struct nvl_device *gpu, enum nvl_po
 	bool any = false;
 
 	nvl_for_each_port(port, gpu) {
-		double tx = port->tx_bytes_per_sec, rx = port->rx_bytes_per_sec;
-		bool rated = !isnan(tx) && !isnan(rx);
+		bool rated = !isnan(port->tx_bytes_per_sec) && !isnan(port->rx_bytes_per_sec);
+		struct nvl_traffic rates = port_rates(port, smoothed);
 
 		if (port->kind != kind || (!rated && !nvl_port_working(port)))
 			continue;
-		if (smoothed && !isnan(port->recent.tx_bytes_per_sec)) {
-			tx = port->recent.tx_bytes_per_sec;
-			rx = port->recent.rx_bytes_per_sec;
-		}
 		any = true;
-		sum.tx += tx;
-		sum.rx += rx;
+		sum.tx += rates.tx;
+		sum.rx += rates.rx;
 		if (nvl_port_working(port) || port->state == NVL_PORT_STATE_UNKNOWN)
 			sum.capacity += port->capacity_bytes_per_sec;
 	}
 	return any ? sum : unknown;
 }
 
-struct nvl_traffic nvl_gpu_recent_traffic(const struct nvl_device *gpu, enum nvl_port_kind kind)
+struct nvl_cpu_end nvl_c2c_stand_in(const struct nvl_node *node, const struct nvl_device *gpu)
 {
-	return port_traffic(gpu, kind, true);
+	if (!isnan(port_traffic(gpu, NVL_PORT_KIND_C2C, false).tx))
+		return (struct nvl_cpu_end){};
+	nvl_for_each_device(cpu, node) {
+		if (cpu->type != NVL_DEVICE_TYPE_CPU)
+			continue;
+		nvl_for_each_port(port, cpu)
+			if (!strcmp(port->peer.name, gpu->name))
+				return (struct nvl_cpu_end){ cpu, port };
+	}
+	return (struct nvl_cpu_end){};
+}
+
+static struct nvl_traffic c2c_traffic(const struct nvl_node *node, const struct nvl_device *gpu,
+				      bool smoothed)
+{
+	struct nvl_traffic own = port_traffic(gpu, NVL_PORT_KIND_C2C, smoothed), far;
+	const struct nvl_port *port = nvl_c2c_stand_in(node, gpu).port;
+
+	if (!port)
+		return own;
+	far = port_rates(port, smoothed);
+	return (struct nvl_traffic){ far.rx, far.tx,
+				     isnan(own.capacity) ? port->capacity_bytes_per_sec :
+							   own.capacity };
+}
+
+struct nvl_traffic nvl_gpu_recent_traffic(const struct nvl_node *node, const struct nvl_device *gpu,
+					  enum nvl_port_kind kind)
+{
+	return kind == NVL_PORT_KIND_C2C ? c2c_traffic(node, gpu, true) :
+					   port_traffic(gpu, kind, true);
 }
 
 static struct nvl_traffic network_traffic(const struct nvl_node *node, const struct nvl_device *gpu)
@@ -80,7 +114,7 @@ struct nvl_traffic nvl_gpu_traffic(const struct nvl_node *node, const struct nvl
 	case NVL_PATH_NVLINK:
 		return port_traffic(gpu, NVL_PORT_KIND_NVLINK, false);
 	case NVL_PATH_C2C:
-		return port_traffic(gpu, NVL_PORT_KIND_C2C, false);
+		return c2c_traffic(node, gpu, false);
 	case NVL_PATH_NETWORK:
 		return network_traffic(node, gpu);
 	case NVL_PATH_PCIE:

@@ -26,11 +26,20 @@ struct nvl_traffic {
 	bool shared;
 };
 
-/* The rates are unknown unless every working link of that path has one. */
+struct nvl_cpu_end {
+	const struct nvl_device *cpu;
+	const struct nvl_port *port; /* its RX is the GPU's TX */
+};
+
+/* Where the GPU has no C2C rate of its own: the CPU's port that leads to it. Otherwise zeroed. */
+struct nvl_cpu_end nvl_c2c_stand_in(const struct nvl_node *node, const struct nvl_device *gpu);
+
+/* The rates are unknown unless every working link of that path has one, or a CPU stands in. */
 struct nvl_traffic nvl_gpu_traffic(const struct nvl_node *node, const struct nvl_device *gpu,
 				   enum nvl_path path);
 /* The same for NVLink or C2C, smoothed over about ten seconds where the source has a history. */
-struct nvl_traffic nvl_gpu_recent_traffic(const struct nvl_device *gpu, enum nvl_port_kind kind);
+struct nvl_traffic nvl_gpu_recent_traffic(const struct nvl_node *node, const struct nvl_device *gpu,
+					  enum nvl_port_kind kind);
 
 /* The busier direction. */
 static inline double nvl_traffic_rate(struct nvl_traffic traffic)

@@ -56,9 +56,23 @@ static bool counts_bytes(const struct nvl_device *dev, const struct nvl_port *po
 		isnan(port->tx_bytes_per_sec));
 }
 
-static void add_ports(struct gpu_tally *gpu, const struct nvl_device *dev,
-		      const struct link_sample *common, const struct span *span)
+/* The CPU counts all of a GPU's C2C links as one, so each gets an even share. */
+static void take_cpu_rates(struct link_sample *sample, const struct nvl_port *cpu_end,
+			   size_t nr_links)
 {
+	sample->rate[TX] = cpu_end->rx_bytes_per_sec / (double)nr_links;
+	sample->rate[RX] = cpu_end->tx_bytes_per_sec / (double)nr_links;
+}
+
+static void add_ports(struct gpu_tally *gpu, const struct nvl_node *node,
+		      const struct nvl_device *dev, const struct link_sample *common,
+		      const struct span *span)
+{
+	const struct nvl_port *cpu_end = nvl_c2c_stand_in(node, dev).port;
+	size_t nr_c2c = 0;
+
+	nvl_for_each_port(port, dev)
+		nr_c2c += port->kind == NVL_PORT_KIND_C2C;
 	nvl_for_each_port(port, dev) {
 		enum nvl_path path = port->kind == NVL_PORT_KIND_C2C ? NVL_PATH_C2C :
 								       NVL_PATH_NVLINK;
@@ -72,8 +86,17 @@ static void add_ports(struct gpu_tally *gpu, const struct nvl_device *dev,
 		sample.counters = port->counters;
 		sample.rate[TX] = port->tx_bytes_per_sec;
 		sample.rate[RX] = port->rx_bytes_per_sec;
+		if (cpu_end && path == NVL_PATH_C2C)
+			take_cpu_rates(&sample, cpu_end, nr_c2c);
 		sample.capacity = sample.working ? port->capacity_bytes_per_sec : NAN;
 		link_add(&obtain_link(&gpu->paths[path], "", port->index)->link, &sample, span);
+	}
+	if (cpu_end && !nr_c2c) {
+		struct link_sample sample = *common;
+
+		sample.working = true;
+		take_cpu_rates(&sample, cpu_end, 1);
+		link_add(&obtain_link(&gpu->paths[NVL_PATH_C2C], "", 0)->link, &sample, span);
 	}
 }
 
@@ -244,7 +267,7 @@ void gpu_tally_add(struct gpu_tally *gpu, const struct nvl_node *node, const str
 	gpu->silent = false;
 	gpu->missed_last_errors = nvl_device_missed(dev, NVL_READING_ERROR_COUNTERS);
 	note_listed_paths(gpu, node, dev);
-	add_ports(gpu, dev, &sample, span);
+	add_ports(gpu, node, dev, &sample, span);
 	add_pcie(gpu, dev, sample, span);
 	add_adapters(gpu, node, dev, &sample, span);
 	add_xids(gpu, dev);
