@@ -290,6 +290,15 @@ def test_a_few_gpus_are_still_compared_with_their_whole_job(host):
         top.quit()
 
 
+@pytest.mark.parametrize("system, gpus, switch", [("gb200-nvl72", "tray03/gpu1", 0),
+                                                  ("gb200-nvl36x2", "rack01-tray03", 18)])
+def test_a_few_gpus_keep_their_system_and_their_switches(system, gpus, switch):
+    with watch("--sim", system, "--gpus", gpus, size=(200, 50)) as top:
+        top.expect(f"only GPUs? {gpus} +GB200 NVL")
+        top.type("3")
+        top.expect(rf"^ +0 up .* switch{switch}\*")
+
+
 def test_narrowing_follows_a_job_that_starts_and_ends(tmp_path):
     double, site = nvml.Double(tmp_path, "h100"), jobs.Host(tmp_path)
     site.end(double, range(8))

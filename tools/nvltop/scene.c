@@ -190,6 +190,7 @@ void scene_clear(struct scene *scene)
 	nvl_health_free(&scene->health);
 	nvl_hints_free(&scene->hints);
 	nvl_domains_free(&scene->domains);
+	nvl_domains_free(&scene->whole_domains);
 	nvl_snapshot_free(scene->narrowed);
 	*scene = (struct scene){ .wanted = scene->wanted };
 }
@@ -213,8 +214,9 @@ static void narrow(struct scene *scene)
 	narrow_domain_verdicts(&scene->health);
 	scene->narrowed = nvl_snapshot_select(scene->whole, scene->selection);
 	scene->snap = scene->narrowed;
-	nvl_domains_free(&scene->domains);
+	scene->whole_domains = scene->domains;
 	nvl_domains_build(&scene->domains, scene->snap);
+	nvl_domains_relate(&scene->domains, &scene->whole_domains);
 }
 
 void scene_load(struct scene *scene, const struct nvl_snapshot *snap,

@@ -21,6 +21,7 @@ struct scene {
 	const struct nvl_snapshot *whole;
 	struct nvl_snapshot *narrowed; /* or NULL */
 	struct nvl_domains domains;
+	struct nvl_domains whole_domains; /* only if narrowed */
 	struct nvl_health health;
 	size_t nr_counted; /* the findings after these are acknowledged */
 	struct nvl_hints hints; /* these point into the whole */

@@ -367,6 +367,16 @@ void nvl_domains_build(struct nvl_domains *domains, const struct nvl_snapshot *s
 		nvl_totals_add(&domains->totals, &domain->totals);
 }
 
+void nvl_domains_relate(struct nvl_domains *narrowed, const struct nvl_domains *whole)
+{
+	nvl_for_each_domain(domain, narrowed) {
+		domain->whole =
+			array_find(each, whole->list, whole->count, !strcmp(each->id, domain->id));
+		if (domain->whole)
+			domain->system = domain->whole->system;
+	}
+}
+
 void nvl_domains_free(struct nvl_domains *domains)
 {
 	nvl_for_each_domain(domain, domains) {

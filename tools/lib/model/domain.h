@@ -32,6 +32,7 @@ struct nvl_domain {
 	s64 nodes_missing; /* missing trays beyond those, and beyond the number of such hosts */
 	struct nvl_totals totals;
 	const struct nvl_summary *summary; /* if the source gave only sums; then it has no nodes */
+	const struct nvl_domain *whole; /* after nvl_domains_relate(); or NULL */
 };
 
 struct nvl_domains {
@@ -51,6 +52,8 @@ struct nvl_domains {
  * form one domain. Any other host is a domain of its own.
  */
 void nvl_domains_build(struct nvl_domains *domains, const struct nvl_snapshot *snap);
+/* A few GPUs do not show which system they are in, or where. @whole must outlive @narrowed. */
+void nvl_domains_relate(struct nvl_domains *narrowed, const struct nvl_domains *whole);
 void nvl_domains_free(struct nvl_domains *domains);
 bool nvl_domain_has_tray(const struct nvl_domain *domain, const char *chassis, s64 tray);
 

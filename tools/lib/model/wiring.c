@@ -39,7 +39,7 @@ bool nvl_wiring_switch(const struct nvl_domain *domain, const struct nvl_device 
 	if (!system || system->wiring != NVL_WIRING_RACK || port->peer.type == NVL_DEVICE_TYPE_GPU)
 		return false;
 
-	rack = rack_of(domain, gpu);
+	rack = rack_of(domain->whole ?: domain, gpu);
 	per_rack = system->switches / system->racks;
 	if (rack == NVL_UNKNOWN || port->index < 0 || port->index >= per_rack)
 		return false;
