@@ -8,7 +8,7 @@ import re
 
 import pytest
 
-from harness import devices, jobs, nvml, run, show, wait_for
+from harness import ROOT, devices, jobs, nvml, run, show, wait_for
 from harness.journal import GPU, Tray
 from harness.rack import FakePeer, reply
 from harness.recorded import write_recording
@@ -107,7 +107,7 @@ def order(top, first):
 
 
 def test_jobs_and_their_gpus_have_their_figures(top):
-    top.expect(r"^ - 4711 +alice +4 +900 +- +10\.0\* +6\.0 +25% +\+90% +[▁-▇]+",
+    top.expect(r"^ - 4711 +alice +4 +900 +- +>=10\* +6\.0 +25% +\+90% +[▁-▇]+",
                r"^   host00 gpu0 +rank 0 +180 +- +5\.0\* +0 +10% +-5% +[▁-▇]+",
                r"^   host00 gpu3 +rank 3 +360 +- +- +3\.0 +40% +\+90% ",
                r"^ - team/worker-0 +bob +1 +36\.0 +- +7\.0  +4\.0 +50% +- ",
@@ -196,12 +196,39 @@ def test_the_heading_of_a_long_job_stays_in_view():
         top.quit()
 
 
+def test_a_sum_that_lacks_a_gpu_is_a_lower_bound(host):
+    snapshot = copy.deepcopy(host)
+    del devices(snapshot)[3]["ports"][0]["tx_bytes_per_sec"]
+    with serving(snapshot) as peer, watch("--peers", peer.address) as top:
+        top.expect("8/8 GPUs")
+        top.type("0")
+        top.expect("^ - 4711 +alice +4 +>=540 ", "gpu3 +rank 3 +- ", "NVLink >=540 GB/s")
+
+
+def test_a_recording_of_release_0_1_has_no_count_of_jobs():
+    with watch("--replay", ROOT / "tests/compat/0.1/simulated.nvlrec") as top:
+        top.expect("4/4 GPUs")
+        top.type("0")
+        top.expect("^ Jobs not known", "tray14, in no known job")
+
+
+def test_ten_tabs_fit_while_paused():
+    with watch("--sim", "dgx-h100") as top:
+        top.expect("8/8 GPUs")
+        top.type("p")
+        top.expect(TABS + " +SIMULATED", r"PASS .* PAUSED \d+ s$")
+        top.resize(120, 24)
+        top.expect(TABS + r" .*PAUSED \d+ s +SIMULATED")
+
+
 def test_ten_tabs_fit_beside_both_labels(host, tmp_path):
     recording = write_recording(tmp_path / "host.nvlrec", ((n, host) for n in range(0, 600, 20)))
     with watch("--replay", recording) as top:
         tabs = top.expect(f"^{TABS} REPLAY SIMULATED$").splitlines()[0]
         top.click(tabs.index("Jobs"), 0)
         top.expect("3 jobs", f"^{TABS} REPLAY SIMULATED$")
+        top.type("p")
+        top.expect("PAUSED", f"^{TABS} REPLAY SIMULATED$")
         top.quit()
 
 

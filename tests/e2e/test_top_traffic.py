@@ -70,7 +70,7 @@ def test_light_and_heavy_loads_all_look_different(rack, view, args, env, heights
         assert len(set(cells)) == len(percents)
         top.type("?")
         top.expect(" +".join(re.escape(2 * each) for each in heights),
-                   ">0% +2% +5% +10% +25% +50% +75%")
+                   ">0% +2% +5% +10% +25% +50% +75%", "height, then shade")
 
 
 def test_bars_tell_light_loads_apart(rack, view):

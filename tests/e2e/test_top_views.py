@@ -349,8 +349,11 @@ def test_unknown_key_does_nothing(healthy):
 
 def test_pause_holds_the_picture(healthy):
     healthy.press("p")
-    held = healthy.expect("PAUSED").splitlines()[1:]
-    assert healthy.expect(r"PAUSED ([2-9]|\d\d)").splitlines()[1:] == held
+
+    def picture(badge):
+        return re.sub(" *PAUSED .*", "", healthy.expect(badge)).splitlines()[1:]
+    held = picture("PAUSED")
+    assert picture(r"PAUSED ([2-9]|\d\d)") == held
     healthy.press("p")
     healthy.expect("GPUs", without="PAUSED|" + re.escape(held[0]))
 

@@ -42,7 +42,6 @@ static void draw_labels(const struct top *top, struct area *line)
 				       replay_is_saved(top) ? "SAVED" :
 				       snap->replayed	    ? "REPLAY" :
 							      NULL };
-	s64 held_ms = nvl_monotonic_ms() - top->feed.fetched_ms;
 	int spare = line->width - tabs_width(top, 0, NR_TABS - 1, 1);
 	const char *gap;
 
@@ -56,11 +55,20 @@ static void draw_labels(const struct top *top, struct area *line)
 			cut_right(line, 1);
 		}
 	}
-	if (top->feed.paused && snap->replayed)
-		draw_right(line, STYLE_BADGE_WARN, " PAUSED ");
-	else if (top->feed.paused)
-		draw_right(line, STYLE_BADGE_WARN, " PAUSED %s ",
-			   nvl_duration_text(held_ms - held_ms % MSEC_PER_SEC).text);
+}
+
+/* Beside the labels, unless a tab would have to go. */
+static void draw_paused(const struct top *top, struct area *tabs, struct area *status)
+{
+	s64 held_ms = nvl_monotonic_ms() - top->feed.fetched_ms;
+	struct nvl_long_text badge = nvl_textf(" PAUSED ");
+	int spare = tabs->width - tabs_width(top, 0, NR_TABS - 1, 1);
+
+	if (!top->scene.snap->replayed)
+		badge = nvl_textf(" PAUSED %s ",
+				  nvl_duration_text(held_ms - held_ms % MSEC_PER_SEC).text);
+	draw_right(text_width(badge.text) <= spare || !status->height ? tabs : status,
+		   STYLE_BADGE_WARN, "%s", badge.text);
 }
 
 static void draw_tabs(const struct top *top, struct area line)
@@ -303,7 +311,7 @@ static void draw_body(struct top *top, struct area window)
 
 void frame_draw(struct top *top)
 {
-	struct area screen = { stdscr, 0, 0, COLS, LINES }, tabs;
+	struct area screen = { stdscr, 0, 0, COLS, LINES }, tabs, status;
 	bool replayed = top->scene.snap && top->scene.snap->replayed;
 
 	erase();
@@ -315,13 +323,16 @@ void frame_draw(struct top *top)
 
 	/* As rows run out, the frame gives up its own before the view does. */
 	tabs = cut_top(&screen, 1);
-	draw_labels(top, &tabs);
-	draw_tabs(top, tabs);
 	if (LINES >= 8 || top->typing)
 		draw_keys(top, cut_bottom(&screen, 1), replayed && LINES <= RACK_SCREEN_HEIGHT);
 	if (replayed && LINES > RACK_SCREEN_HEIGHT)
 		replay_draw(top, cut_bottom(&screen, 1));
-	draw_status(top, cut_bottom(&screen, 1));
+	status = cut_bottom(&screen, 1);
+	draw_labels(top, &tabs);
+	if (top->feed.paused)
+		draw_paused(top, &tabs, &status);
+	draw_tabs(top, tabs);
+	draw_status(top, status);
 	draw_totals(top, cut_top(&screen, LINES >= 6 || LINES == 3));
 	draw_body(top, screen);
 }

@@ -118,6 +118,17 @@ struct nvl_traffic job_row_traffic(const struct job_row *row, enum nvl_path path
 	return nvl_job_traffic(&group, path, NULL);
 }
 
+bool job_row_is_partial(const struct job_row *row, enum nvl_path path)
+{
+	struct nvl_job_group group = group_of(row);
+	size_t rated, current = 0;
+
+	nvl_job_traffic(&group, path, &rated);
+	nvl_for_each_job_gpu(gpu, &group)
+		current += nvl_device_is_current(gpu->node, gpu->dev);
+	return rated && rated < current;
+}
+
 static double widest_difference(const struct nvl_job_group *group, const struct nvl_spread *spread)
 {
 	double widest = NAN;

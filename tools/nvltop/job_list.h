@@ -7,6 +7,8 @@
 #include "model/figures.h"
 #include "scene.h"
 
+#define AT_LEAST ">=" /* before a partial sum */
+
 enum job_column {
 	JOB_NAME,
 	JOB_USER,
@@ -84,6 +86,8 @@ void job_list_unfold_all(struct job_list *list, bool open);
 
 /* Of a GPU, or the sum over a heading's. */
 struct nvl_traffic job_row_traffic(const struct job_row *row, enum nvl_path path);
+/* Whether that sum lacks a GPU which gives data, but has no rate on this path. */
+bool job_row_is_partial(const struct job_row *row, enum nvl_path path);
 /* NaN if it is unknown. A heading has the sum of rates, the mean of ratios, and the widest difference. */
 double job_row_value(const struct job_row *row, enum job_column column);
 

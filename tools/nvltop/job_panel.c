@@ -97,9 +97,10 @@ static void draw_paths(struct area line, const struct job_row *row)
 
 		if (isnan(rate))
 			continue;
-		draw_fact(&line, nvl_name(&nvl_path_labels, path), "%s%s%s%s",
-			  nvl_rate_text(rate).text, isnan(load) ? "" : " (",
-			  isnan(load) ? "" : percent_text(load).text, isnan(load) ? "" : ")");
+		draw_fact(&line, nvl_name(&nvl_path_labels, path), "%s%s%s%s%s",
+			  job_row_is_partial(row, path) ? AT_LEAST : "", nvl_rate_text(rate).text,
+			  isnan(load) ? "" : " (", isnan(load) ? "" : percent_text(load).text,
+			  isnan(load) ? "" : ")");
 	}
 }
 

@@ -8,8 +8,8 @@
 #define FAR_APART 0.25
 
 const struct metric_info metrics[NR_METRICS] = {
-	[METRIC_TX] = { "TX", "of capacity; brighter is more" },
-	[METRIC_RX] = { "RX", "of capacity; brighter is more" },
+	[METRIC_TX] = { "TX", "of capacity; height, then shade" },
+	[METRIC_RX] = { "RX", "of capacity; height, then shade" },
 	[METRIC_ERRORS] = { "errors", "growth; a step is tenfold" },
 	[METRIC_BER] = { "BER", "bit error rate, 1e-16 to 1e-10" },
 	[METRIC_DIFFERENCE] = { "difference", "v slow, ^ hot" },

@@ -200,17 +200,36 @@ static void draw_difference(struct area cell, double difference)
 			   "%+.0f%%", difference * 100);
 }
 
+static void draw_sum(struct area cell, double rate, bool partial)
+{
+	if (!partial) {
+		draw_value(cell, gigabytes_text(rate).text);
+	} else if (cell.width) {
+		/* It may need the gap before its column. */
+		cell.x--;
+		cell.width++;
+		draw_right(&cell, STYLE_PLAIN, AT_LEAST "%.0f", floor(rate / 1e9));
+	}
+}
+
 static void draw_figures(const struct top *top, const struct job_row *row, struct area *cells)
 {
-	static const enum job_column rates[] = { JOB_NVLINK, JOB_TX,	  JOB_RX,
-						 JOB_C2C,    JOB_NETWORK, JOB_PCIE };
+	static const struct {
+		enum job_column column;
+		enum nvl_path path;
+	} rates[] = {
+		{ JOB_NVLINK, NVL_PATH_NVLINK },   { JOB_TX, NVL_PATH_NVLINK },
+		{ JOB_RX, NVL_PATH_NVLINK },	   { JOB_C2C, NVL_PATH_C2C },
+		{ JOB_NETWORK, NVL_PATH_NETWORK }, { JOB_PCIE, NVL_PATH_PCIE },
+	};
 	double load = job_row_value(row, JOB_LOAD), reasons = job_row_value(row, JOB_THROTTLING);
 	struct series series;
 
 	draw_right(&cells[JOB_NETWORK], STYLE_PLAIN, "%s",
 		   job_row_traffic(row, NVL_PATH_NETWORK).shared ? SHARED_MARK : " ");
-	array_for_each(column, rates, ARRAY_SIZE(rates))
-		draw_value(cells[*column], gigabytes_text(job_row_value(row, *column)).text);
+	array_for_each(rate, rates, ARRAY_SIZE(rates))
+		draw_sum(cells[rate->column], job_row_value(row, rate->column),
+			 job_row_is_partial(row, rate->path));
 	draw_value(cut_left(&cells[JOB_LOAD], 4), percent_text(load).text);
 	cut_left(&cells[JOB_LOAD], 1);
 	draw_load_bar(cells[JOB_LOAD], STYLE_TX, load);
@@ -256,19 +275,26 @@ static bool shares_an_adapter(const struct section *section)
 	return job_row_traffic(&(struct job_row){ section }, NVL_PATH_NETWORK).shared;
 }
 
+/* A source that gives no user, as those of release 0.1, gives no job either. */
+static bool hides_jobs(const struct section *section)
+{
+	if (section->kind == SECTION_JOB)
+		return !section->group.job->kind && !*section->group.user;
+	return section->kind != SECTION_IDLE;
+}
+
 static void draw_caption(const struct scene *scene, struct area line)
 {
 	size_t nr_jobs = 0, nr_sums = 0;
 	s64 nr_missing = 0;
 
 	array_for_each(section, list.sections, list.nr_sections)
-		nr_jobs += section->kind == SECTION_JOB;
+		nr_jobs += section->kind == SECTION_JOB && !hides_jobs(section);
 	nvl_for_each_domain(domain, &scene->domains) {
 		nr_missing += domain->nodes_missing;
 		nr_sums += !!domain->summary;
 	}
-	if (!nr_jobs &&
-	    array_find(section, list.sections, list.nr_sections, section->kind > SECTION_IDLE))
+	if (!nr_jobs && array_find(section, list.sections, list.nr_sections, hides_jobs(section)))
 		draw_text(&line, STYLE_STRONG, " Jobs not known  ");
 	else
 		draw_text(&line, STYLE_STRONG, " %zu job%s  ", nr_jobs, nr_jobs == 1 ? "" : "s");
