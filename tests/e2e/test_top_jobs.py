@@ -368,6 +368,24 @@ def test_incidents_on_other_gpus_are_left_out(tmp_path):
                 top.quit()
 
 
+def test_an_incident_is_listed_for_the_job_that_it_ended(host, tmp_path):
+    def frames():
+        snapshot = copy.deepcopy(host)
+        gpus = devices(snapshot)
+        for second in range(60):
+            gpus[3]["ports"][7]["state"] = "down" if 15 <= second < 20 else "up"
+            for gpu in gpus[:4] if second == 20 else []:
+                give(gpu)
+            yield second, snapshot
+    recording = write_recording(tmp_path / "host.nvlrec", frames())
+    for job, text, without in [(4711, "^  incident .*gpu3 nvlink7", "other GPUs"),
+                               ("team/worker-0", "1 on other GPUs", "^  incident")]:
+        with watch("--replay", recording, "--at", "end", "--job", job) as top:
+            top.expect(f"only job {job}")
+            top.type("7")
+            top.expect("1 incident in the recording", text, without=without)
+
+
 def test_once_is_narrowed_and_has_hints():
     once = "nvltop", "--once", "--config", os.devnull, "--sim", "gb200-nvl72:network-bound"
     text = run(*once, "--window", 1, "--gpus", "tray03").stdout
