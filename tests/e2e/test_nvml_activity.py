@@ -55,8 +55,18 @@ def test_the_plain_calls_stand_in_for_gpm_and_the_host_still_passes(tmp_path, co
     machine.gpus[0].refuse[GPM_SAMPLE] = code
     double = nvml.Double(tmp_path, machine)
     assert gaps(first_gpu(double, PLAIN)) == {("activity", cause, True)}
-    report = settled("--source", "nvml", "--window", 0.3, env=double.env)
+    with Daemon("--interval", 0.2, env=double.env) as daemon:
+        report = settled("--socket", daemon.socket)
     assert report["verdict"] == "pass" and GPM_SAMPLE in json.dumps(report["notes"])
+
+
+@pytest.mark.parametrize("name", ["h100", "a100"])
+def test_a_check_asks_only_for_the_clock_and_its_reasons(tmp_path, name):
+    double = nvml.Double(tmp_path, small(name))
+    double.log_calls()
+    check("--source", "nvml", "--window", 0.5, env=double.env)
+    asked = {call.symbol for call in double.calls()}
+    assert asked & {GPM_SAMPLE, UTILIZATION, PCIE, CLOCK, REASONS} == {CLOCK, REASONS}
 
 
 def test_a_value_out_of_range_is_unknown(tmp_path):

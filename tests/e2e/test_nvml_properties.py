@@ -235,6 +235,16 @@ def test_each_query_in_turn(tmp_path, name):
     assert_all_hold(tmp_path, cases)
 
 
+@pytest.mark.parametrize("name, queries", [
+    ("h100", ["nvmlGpmSampleGet", "nvmlGpmMetricsGet"]),
+    ("a100-hgx", ["nvmlDeviceGetUtilizationRates", "nvmlDeviceGetPcieThroughput"])])
+def test_the_queries_of_activity_which_no_check_makes_itself(tmp_path, name, queries):
+    rng, cases = random.Random(SEED), []
+    for query in queries:
+        cases += choose(rng, cases_of(name, ["", "link down"], [query], [True]), 2)
+    assert_all_hold(tmp_path, cases)
+
+
 def test_one_tray_of_a_rack(tmp_path):
     rng = random.Random(SEED)
     cases = choose(rng, cases_of("gb200", [""], queries_of(tmp_path, "gb200"), [True]), 4)

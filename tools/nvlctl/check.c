@@ -171,6 +171,7 @@ static int check_run(const struct nvl_settings *settings, struct nvl_error *err)
 	ret = nvl_source_configure(&config, settings, err) ?:
 		      nvl_arg_duration(args, "timeout", 0, INT32_MAX, &check.timeout_ms, err);
 	ret = ret ?: nvl_selection_parse(&check.selection, args, err);
+	config.verdict_only = true;
 	if (ret)
 		return ret;
 

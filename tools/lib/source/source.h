@@ -45,6 +45,8 @@ struct nvl_source_config {
 	bool interactive;
 	/* The caller needs every daemon more than a quick answer, so one may take a few seconds. */
 	bool waits_for_peers;
+	/* The caller only judges, so a source may spare the calls for GPUs' activity. */
+	bool verdict_only;
 };
 
 struct nvl_adapter_watch;

@@ -85,6 +85,8 @@ void nvml_read_activity(struct nvml_gpu *gpu)
 	const double *gpm = gpu->gpm_activity;
 	struct nvl_device *dev = gpu->dev;
 
+	if (!gpu->periods.activity)
+		return;
 	nvml_gaps_begin(&gpu->gaps, NVML_PART_UTILIZATION);
 	dev->busy_ratio = gpm[NVML_BUSY];
 	dev->sm_ratio = gpm[NVML_SM];

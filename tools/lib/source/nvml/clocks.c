@@ -68,6 +68,12 @@ void nvml_read_clocks(struct nvml_gpu *gpu, bool status)
 	s64 before = dev->throttle_reasons;
 	bool changed;
 
+	/* A check samples several times a second, and every other sample is enough for this. */
+	gpu->reasons_skipped = !gpu->periods.activity && !status && !gpu->reasons_skipped &&
+			       !nvl_slowdown_reasons(dev);
+	if (gpu->reasons_skipped)
+		return;
+
 	nvml_gaps_begin(&gpu->gaps, NVML_PART_THROTTLE_REASONS);
 	dev->throttle_reasons = read_reasons(gpu);
 	/* A power cap comes and goes all the time under load. */

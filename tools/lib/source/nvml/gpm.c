@@ -26,7 +26,7 @@ static bool gives_traffic(const struct nvml_gpu *gpu)
 /* Under MIG, GPM's data about the whole GPU needs privileges. */
 static bool gives_activity(const struct nvml_gpu *gpu)
 {
-	return !gpu->mig;
+	return gpu->periods.activity && !gpu->mig;
 }
 
 /* No rule judges C2C traffic or activity. */

@@ -18,6 +18,7 @@ struct nvml_periods {
 	s64 status_ms; /* errors, speeds, fabric, power */
 	s64 identity_ms; /* names, position, far ends */
 	s64 processes_ms; /* 0 for never */
+	bool activity; /* whether the ratios and PCIe rates are read at all */
 };
 
 /* The answers to the latest batch: each of its fields for each of its links. */
@@ -85,6 +86,7 @@ struct nvml_gpu {
 
 	bool sampled; /* a whole sample has been taken */
 	s64 pcie_ms; /* when the PCIe rates in dev were read, if they are a spot sample; or 0 */
+	bool reasons_skipped; /* in the last sample */
 	struct nvml_thermal thermal;
 
 	struct nvml_batch batch;

@@ -23,6 +23,7 @@ struct nvml_source {
 	struct nvml_session *session;
 	char host_name[NVL_TEXT_SIZE];
 	s64 interval_ms;
+	bool read_activity;
 	struct nvl_job_lookup *jobs; /* NULL if processes are not listed */
 };
 
@@ -39,6 +40,7 @@ static struct nvml_periods periods_of(const struct nvml_source *nvml)
 		.status_ms =
 			nvl_samples_per_status(nvml->interval_ms) * nvml->interval_ms - early_ms,
 		.identity_ms = IDENTITY_INTERVALS * nvml->interval_ms - early_ms,
+		.activity = nvml->read_activity,
 		.processes_ms = nvml->jobs ? PROCESSES_MS : 0,
 	};
 }
@@ -95,6 +97,7 @@ static int nvml_open(const struct nvl_source_config *config, struct nvl_source *
 	nvml = xzalloc(sizeof(*nvml));
 	nvl_text_set(nvml->host_name, config->host_name);
 	nvml->interval_ms = config->interval_ms;
+	nvml->read_activity = !config->verdict_only;
 	nvml->jobs = list_processes ? nvl_job_lookup_new(&config->settings->file, !config->daemon) :
 				      NULL;
 	periods = periods_of(nvml);
