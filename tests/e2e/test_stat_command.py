@@ -221,6 +221,14 @@ def test_a_closed_pipe_does_not_change_the_exit_code():
     os.close(writer)
 
 
+def test_a_warning_to_a_closed_pipe_does_not_kill_the_command(tmp_path):
+    reader, writer = os.pipe()
+    os.close(reader)
+    words = command("nvlctl", [*STAT, "--gpus", "99", "--", "touch", tmp_path / "ran"])
+    assert subprocess.run(words, stderr=writer).returncode == 0 and (tmp_path / "ran").exists()
+    os.close(writer)
+
+
 @pytest.mark.parametrize("args, names", [
     (["-o", "run.json"], ["run.0.json", "run.1.json", "run.2.json"]),
     (["-o", "%h.json"], [f"HOST.{task}.json" for task in range(3)]),

@@ -95,6 +95,9 @@ static void pass_on(struct command *command, const struct signalfd_siginfo *info
 	/* A command that signals its parent, or its own group, does not mean itself again. */
 	if (info->ssi_code <= SI_USER && (pid_t)info->ssi_pid == command->pid)
 		return;
+	/* The SIGPIPE or SIGXFSZ of a warning that could not be written. */
+	if (info->ssi_code == SI_USER && (pid_t)info->ssi_pid == getpid())
+		return;
 	if (!witnessed || getpgid(command->pid) != getpgrp()) {
 		kill(command->pid, signal);
 		return;
