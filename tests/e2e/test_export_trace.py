@@ -175,7 +175,7 @@ def test_a_bad_profile_is_refused_before_anything_is_written(tmp_path, content, 
 
 
 def test_the_profile_is_never_overwritten_and_a_pipe_is_refused(tmp_path):
-    path, theirs = recording(tmp_path, {0: 0, 20: 0}), tmp_path / "pt.json"
+    path, theirs = recording(tmp_path, {10: 0, 11: 0}), tmp_path / "pt.json"
     theirs.write_bytes(WHOLE)
     result = run("nvlctl", "export", path, "--merge", theirs, "-f", "-o", theirs, status=2)
     assert "also the input" in result.stderr and theirs.read_bytes() == WHOLE
@@ -225,3 +225,32 @@ def test_a_job_or_gpus_can_be_chosen(two_jobs):
     rows = csv.DictReader(run("nvlctl", "export", two_jobs, "--gpus", "0,2").stdout.splitlines())
     assert {row["device"] for row in rows} == {"gpu0", "gpu2"}
     assert "no sample has job 9" in run("nvlctl", "export", two_jobs, "--job", 9, status=1).stderr
+
+
+def test_recordings_of_one_host_may_be_named_in_any_order(tmp_path):
+    early = recording(tmp_path, {0: None, 1: 1e9}).rename(tmp_path / "run9.nvlrec")
+    late = recording(tmp_path, {60: None, 61: 2e9}).rename(tmp_path / "run10.nvlrec")
+    for operands in [late, early], [tmp_path]:
+        assert series(events(*operands), "NVLink TX") == [(0, 1), (1, -1), (60, 2), (61, 2)]
+
+
+@pytest.mark.parametrize("host, drawn", [
+    ({"instance": "nvld"}, [(0, 2), (1, -1), (3, 5), (4, 5)]), ({}, [(0, 2), (1, 5), (4, 5)])],
+    ids=["daemon", "direct"])
+def test_a_daemons_rate_does_not_cover_the_samples_that_were_missed(tmp_path, host, drawn):
+    """A recorder that reads the GPUs itself takes each rate since its own last sample."""
+    path = write_recording(tmp_path / "run.nvlrec", {
+        second: sample(gpu(second, 1e9 + second * 1e9), interval_ms=1000,
+                       time_ms=START_MS + 1000 * second, **host) for second in (0, 1, 4)})
+    assert series(events(path), "NVLink TX") == drawn
+
+
+@pytest.mark.parametrize("args", [
+    ["--job", 9], ["--format", "trace", "--from", "+5s", "--to", "+6s"]])
+def test_an_export_of_nothing_leaves_the_output_alone(tmp_path, args):
+    path, out = recording(tmp_path, {0: 0, 20: 0}), tmp_path / "out"
+    run("nvlctl", "export", path, *args, "-o", out, status=1)
+    assert not out.exists()
+    out.write_text("the last export")
+    run("nvlctl", "export", path, *args, "-fo", out, status=1)
+    assert out.read_text() == "the last export"

@@ -30,7 +30,8 @@ static void add_item(struct exporter *exporter, const struct export_item *item)
 		    nvl_selection_has_host(selection, item->node)))
 		return;
 	exporter->any_items = true;
-	exporter->format->add(exporter, item);
+	if (exporter->out)
+		exporter->format->add(exporter, item);
 }
 
 static void add_sample(struct exporter *exporter, s64 time_ms, const struct nvl_snapshot *snap)
@@ -43,10 +44,16 @@ static void add_sample(struct exporter *exporter, s64 time_ms, const struct nvl_
 	}
 }
 
+/* Until the output is open, the walk only looks for a first item. */
+static bool wants_more(const struct exporter *exporter)
+{
+	return exporter->out ? !ferror(exporter->out) : !exporter->any_items;
+}
+
 static void add_track(struct exporter *exporter, struct nvl_track *track)
 {
 	for (s64 time_ms = nvl_track_next(track, exporter->from_ms - 1);
-	     time_ms != NVL_UNKNOWN && time_ms <= exporter->to_ms && !ferror(exporter->out);
+	     time_ms != NVL_UNKNOWN && time_ms <= exporter->to_ms && wants_more(exporter);
 	     time_ms = nvl_track_next(track, time_ms)) {
 		s64 sample_ms;
 		const struct nvl_snapshot *snap = nvl_track_at(track, time_ms, &sample_ms);
@@ -121,6 +128,28 @@ static int choose_samples(struct exporter *exporter, struct nvl_timeline *timeli
 	return ret;
 }
 
+/* Before the output is opened, so that a mistake replaces no file and leaves none behind. */
+static int find_first_item(struct exporter *exporter, struct nvl_timeline *timeline,
+			   struct nvl_error *err)
+{
+	bool narrowed = nvl_selection_active(&exporter->selection);
+
+	for (size_t i = 0; i < timeline->nr_tracks; i++)
+		add_track(exporter, timeline->tracks[i]);
+	if (exporter->any_items || (!narrowed && exporter->format == &export_csv))
+		return 0;
+	nvl_timeline_report_damage(timeline, NULL);
+	if (narrowed)
+		return nvl_fail(err, ENOENT, "no sample has %s", exporter->selection.text);
+	return nvl_fail(err, ENODATA, "there is no sample to draw in that time");
+}
+
+static int earliest_first(const void *left, const void *right)
+{
+	return compare(nvl_track_start(*(struct nvl_track *const *)left),
+		       nvl_track_start(*(struct nvl_track *const *)right));
+}
+
 static int write_output(struct exporter *exporter, struct nvl_timeline *timeline,
 			const struct nvl_args *args, struct nvl_error *err)
 {
@@ -128,13 +157,13 @@ static int write_output(struct exporter *exporter, struct nvl_timeline *timeline
 
 	if (ret)
 		return ret;
+	if (exporter->format->earliest_first)
+		array_sort(timeline->tracks, timeline->nr_tracks, earliest_first);
 	ret = exporter->format->begin(exporter, err);
 	for (size_t i = 0; !ret && i < timeline->nr_tracks; i++)
 		add_track(exporter, timeline->tracks[i]);
 	if (!ret && exporter->format->end)
 		ret = exporter->format->end(exporter, err);
-	if (!exporter->any_items && nvl_selection_active(&exporter->selection))
-		ret = nvl_fail(err, ENOENT, "no sample has %s", exporter->selection.text);
 	nvl_timeline_report_damage(timeline, NULL);
 	if (!ret)
 		return verb_close_stream(args, exporter->out, err);
@@ -191,6 +220,7 @@ static int export_run(const struct nvl_settings *settings, struct nvl_error *err
 	ret = open_operands(settings, &timeline, &exporter.part, err);
 	ret = ret ?: choose_format(&exporter, settings->args, err);
 	ret = ret ?: choose_samples(&exporter, &timeline, settings->args, err);
+	ret = ret ?: find_first_item(&exporter, &timeline, err);
 	ret = ret ?: write_output(&exporter, &timeline, settings->args, err);
 	nvl_timeline_close(&timeline);
 	nvl_selection_free(&exporter.selection);

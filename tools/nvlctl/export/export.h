@@ -32,6 +32,7 @@ struct export_item {
 
 /* Items come one recording after another, and by time within each. */
 struct export_format {
+	bool earliest_first; /* the recordings; otherwise they come as they were named */
 	int (*begin)(struct exporter *exporter, struct nvl_error *err);
 	void (*add)(struct exporter *exporter, const struct export_item *item);
 	int (*end)(struct exporter *exporter, struct nvl_error *err); /* may be NULL */

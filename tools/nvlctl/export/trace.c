@@ -17,6 +17,8 @@
 /* Above any that Linux gives out, so that a profiler's own processes keep theirs. */
 #define FIRST_PID 10000000
 #define GAP_GRACE_MS 1000
+/* A daemon waits for a slow driver for up to three quarters of an interval. */
+#define MISSED_INTERVALS 1.875
 #define LATEST_MS (INT64_MAX / 1000LL) /* that fits in microseconds */
 /* The format has no unknown, and a counter that is left alone keeps its last value. */
 #define NO_VALUE (-1)
@@ -32,6 +34,7 @@ struct lane {
 	s64 pid;
 	s64 end_ms; /* of what has been written */
 	s64 sample_id; /* of the sample that ended there; NVL_UNKNOWN after a gap */
+	s64 host_ms; /* of its host's last sample, on that host's clock */
 	struct nvl_map index; /* of the counters, by name */
 	struct counter **counters;
 	size_t nr_counters;
@@ -247,11 +250,18 @@ static struct lane *lane_of(struct trace *trace, const struct export_item *item,
 		return lane;
 	lane->pid = FIRST_PID + (s64)trace->nr_lanes;
 	lane->end_ms = time_ms;
-	lane->sample_id = NVL_UNKNOWN;
+	lane->sample_id = lane->host_ms = NVL_UNKNOWN;
 	*array_add(trace->lanes, trace->nr_lanes) = lane;
 	write_name(trace, lane, "process_name", name.text);
 	write_name(trace, lane, "thread_name", "state");
 	return lane;
+}
+
+/* A daemon went on sampling meanwhile, so its rates cover only its last interval. */
+static bool missed_samples(const struct lane *lane, const struct nvl_node *node, s64 interval_ms)
+{
+	return node->instance[0] && node->interval_ms > 0 && lane->host_ms != NVL_UNKNOWN &&
+	       (double)node->time_ms - (double)lane->host_ms > MISSED_INTERVALS * interval_ms;
 }
 
 static void trace_add(struct exporter *exporter, const struct export_item *item)
@@ -259,7 +269,7 @@ static void trace_add(struct exporter *exporter, const struct export_item *item)
 	const struct nvl_device *gpu = item->dev;
 	s64 time_ms, sample_id, interval_ms;
 	struct lane *lane;
-	bool current;
+	bool current, missed;
 
 	if (!gpu || gpu->type != NVL_DEVICE_TYPE_GPU)
 		return;
@@ -269,13 +279,17 @@ static void trace_add(struct exporter *exporter, const struct export_item *item)
 	interval_ms = max(item->node->interval_ms, item->snap->interval_ms);
 	lane = lane_of(exporter->trace, item, time_ms);
 	add_events(exporter, lane, item);
+	missed = missed_samples(lane, item->node, interval_ms);
+	lane->host_ms = item->node->time_ms;
 	if (time_ms < lane->end_ms || (current && sample_id == lane->sample_id))
 		return;
 
 	if (!current || lane->sample_id == NVL_UNKNOWN ||
 	    nvl_overdue(time_ms - lane->end_ms - GAP_GRACE_MS, max(interval_ms, 0LL)))
 		add_gap(exporter->trace, lane, time_ms);
-	else if (time_ms > lane->end_ms)
+	else if (missed && time_ms - interval_ms > lane->end_ms)
+		add_gap(exporter->trace, lane, time_ms - interval_ms);
+	if (time_ms > lane->end_ms)
 		add_interval(exporter, lane, item, time_ms);
 	lane->sample_id = current ? sample_id : NVL_UNKNOWN;
 }
@@ -342,4 +356,9 @@ static int trace_end(struct exporter *exporter, struct nvl_error *err)
 	return profile_copy(profile, profile->events_offset, INT64_MAX, exporter->out, err);
 }
 
-const struct export_format export_trace = { trace_begin, trace_add, trace_end };
+const struct export_format export_trace = {
+	.earliest_first = true,
+	.begin = trace_begin,
+	.add = trace_add,
+	.end = trace_end,
+};
