@@ -265,6 +265,92 @@ static void a_job_whose_processes_died_is_explained(void **state)
 	expect_headline("job", "104", "PASS");
 }
 
+static void a_fault_of_a_whole_tray_may_have_ended_the_jobs_ranks_there(void **state)
+{
+	take_down(3, 1, 0, 18);
+	for (size_t i = 0; i < 4; i++) {
+		end_processes(3, i);
+		add_event(3, i, NVL_EVENT_XID, 149, SIGNAL, MINUTE_MS);
+	}
+	expect_headline("job", "104", "UNKNOWN job 104 may also have used tray03 gpu0");
+	nvl_for_each_event(event, &snap->nodes[3])
+		event->age_ms = 11 * MINUTE_MS;
+	expect_headline("job", "104", "PASS");
+}
+
+static void a_fault_of_unknown_age_is_old_only_after_a_long_watch(void **state)
+{
+	nvlink(3, 1, 5)->state = NVL_PORT_STATE_DOWN;
+	end_processes(3, 1);
+	expect_headline("job", "103", "PASS");
+	gpu(3, 1)->window_ms = 2000;
+	expect_headline("job", "103", "UNKNOWN job 103 may also have used tray03 gpu1");
+}
+
+static void a_fault_that_recurs_is_as_old_as_its_latest_evidence(void **state)
+{
+	end_processes(3, 1);
+	add_event(3, 1, NVL_EVENT_XID, 48, "An uncorrectable double bit error", 20 * MINUTE_MS);
+	expect_headline("job", "103", "PASS");
+	add_event(3, 1, NVL_EVENT_XID, 48, "An uncorrectable double bit error", MINUTE_MS);
+	expect_headline("job", "103", "UNKNOWN job 103 may also have used tray03 gpu1");
+}
+
+static void a_neighbouring_jobs_own_error_is_left_out(void **state)
+{
+	add_event(3, 2, NVL_EVENT_XID, 94, "Contained: SM", MINUTE_MS);
+	expect_headline("job", "103", "PASS");
+	add_event(3, 3, NVL_EVENT_XID, 94, "Contained: SM", MINUTE_MS);
+	expect_headline("job", "103", "PASS");
+	expect_headline("job", "203", "WARN job 203");
+	end_processes(3, 2);
+	end_processes(3, 3);
+	expect_headline("job", "103", "UNKNOWN job 103 may also have used tray03 gpu2");
+	expect_headline("job", "104", "PASS");
+}
+
+/* Faults merge into findings about trays, switches and racks, and none may lose a GPU so. */
+static void no_gpu_with_a_fault_of_its_own_passes(void **state)
+{
+	for (unsigned int i = 0; i < 40; i++) {
+		unsigned int seed = i, trays = 1 + rand_r(&seed) % 3;
+		bool faulty[12] = {};
+
+		teardown_jobs(state);
+		setup_jobs(state);
+		for (int left = 1 + rand_r(&seed) % 12; left--;) {
+			size_t n = rand_r(&seed) % (4 * trays);
+			struct nvl_device *dev = gpu(n / 4, n % 4);
+
+			faulty[n] = true;
+			switch (rand_r(&seed) % (1 + i % 5)) {
+			case 0:
+				nvlink(n / 4, n % 4, rand_r(&seed) % 2)->state =
+					NVL_PORT_STATE_DOWN;
+				break;
+			case 1:
+				dev->throttle_reasons = 1 << NVL_THROTTLE_HW_THERMAL;
+				break;
+			case 2:
+				add_event(n / 4, n % 4, NVL_EVENT_XID, 145, SECONDARY, 4000);
+				break;
+			case 3:
+				nvl_text_set(dev->recovery_action, "gpu-reset");
+				break;
+			default:
+				nvl_device_silence(dev, NVL_DEVICE_STATE_LOST, "gone");
+			}
+		}
+		for (size_t n = 0; n < ARRAY_SIZE(faulty); n++) {
+			if (!faulty[n])
+				continue;
+			expect_headline("gpus", nvl_textf("tray%02zu/%zu", n / 4, n % 4).text, "");
+			if (health.verdict == NVL_VERDICT_PASS)
+				fail_msg("seed %u: GPU %zu passes", i, n);
+		}
+	}
+}
+
 static void a_job_on_every_gpu_has_the_racks_verdict(void **state)
 {
 	unsigned int faulty = 0;
@@ -303,6 +389,11 @@ int main(void)
 		job_test(a_job_that_may_be_on_an_unseen_gpu_does_not_pass),
 		job_test(a_missing_tray_or_a_failed_source_may_hide_gpus),
 		job_test(a_job_whose_processes_died_is_explained),
+		job_test(a_fault_of_a_whole_tray_may_have_ended_the_jobs_ranks_there),
+		job_test(a_fault_of_unknown_age_is_old_only_after_a_long_watch),
+		job_test(a_fault_that_recurs_is_as_old_as_its_latest_evidence),
+		job_test(a_neighbouring_jobs_own_error_is_left_out),
+		job_test(no_gpu_with_a_fault_of_its_own_passes),
 		job_test(a_job_on_every_gpu_has_the_racks_verdict),
 	};
 

@@ -56,8 +56,23 @@ static bool may_hide_gpus(const struct chosen *chosen, const struct nvl_finding 
 	return finding->scope == NVL_SCOPE_SOURCE;
 }
 
+static bool is_jobs_error(const struct nvl_finding *finding)
+{
+	return finding->rule == nvl_rules[RULE_APPLICATION_XID].name;
+}
+
+/* A job's error on several GPUs is one finding about their tray, which others may share. */
+static bool is_neighbours_error(const struct chosen *chosen, const struct nvl_finding *finding)
+{
+	return is_jobs_error(finding) && finding->scope == NVL_SCOPE_TRAY && finding->nr_victims &&
+	       !array_find(victim, finding->victims, finding->nr_victims,
+			   has_place(chosen, &victim->at));
+}
+
 static enum nvl_verdict verdict_for(const void *context, const struct nvl_finding *finding)
 {
+	if (is_neighbours_error(context, finding))
+		return NVL_VERDICT_PASS;
 	if (may_hide_gpus(context, finding))
 		return finding->severity;
 	return nvl_finding_verdict_for(finding, has_place, context);
@@ -72,7 +87,8 @@ bool nvl_finding_touches(const struct nvl_finding *finding, const struct nvl_sna
 	if (!nvl_selection_active(selection))
 		return true;
 	chosen = choose(snap, selection);
-	touches = has_place(&chosen, &finding->at) || verdict_for(&chosen, finding);
+	touches = (has_place(&chosen, &finding->at) && !is_neighbours_error(&chosen, finding)) ||
+		  verdict_for(&chosen, finding);
 	nvl_map_clear(&chosen.hosts, NULL);
 	return touches;
 }
@@ -141,37 +157,64 @@ static void add_doubt(struct nvl_finding *doubts, const struct nvl_node *node,
 	host->age_ms = NVL_UNKNOWN;
 }
 
-/*
- * A fault ends the processes on its GPU, and so takes that GPU out of the selection. A job's own
- * error is common, and is doubted only where it can explain something.
- */
-static void doubt_emptied_gpu(struct nvl_finding *doubts, const struct chosen *chosen,
-			      const struct nvl_finding *fault, bool found)
+/* A fault that has no date is older than the watch of its GPU, and nothing more is known. */
+static bool may_be_recent(s64 age_ms, const struct nvl_device *dev)
 {
-	const struct nvl_node *node = nvl_node_find(chosen->snap, fault->at.node);
-	const struct nvl_device *dev = nvl_device_find(node, fault->at.device);
+	return age_ms < 0 ? dev->window_ms < DYING_MS : age_ms <= DYING_MS;
+}
+
+static bool has_suffered(const struct nvl_finding *fault, const struct nvl_node *node,
+			 const struct nvl_device *dev)
+{
+	if (!strcmp(fault->at.node, node->name) &&
+	    (!strcmp(fault->at.device, dev->name) ||
+	     (fault->scope == NVL_SCOPE_TRAY && !is_jobs_error(fault))))
+		return true;
+	return array_find(victim, fault->victims, fault->nr_victims,
+			  !strcmp(victim->at.device, dev->name) &&
+				  !strcmp(victim->at.node, node->name));
+}
+
+/* A fault ends the processes on its GPUs, and so takes those out of the selection. */
+static void doubt_emptied_gpu(struct nvl_finding *doubts, const struct chosen *chosen,
+			      const struct nvl_finding *fault, const struct nvl_node *node,
+			      const struct nvl_device *dev)
+{
+	s64 age_ms = fault->quiet_ms < 0 ? fault->age_ms : fault->quiet_ms;
+	struct nvl_long_text when = {};
 	struct nvl_sentence why;
 
-	if (!dev || !nvl_selection_allows(chosen->selection, node, dev) || dev->nr_processes ||
-	    fault->age_ms < 0 || fault->age_ms > DYING_MS || nvl_finding_acknowledged(fault))
+	if (dev->nr_processes || !may_be_recent(age_ms, dev) || !has_suffered(fault, node, dev) ||
+	    !nvl_selection_allows(chosen->selection, node, dev))
 		return;
-	if (fault->severity != NVL_VERDICT_FAIL &&
-	    (fault->rule != nvl_rules[RULE_APPLICATION_XID].name ||
-	     (found && !nvl_map_get(&chosen->hosts, node->name))))
-		return;
-	nvl_text_setf(why.text, "it has no process, and had a fault %s ago: %s%s%s",
-		      nvl_duration_text(fault->age_ms).text, fault->at.port,
-		      fault->at.port[0] ? " " : "", fault->summary);
+	if (age_ms >= 0)
+		when = nvl_textf(" %s ago", nvl_duration_text(age_ms).text);
+	nvl_text_setf(why.text, "it has no process, and had a fault%s: %s %s", when.text,
+		      fault->suspect, fault->summary);
 	add_doubt(doubts, node, dev, why.text);
+}
+
+/* A job's own error is common, and is doubted only where it can explain something. */
+static void doubt_emptied_gpus(struct nvl_finding *doubts, const struct chosen *chosen,
+			       const struct nvl_finding *fault, bool found)
+{
+	if (nvl_finding_acknowledged(fault) ||
+	    (fault->severity != NVL_VERDICT_FAIL &&
+	     (!is_jobs_error(fault) || (found && !nvl_map_get(&chosen->hosts, fault->at.node)))))
+		return;
+	nvl_for_each_node(node, chosen->snap)
+		nvl_for_each_device(dev, node)
+			if (node->state == NVL_NODE_LIVE)
+				doubt_emptied_gpu(doubts, chosen, fault, node, dev);
 }
 
 static void list_doubts(struct nvl_finding *doubts, const struct nvl_health *health,
 			const struct chosen *chosen, bool found)
 {
 	nvl_for_each_finding(fault, health)
-		doubt_emptied_gpu(doubts, chosen, fault, found);
+		doubt_emptied_gpus(doubts, chosen, fault, found);
 	array_for_each(fault, health->cleared, health->nr_cleared)
-		doubt_emptied_gpu(doubts, chosen, fault, found);
+		doubt_emptied_gpus(doubts, chosen, fault, found);
 	nvl_for_each_node(node, chosen->snap) {
 		const char *why = nvl_selection_host_doubt(chosen->selection, node);
 
