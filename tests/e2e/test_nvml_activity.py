@@ -143,12 +143,16 @@ def test_a_power_cap_and_old_thermal_time_pass(tmp_path):
 
 
 def test_a_daemon_remembers_a_slowdown_and_one_that_fell_between_its_samples(tmp_path):
-    double = nvml.Double(tmp_path, "gb200")
+    machine = nvml.machine("gb200")
+    for gpu, celsius in zip(machine.gpus, [27, 70, 70, 70]):
+        gpu.temperature = celsius
+    double = nvml.Double(tmp_path, machine)
     with Daemon("--interval", 0.2, env=double.env) as daemon:
         source = ["--socket", daemon.socket, "--node", daemon.snapshot()["nodes"][0]["name"]]
         assert settled(*source)["verdict"] == "pass"
         with double.edit():
             vars(double.gpus[1]).update(throttle=["hw-thermal"], sm_clock_mhz=600, temperature=93)
+            double.gpus[0].thermal_ns += 3_360_324_000  # as a real GB200 at 28 C had counted
             double.gpus[2].thermal_ns += 150_000_000
             double.gpus[3].thermal_ns += 1_000_000
         wait_for(lambda: all("slowdown" in gpu for gpu in devices(daemon.snapshot())[1:3]))

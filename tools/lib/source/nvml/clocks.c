@@ -8,6 +8,8 @@
 #define KNOWN_REASONS ((1 << NVL_THROTTLE_OTHER) - 1)
 /* A shorter slowdown than this, between two readings of its counter, costs a job nothing. */
 #define MIN_THERMAL_NS 100000000ULL
+/* Far below any GPU's limit, even some seconds after its load has ended. */
+#define COLD_CELSIUS 50
 
 #define SAME_BIT(ours, theirs) _Static_assert(1 << NVL_THROTTLE_##ours == NV_CLOCKS_##theirs, #ours)
 SAME_BIT(IDLE, GPU_IDLE);
@@ -20,7 +22,6 @@ SAME_BIT(HW_THERMAL, HW_THERMAL);
 SAME_BIT(HW_POWER_BRAKE, HW_POWER_BRAKE);
 SAME_BIT(DISPLAY_CLOCKS, DISPLAY_SETTING);
 
-/* Only growth counts: healthy GB200s at 27 C hold several seconds in this counter. */
 void nvml_store_thermal_time(struct nvml_gpu *gpu, s64 total_ns)
 {
 	struct nvml_thermal *thermal = &gpu->thermal;
@@ -46,7 +47,9 @@ static s64 read_reasons(struct nvml_gpu *gpu)
 		return NVL_UNKNOWN;
 
 	thermal->seen |= !!(mask & NVL_THROTTLE_THERMAL);
-	if (thermal->missed && !(mask & NVL_THROTTLE_THERMAL))
+	/* Healthy GB200s at 27 C have counted several seconds, so growth alone proves no heat. */
+	if (thermal->missed && !(mask & NVL_THROTTLE_THERMAL) &&
+	    !(gpu->dev->temperature_celsius < COLD_CELSIUS))
 		mask |= NV_CLOCKS_SW_THERMAL;
 	thermal->missed = false;
 	return (s64)(mask & KNOWN_REASONS) | (mask > KNOWN_REASONS) << NVL_THROTTLE_OTHER;
