@@ -124,11 +124,21 @@ static double gpu_load(const struct nvl_node *node, const struct nvl_device *dev
 	return capacity ? sum / capacity : NAN;
 }
 
+/* A job may have a pod for each GPU, so only their namespaces tell that two pods work apart. */
+static bool may_work_together(const struct nvl_process *a, const struct nvl_process *b)
+{
+	if (a->job.kind != NVL_JOB_POD || b->job.kind != NVL_JOB_POD)
+		return nvl_same_job(a, b);
+	return !a->job.name[0] || !b->job.name[0] ||
+	       !strncmp(a->job.name, b->job.name, strcspn(a->job.name, "/") + 1);
+}
+
 /* Whether both have processes, and no job has one on both. */
 static bool run_different_jobs(const struct nvl_device *a, const struct nvl_device *b)
 {
 	nvl_for_each_process(process, a)
-		if (array_find(other, b->processes, b->nr_processes, nvl_same_job(process, other)))
+		if (array_find(other, b->processes, b->nr_processes,
+			       may_work_together(process, other)))
 			return false;
 	return a->nr_processes && b->nr_processes;
 }
