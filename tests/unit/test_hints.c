@@ -194,6 +194,43 @@ static void a_low_clock_lags_even_with_equal_traffic(void **state)
 	expect_first_cause("tray03 gpu1 is in a thermal slowdown");
 }
 
+static void a_mild_slowdown_lags_and_a_mild_power_cap_does_not(void **state)
+{
+	struct nvl_device *slow = gpu(3, 1);
+
+	slow->sm_clock_hertz = 1750000000;
+	slow->throttle_reasons = 1 << NVL_THROTTLE_POWER_CAP;
+	expect_hints("");
+	slow->throttle_reasons = 1 << NVL_THROTTLE_SW_THERMAL;
+	expect_hints("straggler 1;");
+	expect_first_cause("tray03 gpu1 is in a thermal slowdown: 1750 MHz");
+	slow->sm_clock_hertz = 1985000000;
+	expect_hints("");
+}
+
+/* The others spin in NCCL's kernels, and every GPU sends the same bytes in the end. */
+static void a_gpu_that_waits_for_its_loader_lags_with_equal_traffic(void **state)
+{
+	shrink(8);
+	gpu(1, 1)->busy_ratio = 0.45;
+	expect_hints("straggler 1;");
+	expect_first_cause("tray01 gpu1 is 45% busy, against the job's 100%");
+	gpu(1, 1)->window_ms = 2000;
+	expect_hints("");
+	gpu(1, 1)->window_ms = MINUTE_MS;
+
+	/* Replicas exchange nothing, and a pause stops the traffic. */
+	use_nvlink(0);
+	expect_hints("");
+	use_nvlink(0.5);
+	nvl_for_each_port(port, gpu(1, 1))
+		port->tx_bytes_per_sec = port->rx_bytes_per_sec = 5e9;
+	expect_hints("");
+	use_nvlink(0.5);
+	gpu(0, 0)->busy_ratio = 0.75;
+	expect_hints("");
+}
+
 static void little_traffic_is_explained_as_far_as_the_data_goes(void **state)
 {
 	struct nvl_device *slow = gpu(3, 1);
@@ -297,6 +334,21 @@ static void gpu_lag_does_not_blame_a_gpu_of_another_job(void **state)
 	expect("warn gpu-lag tray03 gpu1+0;");
 }
 
+static void gpu_lag_takes_the_pods_of_one_namespace_for_one_job(void **state)
+{
+	for_each_gpu(dev, 0, TRAYS) {
+		dev->processes->job.kind = NVL_JOB_POD;
+		nvl_text_setf(dev->processes->job.id, "uid%zu", n);
+		nvl_text_setf(dev->processes->job.name, "team/worker-%zu", n);
+	}
+	carry(gpu(3, 1), NVL_PORT_KIND_NVLINK, 0.2);
+	expect("warn gpu-lag tray03 gpu1+0;");
+	nvl_text_set(gpu(3, 1)->processes->job.name, "");
+	expect("warn gpu-lag tray03 gpu1+0;");
+	nvl_text_set(gpu(3, 1)->processes->job.name, "team2/worker-0");
+	expect("");
+}
+
 #define job_test(name) cmocka_unit_test_setup_teardown(name, setup_job, teardown)
 
 int main(void)
@@ -309,6 +361,8 @@ int main(void)
 		job_test(another_jobs_traffic_on_a_shared_adapter_is_not_blamed),
 		job_test(pods_are_one_job_only_by_a_pattern),
 		job_test(a_low_clock_lags_even_with_equal_traffic),
+		job_test(a_mild_slowdown_lags_and_a_mild_power_cap_does_not),
+		job_test(a_gpu_that_waits_for_its_loader_lags_with_equal_traffic),
 		job_test(little_traffic_is_explained_as_far_as_the_data_goes),
 		job_test(two_gpus_or_a_tray_lag_also_at_zero_but_a_third_of_the_job_does_not),
 		job_test(the_ends_of_a_pipeline_and_a_users_other_run_do_not_lag),
@@ -316,6 +370,7 @@ int main(void)
 		job_test(a_silent_gpu_is_no_straggler_and_in_no_sum),
 		job_test(c2c_must_be_fuller_over_a_short_watch),
 		job_test(gpu_lag_does_not_blame_a_gpu_of_another_job),
+		job_test(gpu_lag_takes_the_pods_of_one_namespace_for_one_job),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -2,7 +2,7 @@
 /*
  * GPUs that lag their job. In a collective the others wait for a slow GPU, so its traffic may equal
  * theirs. One shows by carrying less than GPUs that all carry the same, by a low clock, or by
- * standing idle while the others spin.
+ * standing idle, for good or for part of each step, while the others spin.
  */
 #include "hints/finders.h"
 #include "model/domain.h"
@@ -13,6 +13,7 @@
 #define EQUAL_RATE 0.9 /* as in a collective */
 #define NO_RATE 0.05
 #define LOW_CLOCK 0.8
+#define SLOWED_CLOCK 0.95 /* if the GPU itself reports a slowdown */
 #define HIGH_POWER 1.1
 #define HEAVY_COPIES 3
 
@@ -58,11 +59,13 @@ static bool is_held_back(const struct nvl_job_gpu *gpu, s64 reasons)
 /* A GPU lowers its clock when idle too, and at its power cap while it works harder than the rest. */
 static bool has_low_clock(const struct nvl_job_gpu *gpu, const struct norms *norms)
 {
+	bool slowed = is_held_back(gpu, NVL_THROTTLE_SLOWDOWNS);
+
 	if (is_held_back(gpu, 1 << NVL_THROTTLE_IDLE) ||
-	    (!is_held_back(gpu, NVL_THROTTLE_SLOWDOWNS) &&
-	     figure(gpu, NVL_FIGURE_POWER) > norms->power * HIGH_POWER))
+	    (!slowed && figure(gpu, NVL_FIGURE_POWER) > norms->power * HIGH_POWER))
 		return false;
-	return figure(gpu, NVL_FIGURE_SM_CLOCK) < norms->clock * LOW_CLOCK &&
+	return figure(gpu, NVL_FIGURE_SM_CLOCK) <
+		       norms->clock * (slowed ? SLOWED_CLOCK : LOW_CLOCK) &&
 	       figure(gpu, NVL_FIGURE_BUSY) >= BUSY_RATIO && norms->busy >= BUSY_RATIO;
 }
 
@@ -194,6 +197,8 @@ struct census {
 	double max_alike;
 	size_t others;
 	size_t awaited;
+	size_t starved;
+	size_t spinning;
 	size_t ends; /* low ones that carry what the first or last stage of a pipeline does */
 };
 
@@ -202,6 +207,18 @@ static bool is_low(const struct nvl_job_gpu *gpu, const struct norms *norms)
 	double capacity = nvl_gpu_traffic(gpu->node, gpu->dev, NVL_PATH_NVLINK).capacity;
 
 	return rate_of(gpu) < norms->rate * LOW_RATE && norms->rate >= capacity * BUSY_LOAD;
+}
+
+/* It keeps up in traffic, also in the last sample, so this is no pause. Yet it is often idle. */
+static bool is_starved(const struct nvl_job_gpu *gpu, const struct norms *norms)
+{
+	double capacity = nvl_gpu_traffic(gpu->node, gpu->dev, NVL_PATH_NVLINK).capacity;
+	double busy = figure(gpu, NVL_FIGURE_BUSY);
+
+	return busy >= IDLE_RATIO && busy < norms->busy * LOW_RATE &&
+	       norms->rate >= capacity * BUSY_LOAD && rate_of(gpu) >= norms->rate * EQUAL_RATE &&
+	       figure(gpu, NVL_FIGURE_NVLINK) >= norms->rate * SAME_RATE &&
+	       nvl_gpu_has_settled(gpu->dev);
 }
 
 static struct census take_census(const struct nvl_job_group *group, const struct norms *norms)
@@ -213,6 +230,8 @@ static struct census take_census(const struct nvl_job_group *group, const struct
 		bool outermost = gpu == group->gpus || gpu == &group->gpus[group->nr_gpus - 1];
 
 		census.awaited += is_awaited(gpu, norms);
+		census.starved += is_starved(gpu, norms);
+		census.spinning += figure(gpu, NVL_FIGURE_BUSY) >= SPINNING_BUSY;
 		if (is_low(gpu, norms)) {
 			census.low++;
 			census.ends += outermost && fabs(share - 0.5) < 0.1;
@@ -258,10 +277,20 @@ static bool carries_too_little(const struct nvl_job_gpu *gpu, const struct norms
 	       census->min_alike >= census->max_alike * EQUAL_RATE;
 }
 
+/* All carry the same, as in a collective, and all but a few are busy the whole time. */
+static bool holds_up_each_step(const struct nvl_job_gpu *gpu, const struct nvl_job_group *group,
+			       const struct norms *norms, const struct census *census)
+{
+	return is_starved(gpu, norms) && census->alike == group->nr_gpus &&
+	       census->starved + census->spinning == group->nr_gpus &&
+	       are_few(census->starved, group->nr_gpus);
+}
+
 static bool lags(const struct nvl_job_gpu *gpu, const struct nvl_job_group *group,
 		 const struct norms *norms, const struct census *census)
 {
 	return has_low_clock(gpu, norms) || carries_too_little(gpu, norms, census) ||
+	       holds_up_each_step(gpu, group, norms, census) ||
 	       (is_awaited(gpu, norms) && is_surely_member(gpu) &&
 		are_few(census->awaited, group->nr_gpus));
 }
@@ -279,6 +308,9 @@ static void write_summary(struct nvl_hint *hint, const struct norms *norms)
 		nvl_text_setf(hint->summary, "%s %s idle, and the other GPUs seem to wait for %s",
 			      nvl_hint_gpus_text(hint).text, hint->nr_gpus == 1 ? "is" : "are",
 			      hint->nr_gpus == 1 ? "it" : "them");
+	else if (is_starved(hint->gpus, norms) && !has_low_clock(hint->gpus, norms))
+		nvl_text_setf(hint->summary, "%s %s often idle, while the other GPUs stay busy",
+			      nvl_hint_gpus_text(hint).text, hint->nr_gpus == 1 ? "is" : "are");
 	else if (is_low(hint->gpus, norms) || isnan(clock))
 		nvl_text_setf(hint->summary, "%s %s, at %.0f%% of the other GPUs' NVLink rate",
 			      nvl_hint_gpus_text(hint).text, verb, 100 * rate / norms->rate);
