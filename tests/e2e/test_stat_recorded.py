@@ -160,6 +160,26 @@ def test_a_shared_adapter_counts_once_and_a_late_one_is_a_lower_bound(tmp_path):
     assert networks[2]["tx_bytes_at_least"] == 40 * GB and networks[3] == {"accuracy": "absent"}
 
 
+def test_a_pairing_that_is_found_late_holds_for_the_whole_run(tmp_path):
+    """As on GB300, where product data is read after the first samples."""
+    def adapter(index, rate, second):
+        found = second >= 2
+        return {"name": f"mlx5_{index}", "port": 1, "state": "up", "epoch": index,
+                "pairing": "data-direct" if found else "socket",
+                "gpus": [f"gpu{1 - index}"] if found else ["gpu0", "gpu1"],
+                "sample_ns": (100 + second) * GB, "capacity_bytes_per_sec": 50 * GB,
+                "counters": {"tx_bytes": rate * second, "rx_bytes": 0}}
+    frames = samples(STEADY)
+    for second, frame in frames.items():
+        frame["nodes"][0]["adapters"] = [adapter(0, 10 * GB, second), adapter(1, 2 * GB, second)]
+    result = stat(write_recording(tmp_path / "r.nvlrec", frames))
+    networks = [gpu["network"] for gpu in result["gpus"][:2]]
+    assert [each.get("tx_bytes") for each in networks] == [20 * GB, 100 * GB]
+    assert [each["peak_tx_bytes_per_sec"] for each in networks] == [2 * GB, 10 * GB]
+    assert [each["peak_capacity_ratio"] for each in networks] == [0.04, 0.2]
+    assert not any(each.get("shared") for each in networks)
+
+
 def test_long_and_hostile_names_stay_text_within_80_columns(tmp_path):
     hosts = ["gb200-rack12-tray03.cluster.example.org", "\x1b[2J" + "é" * 100]
     path = recording(tmp_path / "r.nvlrec", [[4 * GB] * 3, [40 * GB] * 3], hosts=hosts)

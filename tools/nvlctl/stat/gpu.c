@@ -110,6 +110,27 @@ static void add_pcie(struct gpu_tally *gpu, const struct nvl_device *dev, struct
 	link_add(&obtain_link(&gpu->paths[NVL_PATH_PCIE], "", 0)->link, &sample, span);
 }
 
+/*
+ * A pairing may be found only after the first samples, but it was so all along. The bytes are kept
+ * by adapter, so they follow it. The rates until then were those of the wrong adapters.
+ */
+static void correct_share(struct gpu_tally *gpu, const struct nvl_adapter *adapter, double share)
+{
+	struct path_tally *path = &gpu->paths[NVL_PATH_NETWORK];
+	struct path_link *entry = array_find(old, path->links, path->nr_links,
+					     old->inferred && old->index == adapter->port &&
+						     !strcmp(old->adapter, adapter->name));
+
+	if (!entry)
+		return;
+	entry->share = share;
+	if (!share)
+		*entry = path->links[--path->nr_links];
+	for_each_direction(dir)
+		if (!gpu->paired)
+			histogram_clear(&path->rates[dir]);
+}
+
 static void add_adapters(struct gpu_tally *gpu, const struct nvl_node *node,
 			 const struct nvl_device *dev, const struct link_sample *common,
 			 const struct span *span)
@@ -117,10 +138,14 @@ static void add_adapters(struct gpu_tally *gpu, const struct nvl_node *node,
 	nvl_for_each_adapter(adapter, node) {
 		double share = nvl_adapter_share(adapter, dev);
 		struct link_sample sample = *common;
+		bool inferred = adapter->pairing >= NVL_PAIRING_SOCKET;
 		struct path_link *entry;
 
+		if (!inferred)
+			correct_share(gpu, adapter, share);
 		if (!share)
 			continue;
+		gpu->paired |= !inferred;
 		if (adapter->sample_ns != NVL_UNKNOWN && dev->sample_ns != NVL_UNKNOWN) {
 			sample.clock_ns = adapter->sample_ns;
 			sample.time_ms += (adapter->sample_ns - dev->sample_ns) / NSEC_PER_MSEC;
@@ -139,6 +164,7 @@ static void add_adapters(struct gpu_tally *gpu, const struct nvl_node *node,
 		/* If its GPUs change, the least share keeps their sum within the adapter's bytes. */
 		entry->link.gapped |= entry->link.started && share != entry->share;
 		entry->share = fmin(entry->share, share);
+		entry->inferred = inferred;
 		link_add(&entry->link, &sample, span);
 	}
 }

@@ -10,6 +10,7 @@ struct path_link {
 	char adapter[64]; /* "" for a GPU's own port */
 	s64 index;
 	double share; /* of its traffic that is this GPU's */
+	bool inferred; /* that share, since the adapter's own GPUs are not known */
 	struct link link;
 };
 
@@ -46,6 +47,7 @@ struct gpu_tally {
 	s64 interval_ms;
 	u64 origin;
 	struct path_tally paths[NVL_NR_PATHS];
+	bool paired; /* it has had an adapter that was known to be its own */
 	bool pcie_spot_sampled;
 	bool counts_wire_bytes;
 
