@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Rates, history and domains. */
+/* Rates, history, domains, and two views of one host. */
 #include "base/clock.h"
 #include "model/domain.h"
 #include "journal/history.h"
 #include "model/merge.h"
 #include "model/rates.h"
+#include "model/traffic.h"
 #include "support.h"
 
 #define TX NVLFABRIC_A_COUNTER_TX_BYTES
@@ -284,6 +285,66 @@ static void of_two_views_of_a_sensor_the_alarm_counts(void **state)
 	}
 }
 
+static struct nvl_device *add_module(struct nvl_node *node, const char *name, s64 module_id)
+{
+	struct nvl_device *gpu = nvl_device_add(node, NVL_DEVICE_TYPE_GPU, name);
+
+	gpu->source = NVL_DATA_SOURCE_NVML;
+	gpu->module_id = module_id;
+	nvl_text_setf(gpu->pci, "000%lld:01:00.0", module_id);
+	nvl_text_setf(gpu->uuid, "GPU-%lld", module_id);
+	return gpu;
+}
+
+static struct nvl_adapter *add_sender(struct nvl_node *node, const char *gpus, double rate)
+{
+	struct nvl_adapter *adapter = nvl_adapter_add(node, gpus, 1);
+
+	nvl_text_set(adapter->gpus, gpus);
+	adapter->state = NVL_PORT_STATE_UP;
+	adapter->tx_bytes_per_sec = adapter->rx_bytes_per_sec = rate;
+	return adapter;
+}
+
+/* In a job's cgroup the second GPU is gpu0. The host's daemon is one that knows no adapters. */
+static void adapters_keep_their_gpus_under_other_names(void **state)
+{
+	for (int job_first = 0; job_first < 2; job_first++) {
+		struct nvl_snapshot *views[] = { nvl_snapshot_new(), nvl_snapshot_new() };
+		struct nvl_node *node = nvl_node_add(views[job_first], "tray03");
+
+		add_module(node, "gpu0", 1);
+		add_module(node, "gpu1", 2);
+		node = nvl_node_add(views[!job_first], "tray03");
+		add_module(node, "gpu0", 2);
+		add_sender(node, "0001:01:00.0", 100);
+		add_sender(node, "gpu0", 200);
+
+		nvl_snapshot_merge(views[0], views[1]);
+		node = views[0]->nodes;
+		assert_int_equal(node->nr_devices, 2);
+		nvl_for_each_device(gpu, node)
+			assert_true(nvl_gpu_traffic(node, gpu, NVL_PATH_NETWORK).tx ==
+				    100 * gpu->module_id);
+		nvl_snapshot_free(views[0]);
+		nvl_snapshot_free(views[1]);
+	}
+}
+
+/* A state is read less often than the bytes are. */
+static void an_adapter_that_was_down_counts_as_soon_as_it_sends(void **state)
+{
+	struct nvl_snapshot *snap = nvl_snapshot_new();
+	struct nvl_node *node = nvl_node_add(snap, "tray03");
+	struct nvl_device *gpu = add_module(node, "gpu0", 1);
+
+	add_sender(node, "gpu0", NAN)->state = NVL_PORT_STATE_DOWN;
+	assert_true(nvl_gpu_traffic(node, gpu, NVL_PATH_NETWORK).tx == 0);
+	add_sender(node, "gpu0", 100)->state = NVL_PORT_STATE_DOWN;
+	assert_true(nvl_gpu_traffic(node, gpu, NVL_PATH_NETWORK).tx == 100);
+	nvl_snapshot_free(snap);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -298,6 +359,8 @@ int main(void)
 		cmocka_unit_test(zero_uuid_joins_nobody_but_a_chassis_does),
 		cmocka_unit_test(order_of_hosts_changes_no_domain),
 		cmocka_unit_test(of_two_views_of_a_sensor_the_alarm_counts),
+		cmocka_unit_test(adapters_keep_their_gpus_under_other_names),
+		cmocka_unit_test(an_adapter_that_was_down_counts_as_soon_as_it_sends),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

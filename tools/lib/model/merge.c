@@ -349,27 +349,48 @@ static void merge_acks(struct nvl_node *mine, const struct nvl_node *theirs)
 			nvl_ack_copy(nvl_ack_add(mine), ack);
 }
 
-/* Only the host itself sees its adapters, so one view has them all. */
+/* Each view numbers the GPUs that it can see, and gives the others by their PCI addresses. */
+static void rename_gpus(struct nvl_adapter *adapter, const struct nvl_node *view,
+			const struct nvl_node *merged)
+{
+	struct nvl_long_text names = nvl_textf("%s", adapter->gpus);
+	char *rest = names.text, *name;
+
+	adapter->gpus[0] = '\0';
+	while ((name = strsep(&rest, " ")) && *name) {
+		const struct nvl_device *gpu = nvl_device_find(view, name);
+
+		if (gpu && view != merged)
+			gpu = find_device(merged, gpu);
+		gpu = gpu ?: nvl_device_find_pci(merged, name);
+		nvl_text_join(adapter->gpus, " ", "%s", gpu ? gpu->name : name);
+	}
+}
+
+/* Only the host itself sees its adapters, so one view has them all. The devices are merged by now. */
 static void merge_adapters(struct nvl_node *mine, const struct nvl_node *theirs, bool fresher)
 {
-	if (!theirs->nr_adapters || (mine->nr_adapters && !fresher))
-		return;
+	bool take = theirs->nr_adapters && (fresher || !mine->nr_adapters);
+
+	if (take) {
+		nvl_for_each_adapter(adapter, mine)
+			nvl_counters_clear(&adapter->counters);
+		free(mine->adapters);
+		mine->adapters = array_dup(theirs->adapters, theirs->nr_adapters);
+		mine->nr_adapters = theirs->nr_adapters;
+		nvl_for_each_adapter(adapter, mine)
+			nvl_counters_unshare(&adapter->counters);
+	}
 	nvl_for_each_adapter(adapter, mine)
-		nvl_counters_clear(&adapter->counters);
-	free(mine->adapters);
-	mine->adapters = array_dup(theirs->adapters, theirs->nr_adapters);
-	mine->nr_adapters = theirs->nr_adapters;
-	nvl_for_each_adapter(adapter, mine)
-		nvl_counters_unshare(&adapter->counters);
+		rename_gpus(adapter, take ? theirs : mine, mine);
 }
 
 static void merge_node(struct nvl_node *mine, const struct nvl_node *theirs)
 {
-	bool out_of_band = nvl_node_out_of_band(theirs);
+	bool out_of_band = nvl_node_out_of_band(theirs), fresher = theirs->state < mine->state;
 
-	merge_adapters(mine, theirs, theirs->state < mine->state);
 	/* A host is not live just because its BMC answers. */
-	if (theirs->state < mine->state && (!out_of_band || nvl_node_out_of_band(mine))) {
+	if (fresher && (!out_of_band || nvl_node_out_of_band(mine))) {
 		mine->state = theirs->state;
 		mine->age_ms = theirs->age_ms;
 		nvl_text_set(mine->reason, theirs->reason);
@@ -381,6 +402,7 @@ static void merge_node(struct nvl_node *mine, const struct nvl_node *theirs)
 	merge_coverage(mine, theirs);
 	mine->simulated |= theirs->simulated;
 	merge_devices(mine, theirs);
+	merge_adapters(mine, theirs, fresher);
 	merge_sensors(mine, theirs);
 	merge_acks(mine, theirs);
 	/* Two views of one host saw the same events, so keep the longer list. */

@@ -98,7 +98,10 @@ static struct nvl_traffic network_traffic(const struct nvl_node *node, const str
 			continue;
 		any = true;
 		sum.shared |= share < 1;
-		if (adapter->state != NVL_PORT_STATE_UP && adapter->state != NVL_PORT_STATE_UNKNOWN)
+		/* The state is read less often than the bytes, so it may be out of date. */
+		if (adapter->state != NVL_PORT_STATE_UP &&
+		    adapter->state != NVL_PORT_STATE_UNKNOWN &&
+		    !(fmax(adapter->tx_bytes_per_sec, adapter->rx_bytes_per_sec) > 0))
 			continue;
 		sum.tx += share * adapter->tx_bytes_per_sec;
 		sum.rx += share * adapter->rx_bytes_per_sec;
