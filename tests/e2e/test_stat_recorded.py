@@ -180,6 +180,18 @@ def test_a_pairing_that_is_found_late_holds_for_the_whole_run(tmp_path):
     assert not any(each.get("shared") for each in networks)
 
 
+def test_an_adapter_was_not_read_later_than_the_sample_that_has_it(tmp_path):
+    """A GPU's age leaves out the time for which its sample waited for the adapters."""
+    frames = samples(STEADY)
+    for second, frame in frames.items():
+        frame["nodes"][0]["adapters"] = [
+            {"name": "mlx5_0", "port": 1, "state": "up", "gpus": ["gpu0"], "epoch": 0,
+             "sample_ns": (105 + second) * GB,
+             "counters": {"tx_bytes": GB * second, "rx_bytes": 0}}]
+    result = stat(write_recording(tmp_path / "r.nvlrec", frames))
+    assert result["gpus"][0]["network"].get("tx_bytes") == 10 * GB
+
+
 def test_long_and_hostile_names_stay_text_within_80_columns(tmp_path):
     hosts = ["gb200-rack12-tray03.cluster.example.org", "\x1b[2J" + "é" * 100]
     path = recording(tmp_path / "r.nvlrec", [[4 * GB] * 3, [40 * GB] * 3], hosts=hosts)

@@ -133,7 +133,7 @@ static void correct_share(struct gpu_tally *gpu, const struct nvl_adapter *adapt
 
 static void add_adapters(struct gpu_tally *gpu, const struct nvl_node *node,
 			 const struct nvl_device *dev, const struct link_sample *common,
-			 const struct span *span)
+			 s64 received_ms, const struct span *span)
 {
 	nvl_for_each_adapter(adapter, node) {
 		double share = nvl_adapter_share(adapter, dev);
@@ -149,6 +149,8 @@ static void add_adapters(struct gpu_tally *gpu, const struct nvl_node *node,
 		if (adapter->sample_ns != NVL_UNKNOWN && dev->sample_ns != NVL_UNKNOWN) {
 			sample.clock_ns = adapter->sample_ns;
 			sample.time_ms += (adapter->sample_ns - dev->sample_ns) / NSEC_PER_MSEC;
+			/* The GPU's age leaves out any wait for the adapters. */
+			sample.time_ms = min(sample.time_ms, received_ms);
 		}
 		sample.owner = mix_text(0, adapter->pci);
 		sample.origin = mix(mix_text(mix_text(sample.owner, node->boot_id), node->instance),
@@ -295,7 +297,7 @@ void gpu_tally_add(struct gpu_tally *gpu, const struct nvl_node *node, const str
 	note_listed_paths(gpu, node, dev);
 	add_ports(gpu, node, dev, &sample, span);
 	add_pcie(gpu, dev, sample, span);
-	add_adapters(gpu, node, dev, &sample, span);
+	add_adapters(gpu, node, dev, &sample, time_ms, span);
 	add_xids(gpu, dev);
 
 	span_ms = ((double)sample.clock_ns - (double)gpu->clock_ns) / NSEC_PER_MSEC;
