@@ -233,6 +233,16 @@ def test_difference_compares_a_gpu_only_with_its_own_job(rack, view):
         assert marks(top) == {(15, 1): "A" * 18}
 
 
+def test_a_narrowed_gpu_in_no_job_is_compared_with_its_whole_partition(rack, view):
+    for gpu in devices(rack):
+        del gpu["processes"][0]["job"]
+        set_rates(links(gpu), 10e9 if gpu["tray"] == 9 else 20e9)
+    with view(rack, "--gpus", "tray09") as top:
+        top.expect("cells: TX")
+        top.type("mmmm")
+        top.expect("GPU -50% in domain", "^ gpu2 v{18} ")
+
+
 def test_columns_give_names_modules_and_link_numbers(rack, view):
     names = [gpu_at(rack, 0, module)["name"] for module in range(1, 5)]
     links(gpu_at(rack, 4, 3))[12]["state"] = "down"

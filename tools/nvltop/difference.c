@@ -106,9 +106,14 @@ static void compare_partitions(const struct scene *scene, struct nvl_job_gpu *re
 	}
 }
 
+static bool has_job(const struct nvl_device *dev)
+{
+	return array_find(process, dev->processes, dev->nr_processes, process->job.kind);
+}
+
 static void compare_domain(const struct scene *scene)
 {
-	const struct nvl_domain *domain = scene->domain;
+	const struct nvl_domain *domain = scene->domain, *whole = domain->whole ?: domain;
 	struct nvl_job_gpu *rest = NULL;
 	struct nvl_jobs jobs;
 	size_t nr_rest = 0;
@@ -128,9 +133,9 @@ static void compare_domain(const struct scene *scene)
 			compare_group(scene, group, true);
 	nvl_jobs_free(&jobs);
 
-	array_for_each(node, domain->nodes, domain->nr_nodes)
+	array_for_each(node, whole->nodes, whole->nr_nodes)
 		nvl_for_each_device(dev, *node)
-			if (dev->type == NVL_DEVICE_TYPE_GPU && !find_gpu(dev)->by_job)
+			if (dev->type == NVL_DEVICE_TYPE_GPU && !has_job(dev))
 				*array_add(rest, nr_rest) = (struct nvl_job_gpu){ *node, dev };
 	compare_partitions(scene, rest, nr_rest);
 	free(rest);
