@@ -4,10 +4,11 @@ import csv
 import gzip
 import json
 import os
+import time
 
 import pytest
 
-from harness import run
+from harness import nvml, run, wait_for
 from harness.recording import START_MS, write_recording
 
 START_US = START_MS * 1000
@@ -243,6 +244,21 @@ def test_a_daemons_rate_does_not_cover_the_samples_that_were_missed(tmp_path, ho
         second: sample(gpu(second, 1e9 + second * 1e9), interval_ms=1000,
                        time_ms=START_MS + 1000 * second, **host) for second in (0, 1, 4)})
     assert series(events(path), "NVLink TX") == drawn
+
+
+def test_a_slow_driver_does_not_move_samples_on_the_hosts_clock(tmp_path):
+    double = nvml.Double(tmp_path, nvml.tray(0))
+    with double.edit():
+        for slow in double.gpus:
+            slow.latency_us = 30_000
+
+    def error_ms():
+        """A merge places a sample by its host's time and its own age."""
+        host = nvml.look(double)["nodes"][0]
+        first = host["devices"][0]
+        true_ms = first["sample_ns"] / 1e6 + (time.time() - time.monotonic()) * 1000
+        return host["time_ms"] - first["age_ms"] - true_ms
+    wait_for(lambda: abs(error_ms()) < 15, "a sample at its own time")
 
 
 @pytest.mark.parametrize("args", [

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "jobs/lookup.h"
 #include "model/driver.h"
 #include "source/nvml/session.h"
@@ -128,7 +129,8 @@ static int report(const struct nvml_source *nvml, struct nvl_snapshot *snap, str
 
 	node = nvl_node_add(snap, nvml->host_name);
 	node->age_ms = 0;
-	node->time_ms = snap->time_ms;
+	/* The ages below count back from now, which may be long after the read began. */
+	node->time_ms = nvl_wall_ms();
 	node->interval_ms = nvml->interval_ms;
 	node->driver_unloads = session->driver_unloads;
 	nvl_text_set(node->driver_version, session->driver_version);
