@@ -16,7 +16,7 @@ from harness import BIN, ROOT, jobs, nvml, run
 
 # One task on this host. The terminal's part is tested in test_top_jobs.py.
 SRUN = """#!/bin/sh
-while case $1 in --jobid|--ntasks|--ntasks-per-node) shift ;; -*) ;; *) false ;; esac; do shift; done
+while case $1 in --jobid|--ntasks*) shift ;; -*) ;; *) false ;; esac; do shift; done
 exec "$@"
 """
 # It lasts until a recording, if there is one, has grown by some samples.
