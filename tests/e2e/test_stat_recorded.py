@@ -89,6 +89,20 @@ def test_a_folder_of_hosts_is_one_run_and_a_host_seen_twice_counts_once(tmp_path
     assert total["tx_bytes"] == 8 * 400 * GB and total["peak_tx_bytes_per_sec"] == 8 * 40 * GB
 
 
+@pytest.mark.parametrize("lag", [0, 0.01, -0.01])
+def test_hosts_that_peak_together_are_summed_together(tmp_path, lag):
+    for host, first in ("a", 1), ("b", 1 + lag), ("c", 1 + 2 * lag):
+        recording(tmp_path / f"{host}.nvlrec", [[0, 0, 80 * GB, 0, 0]], hosts=[host], first=first)
+    assert stat(tmp_path)["total"]["peak_tx_bytes_per_sec"] == 3 * 80 * GB
+
+
+def test_a_mean_over_much_more_than_the_run_says_so(tmp_path):
+    result = stat(recording(tmp_path / "run.nvlrec", [[GB] * 3]))
+    for elapsed_ms, said in (2900, False), (500, True):
+        (tmp_path / "run.json").write_text(json.dumps({**result, "elapsed_ms": elapsed_ms}))
+        assert ("means cover 3.000 s" in text(tmp_path / "run.json")) == said
+
+
 def shift(amount):
     def change(node, gpu):
         for port in gpu["ports"]:

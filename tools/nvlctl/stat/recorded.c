@@ -2,6 +2,7 @@
 #include "recorded.h"
 
 #include <errno.h>
+#include <string.h>
 
 #include "base/clock.h"
 #include "tally.h"
@@ -34,22 +35,42 @@ static void visit(struct reading *self, const struct nvl_snapshot *snap, s64 tim
 	self->last_ms = time_ms;
 }
 
+/* NVL_UNKNOWN if none is left up to @to_ms. */
+static s64 earliest(const s64 *next_ms, size_t count, s64 to_ms)
+{
+	s64 time_ms = INT64_MAX;
+
+	for (size_t i = 0; i < count; i++)
+		if (next_ms[i] != NVL_UNKNOWN)
+			time_ms = min(time_ms, next_ms[i]);
+	return time_ms > to_ms || time_ms == INT64_MAX ? NVL_UNKNOWN : time_ms;
+}
+
+/* Whether the next sample would replace rates that are not in the total yet, or there is none. */
+static bool round_is_over(const s64 *next_ms, const bool *had_turn, size_t count, s64 to_ms)
+{
+	s64 time_ms = earliest(next_ms, count, to_ms);
+
+	for (size_t i = 0; i < count; i++)
+		if (had_turn[i] && next_ms[i] == time_ms)
+			return true;
+	return time_ms == NVL_UNKNOWN;
+}
+
 /* Every sample of every track, in the order of time. */
 static void walk(struct reading *self, s64 from_ms, s64 to_ms)
 {
 	struct nvl_track **tracks = self->timeline->tracks;
 	size_t count = self->timeline->nr_tracks;
 	s64 *next_ms = xzalloc(count * sizeof(*next_ms));
+	bool *had_turn = xzalloc(count * sizeof(*had_turn));
 
 	for (size_t i = 0; i < count; i++)
 		next_ms[i] = nvl_track_next(tracks[i], from_ms - 1);
 	for (;;) {
-		s64 time_ms = INT64_MAX, sample_ms;
+		s64 time_ms = earliest(next_ms, count, to_ms), sample_ms;
 
-		for (size_t i = 0; i < count; i++)
-			if (next_ms[i] != NVL_UNKNOWN)
-				time_ms = min(time_ms, next_ms[i]);
-		if (time_ms > to_ms || time_ms == INT64_MAX)
+		if (time_ms == NVL_UNKNOWN)
 			break;
 		for (size_t i = 0; i < count; i++) {
 			const struct nvl_snapshot *snap;
@@ -61,12 +82,15 @@ static void walk(struct reading *self, s64 from_ms, s64 to_ms)
 			if (snap && sample_ms == time_ms)
 				visit(self, snap, time_ms);
 			next_ms[i] = nvl_track_next(tracks[i], time_ms);
+			had_turn[i] = true;
 		}
 		/* With a recorder for each host, the total waits until each has had its turn. */
-		if (self->adding &&
-		    (count == 1 || time_ms - self->tally.total_ms >= self->tally.interval_ms))
+		if (self->adding && round_is_over(next_ms, had_turn, count, to_ms)) {
 			tally_sum_rates(&self->tally, time_ms);
+			memset(had_turn, 0, count * sizeof(*had_turn));
+		}
 	}
+	free(had_turn);
 	free(next_ms);
 }
 

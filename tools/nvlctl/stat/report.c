@@ -9,6 +9,9 @@
 #define NAME_WIDTH 12
 #define COMMAND_WIDTH 200
 #define BALANCED_WITHIN 0.05
+/* The readings around a run may add this much to it before the report says so. */
+#define EXTRA_SHARE 0.1
+#define EXTRA_MS 100
 
 static const char *mark_of(const struct path_figures *path, bool of_one_gpu)
 {
@@ -294,8 +297,13 @@ static void print_partial_paths(FILE *out, const struct result *result)
 static void print_legend(FILE *out, const struct result *result)
 {
 	const struct figures *total = &result->total;
+	double measured_ms = total->paths[NVL_PATH_NVLINK].measured_ms;
 	char text[NVL_SENTENCE_SIZE] = "";
 
+	if (result->elapsed_ms != NVL_UNKNOWN &&
+	    measured_ms - result->elapsed_ms > fmax(EXTRA_SHARE * result->elapsed_ms, EXTRA_MS))
+		print_wrapped(out, "Bytes and means cover %s, which is longer than the run.",
+			      elapsed_text(measured_ms).text);
 	if (has_accuracy(result, ACCURACY_BRACKETED))
 		nvl_text_join(text, ", or ", "%s", "counted over a little more than the run");
 	if (has_accuracy(result, ACCURACY_ESTIMATED))
