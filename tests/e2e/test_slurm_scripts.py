@@ -70,7 +70,7 @@ def test_one_trays_fault_drains_that_tray_alone(site, context, status):
 
 
 @pytest.mark.parametrize("scenario, verdict", [
-    ("tray-silent", "unknown"), ("clique-split", "warn")])
+    ("tray-silent", "unknown"), ("clique-split", "warn"), ("gpu-hot", "warn")])
 def test_only_failure_drains_unless_the_site_asks(site, scenario, verdict):
     args = (PROLOG, f"--sim gb200-nvl72:{scenario}", culprit(scenario))
     assert site.run(*args) == 0
