@@ -229,6 +229,11 @@ static void a_gpu_that_waits_for_its_loader_lags_with_equal_traffic(void **state
 	use_nvlink(0.5);
 	gpu(0, 0)->busy_ratio = 0.75;
 	expect_hints("");
+
+	/* Half of a job may be a stage of a pipeline, in its bubble. */
+	shrink(4);
+	gpu(0, 0)->busy_ratio = gpu(0, 1)->busy_ratio = 0.45;
+	expect_hints("");
 }
 
 static void little_traffic_is_explained_as_far_as_the_data_goes(void **state)

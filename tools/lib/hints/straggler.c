@@ -277,13 +277,13 @@ static bool carries_too_little(const struct nvl_job_gpu *gpu, const struct norms
 	       census->min_alike >= census->max_alike * EQUAL_RATE;
 }
 
-/* All carry the same, as in a collective, and all but a few are busy the whole time. */
+/* All carry the same, as in a collective, and most are always busy, unlike a pipeline's stages. */
 static bool holds_up_each_step(const struct nvl_job_gpu *gpu, const struct nvl_job_group *group,
 			       const struct norms *norms, const struct census *census)
 {
 	return is_starved(gpu, norms) && census->alike == group->nr_gpus &&
 	       census->starved + census->spinning == group->nr_gpus &&
-	       are_few(census->starved, group->nr_gpus);
+	       census->starved <= group->nr_gpus / 4;
 }
 
 static bool lags(const struct nvl_job_gpu *gpu, const struct nvl_job_group *group,
