@@ -282,6 +282,16 @@ def test_a_hint_is_shown_apart_from_findings():
         top.quit()
 
 
+def test_a_brief_watch_does_not_advise_nvltops_own_window():
+    snapshot = show("--sim", "gb200-nvl72:c2c-bound")
+    for gpu in devices(snapshot):
+        gpu["window_ms"] = 1000
+    with serving(snapshot) as peer, watch("--peers", peer.address, size=(120, 40)) as top:
+        top.expect("hint: ")
+        top.type("7")
+        top.expect("rests on 1 s; nvlctl check --window 10 ")
+
+
 def test_one_key_names_the_straggler_and_why():
     with watch("--sim", "gb200-nvl72:gpu-hot") as top:
         hot = re.search(r"WARN +(tray\d+ gpu\d)", top.expect("WARN +tray"))[1]

@@ -72,7 +72,8 @@ void nvl_hint_add_caveat(struct nvl_hint *hint, const char *phase)
 
 	if (!nvl_gpu_has_settled(dev))
 		nvl_hint_add_cause(
-			hint, "maybe only %s, as this rests on %s; --window 10 watches longer",
+			hint,
+			"maybe only %s, as this rests on %s; nvlctl check --window 10 watches longer",
 			phase,
 			dev->window_ms > 0 ? nvl_duration_text(dev->window_ms).text : "one sample");
 }
