@@ -169,6 +169,15 @@ def test_a_hung_adapter_holds_up_no_gpu_and_no_exit(tray):
     answer()
 
 
+def test_bytes_that_are_due_come_before_the_next_adapters_errors(tray, spawn):
+    first, second = (tray.net.hang(name, "symbol_error") for name in ("mlx5_0", "mlx5_1"))
+    samples = followed(spawn, tray)
+    wait_for(lambda: any(each["gaps"] == ["mlx5_0 has not answered in time"] for each in samples()))
+    first()
+    wait_for(lambda: any(map(idle, samples())), "a rate")
+    second()
+
+
 def test_a_gap_in_adapters_does_not_stop_a_pass(tray):
     tray.net.write("mlx5_0", "counters/port_rcv_data", "?")
     run("nvlctl", "check", "--source", "nvml", "--kernel-log", os.devnull, "--window", "0.3",

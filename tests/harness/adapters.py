@@ -132,9 +132,9 @@ class Host:
             path = self.counter(name, file)
             put(path, int(path.read_text()) + count // 4)
 
-    def hang(self, name):
+    def hang(self, name, file="port_xmit_data"):
         """Reads block until the function that this returns is called."""
-        path = self.counter(name, "port_xmit_data")
+        path = self.counter(name, file)
         value, pipe = path.read_bytes(), path.with_name(".pipe")
         os.mkfifo(pipe)
         # With a writer that stays silent, it is read() that blocks.

@@ -49,9 +49,9 @@ struct nvl_adapter_watch {
 	s64 interval_ms;
 	s64 due_ms; /* of the next round */
 	s64 round_ms; /* how long the last one took to read the byte counters */
-	u64 refreshes_asked, refreshes_done;
+	u64 refreshes_asked, refreshes_begun, refreshes_done;
 	char busy_with[64]; /* the adapter that is being read, or "" */
-	s64 busy_since_ms; /* when this round read its first one */
+	s64 busy_since_ms; /* when the reads began, or a refresh was asked for during them */
 	struct nvl_adapter *adapters;
 	size_t nr_adapters;
 	char problem[NVL_TEXT_SIZE];
@@ -121,38 +121,62 @@ static void scan_if_due(struct nvl_adapter_watch *watch, s64 interval_ms)
 		publish(watch);
 }
 
-/* Read @group of each port where it is @age_ms old. Returns whether there was such a port. */
-static bool read_ports(struct nvl_adapter_watch *watch, enum nvl_rdma_group group, s64 age_ms)
+/* Half an interval early, so that jitter does not put a reading off by a whole one. */
+static bool is_due(const struct nvl_rdma_port *port, enum nvl_rdma_group group, s64 interval_ms)
 {
-	s64 now_ms = nvl_monotonic_ms();
-	bool any = false;
+	s64 intervals = group == NVL_RDMA_STATE ? STATE_INTERVALS : ERROR_INTERVALS;
 
-	array_for_each(port, watch->inventory.ports, watch->inventory.nr_ports) {
-		if (watch->worker.stopping ||
-		    (port->read_ms[group] && now_ms - port->read_ms[group] < age_ms))
-			continue;
-		set_busy(watch, port->adapter.name);
-		nvl_rdma_port_read(port, group);
-		any = true;
-	}
-	return any;
+	return !port->read_ms[group] || nvl_monotonic_ms() - port->read_ms[group] >=
+						intervals * interval_ms - interval_ms / 2;
 }
 
-/* A refresh reads everything. Returns how long it took to get the byte counters. */
-static s64 read_round(struct nvl_adapter_watch *watch, s64 interval_ms, bool refresh)
+static void read_port(struct nvl_adapter_watch *watch, struct nvl_rdma_port *port,
+		      enum nvl_rdma_group group)
 {
-	s64 start_ms = nvl_monotonic_ms(), step_ms = refresh ? 0 : interval_ms, took_ms;
+	if (watch->worker.stopping)
+		return;
+	set_busy(watch, port->adapter.name);
+	nvl_rdma_port_read(port, group);
+}
+
+/* A refresh makes everything due. */
+static void read_round(struct nvl_adapter_watch *watch, s64 interval_ms, bool refresh)
+{
+	struct nvl_inventory *inventory = &watch->inventory;
+	s64 start_ms = nvl_monotonic_ms(), took_ms;
 
 	scan_if_due(watch, interval_ms);
-	read_ports(watch, NVL_RDMA_BYTES, 0);
+	array_for_each(port, inventory->ports, inventory->nr_ports) {
+		if (refresh)
+			memset(port->read_ms, 0, sizeof(port->read_ms));
+		read_port(watch, port, NVL_RDMA_BYTES);
+	}
 	took_ms = nvl_monotonic_ms() - start_ms;
-	/* Half an interval early, so that jitter does not put a reading off by a whole one. */
-	read_ports(watch, NVL_RDMA_STATE, STATE_INTERVALS * step_ms - step_ms / 2);
+	array_for_each(port, inventory->ports, inventory->nr_ports)
+		if (is_due(port, NVL_RDMA_STATE, interval_ms))
+			read_port(watch, port, NVL_RDMA_STATE);
 	publish(watch);
-	if (read_ports(watch, NVL_RDMA_ERRORS, ERROR_INTERVALS * step_ms - step_ms / 2))
-		publish(watch);
-	watch->rounds++;
-	return took_ms;
+
+	pthread_mutex_lock(&watch->worker.lock);
+	watch->round_ms = took_ms;
+	if (!watch->rounds++)
+		watch->due_ms = nvl_monotonic_ms() + SECOND_ROUND_MS;
+	pthread_mutex_unlock(&watch->worker.lock);
+}
+
+/* Errors take five times as many reads as bytes, so a round may come between two ports. */
+static bool read_some_errors(struct nvl_adapter_watch *watch, s64 interval_ms)
+{
+	struct nvl_rdma_port *oldest = watch->inventory.ports;
+
+	array_for_each(port, watch->inventory.ports, watch->inventory.nr_ports)
+		if (port->read_ms[NVL_RDMA_ERRORS] < oldest->read_ms[NVL_RDMA_ERRORS])
+			oldest = port;
+	if (!watch->inventory.nr_ports || !is_due(oldest, NVL_RDMA_ERRORS, interval_ms))
+		return false;
+	read_port(watch, oldest, NVL_RDMA_ERRORS);
+	publish(watch);
+	return true;
 }
 
 /* Product data is slow, so it comes after the first rates, and one function between rounds. */
@@ -175,33 +199,32 @@ static bool read_some_vpd(struct nvl_adapter_watch *watch)
 static s64 watch_work(struct nvl_worker *worker)
 {
 	struct nvl_adapter_watch *watch = to_watch(worker);
-	s64 interval_ms, due_ms, took_ms;
+	s64 interval_ms, due_ms;
 	bool refresh, due;
-	u64 asked;
 
 	pthread_mutex_lock(&worker->lock);
-	asked = watch->refreshes_asked;
-	refresh = asked != watch->refreshes_done;
+	refresh = watch->refreshes_begun != watch->refreshes_asked;
+	watch->refreshes_begun = watch->refreshes_asked;
 	interval_ms = watch->interval_ms;
-	due_ms = watch->due_ms;
-	due = nvl_monotonic_ms() >= due_ms;
+	due = nvl_monotonic_ms() >= watch->due_ms;
 	if (due)
 		watch->due_ms = NVL_WORKER_NEVER;
+	if (refresh)
+		watch->busy_with[0] = '\0'; /* its caller's wait begins with its first read */
 	pthread_mutex_unlock(&worker->lock);
 
-	if (!refresh && !due)
-		return read_some_vpd(watch) ? 0 : due_ms;
-	took_ms = read_round(watch, interval_ms, refresh);
+	if (refresh || due)
+		read_round(watch, interval_ms, refresh);
+	if (read_some_errors(watch, interval_ms))
+		return 0;
 
 	pthread_mutex_lock(&worker->lock);
-	watch->round_ms = took_ms;
 	watch->busy_with[0] = '\0';
-	watch->refreshes_done = asked;
-	if (watch->rounds == 1)
-		watch->due_ms = nvl_monotonic_ms() + SECOND_ROUND_MS;
+	watch->refreshes_done = watch->refreshes_begun;
+	due_ms = watch->due_ms;
 	pthread_cond_broadcast(&worker->changed);
 	pthread_mutex_unlock(&worker->lock);
-	return 0;
+	return !refresh && !due && !read_some_vpd(watch) ? due_ms : 0;
 }
 
 static void watch_free(struct nvl_worker *worker)
@@ -294,7 +317,8 @@ void nvl_adapter_watch_refresh(struct nvl_adapter_watch *watch)
 		return;
 	pthread_mutex_lock(&watch->worker.lock);
 	watch->refreshes_asked++;
-	watch->wait_until_ms = nvl_monotonic_ms() + ROUND_WAIT_MS;
+	watch->busy_since_ms = nvl_monotonic_ms();
+	watch->wait_until_ms = watch->busy_since_ms + ROUND_WAIT_MS;
 	pthread_mutex_unlock(&watch->worker.lock);
 	nvl_worker_wake(&watch->worker);
 }
