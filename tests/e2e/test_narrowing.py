@@ -104,6 +104,14 @@ def test_show_lists_activity_adapters_and_jobs_only_where_there_are_any(saved):
     assert "\njobs" not in run("nvlctl", "show", "--sim", "dgx-b200:idle").stdout
 
 
+def test_a_jobs_sum_without_one_of_its_gpus_is_a_lower_bound():
+    def row(scenario):
+        return re.search(r"^  4711 .*", run("nvlctl", "show", "--sim", scenario).stdout, re.M)[0]
+
+    assert row("gb200-nvl72:tray-silent").count(">=") == 3
+    assert ">=" not in row("gb200-nvl72")
+
+
 def test_a_saved_selection_never_passes_as_a_whole(saved, tmp_path):
     narrow = show("--replay", saved("gb200-nvl72"), "--gpus", "tray[03-04]/2-3")
     assert names(narrow) == ["gpu2", "gpu3"] * 2 and narrow["domains"][0]["totals"]["gpus"] == 4

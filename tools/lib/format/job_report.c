@@ -41,9 +41,13 @@ static void print_name(FILE *out, const char *name, int width)
 		fprintf(out, "  %-*s ", width, name);
 }
 
-static double job_rate(const struct nvl_job_group *group, enum nvl_path path)
+/* A sum that leaves out a GPU is a lower bound. */
+static struct nvl_long_text job_rate(const struct nvl_job_group *group, enum nvl_path path)
 {
-	return nvl_traffic_rate(nvl_job_traffic(group, path, NULL));
+	size_t rated;
+	double rate = nvl_traffic_rate(nvl_job_traffic(group, path, &rated));
+
+	return nvl_textf("%s%s", rated && rated < group->nr_gpus ? ">=" : "", gigabytes(rate).text);
 }
 
 static void print_job_row(FILE *out, const struct nvl_job_group *group)
@@ -52,10 +56,9 @@ static void print_job_row(FILE *out, const struct nvl_job_group *group)
 
 	print_name(out, group->label, JOB_WIDTH);
 	fprintf(out, JOB_ROW "\n", group->user[0] ? group->user : "-",
-		number("", (double)group->nr_gpus).text, gigabytes(nvl_traffic_rate(nvlink)).text,
+		number("", (double)group->nr_gpus).text, job_rate(group, NVL_PATH_NVLINK).text,
 		number("%", 100 * nvl_traffic_load(nvlink)).text,
-		gigabytes(job_rate(group, NVL_PATH_C2C)).text,
-		gigabytes(job_rate(group, NVL_PATH_NETWORK)).text,
+		job_rate(group, NVL_PATH_C2C).text, job_rate(group, NVL_PATH_NETWORK).text,
 		number("%", 100 * nvl_job_spread(group, NVL_FIGURE_BUSY).mean).text);
 }
 
