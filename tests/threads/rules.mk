@@ -5,9 +5,12 @@ THREAD_TESTS := $(addprefix tests/unit/test_,worker.c sharing.c http.c) \
 	$(addprefix tests/e2e/test_,follow.py joined_sources.py journal.py journal_faults.py nmx.py \
 		nvld.py nvld_stream.py nvml_faults.py peer_faults.py peer_streams.py redfish.py) \
 	$(addprefix tests/e2e/test_,ack.py incidents.py link_history.py top_history.py top_plots.py) \
+	$(addprefix tests/e2e/test_,adapters.py jobs.py) \
 	tests/history/test_record.py tests/history/test_disk.py
 # This measures the heap, which ThreadSanitizer replaces.
 THREAD_TESTS += --deselect tests/e2e/test_nvml_faults.py::test_memory_is_flat
+# The self-test's child exits without joining its threads.
+THREAD_TESTS += --deselect tests/e2e/test_jobs.py::test_a_selftest_keeps_no_user_job_or_rank
 # These need 18 daemons to answer in time, which a busy machine cannot do under ThreadSanitizer.
 THREAD_TESTS += $(addprefix --deselect=tests/e2e/test_, \
 	ack.py::test_a_link_waits_for_its_replacement_and_its_tray_is_swapped \
