@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from check import usage, write_log
-from harness import BUILD, nvml, release, wait_for
+from harness import BUILD, release, wait_for
 from harness.daemon import Daemon, daemons, exchange, keygen, peers, sim_rack
 from harness.procs import Process, free_port
 from harness.prometheus import TRAYS, fleet_args, program
@@ -81,11 +81,14 @@ def scraped_daemons(stack, folder, credentials):
     programs = {"nvld": "nvld"}
     if release.available():
         programs["nvld 0.1"] = release.program("nvld")
-    return {f"{name}, {what}": stack.enter_context(
-                Daemon("--history", tempfile.mkdtemp(dir=folder) if history else "none",
-                       env=busy_tray(folder, 0)[1] if name == "nvld" else
-                       nvml.Double(folder, nvml.tray(0)).env,
-                       credentials=credentials, program=program))
+
+    def start(name, program, history):
+        double, options = busy_tray(folder, 0)
+        return Daemon("--history", tempfile.mkdtemp(dir=folder) if history else "none",
+                      *(options if name == "nvld" else []), env=double.env,
+                      credentials=credentials, program=program)
+
+    return {f"{name}, {what}": stack.enter_context(start(name, program, history))
             for name, program in programs.items()
             for what, history in (("scraped, with history", True), ("scraped, no history", False))}
 

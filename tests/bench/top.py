@@ -14,7 +14,7 @@ import termios
 import time
 from pathlib import Path
 
-from harness import command, adapters, jobs, nvml
+from harness import adapters, command, devices, jobs, nvml, wait_for
 from harness.daemon import daemons, keygen, peers
 
 SECONDS = float(os.environ.get("NVL_BENCH_SECONDS", 20))
@@ -153,19 +153,24 @@ def simulated_rack():
 
 
 def busy_tray(folder, index):
-    """A double, and the environment that gives it four adapters and a job on every GPU."""
+    """A double, and the options that give it four adapters and a job on every GPU."""
     folder = Path(tempfile.mkdtemp(dir=folder))
     double = nvml.Double(folder, nvml.tray(index))
     network = adapters.beside(folder, double)
     jobs.Host(folder).run(double, range(4), jobs.slurm(4711), first_rank=4 * index)
-    return double, {**double.env, **network.env}
+    return double, ["--config", network.config]
+
+
+def has_adapters_and_job(snapshot):
+    return "adapters" in snapshot["nodes"][0] and "job" in devices(snapshot)[0]["processes"][0]
 
 
 @contextlib.contextmanager
 def rack_on_nvml(folder, credentials, interval):
-    doubles, environments = zip(*(busy_tray(folder, n) for n in range(18)))
-    with daemons(18, lambda n: ["--name", f"tray{n:02}", "--interval", interval],
-                 lambda n: environments[n], credentials=credentials) as rack:
+    doubles, options = zip(*(busy_tray(folder, n) for n in range(18)))
+    with daemons(18, lambda n: ["--name", f"tray{n:02}", "--interval", interval, *options[n]],
+                 lambda n: doubles[n].env, credentials=credentials) as rack:
+        wait_for(lambda: has_adapters_and_job(rack[0].snapshot()), "adapters and a job")
         yield doubles, rack
 
 
