@@ -130,9 +130,13 @@ def test_bmcs_alone_make_one_rack_unless_their_slots_clash():
 
 
 def test_true_far_ends_replace_inferred_ones(rack):
+    def wiring(*options):
+        """A switch cannot tell which GPUs a network adapter serves."""
+        return run("nvlctl", "topo", *options).stdout.replace("by socket (inferred)", "")
+
     with hosts(rack) as peers, nmx_of(rack, Link_Down=9, Symbol_Errors=10**9) as nmx:
-        assert "inferred" in run("nvlctl", "topo", *peers).stdout
-        assert "inferred" not in run("nvlctl", "topo", *peers, "--nmx", nmx.url).stdout
+        assert "inferred" in wiring(*peers)
+        assert "inferred" not in wiring(*peers, "--nmx", nmx.url)
         seen = show(*peers, "--nmx", nmx.url)
         assert findings(0, *peers, "--nmx", nmx.url) == []
     assert len(seen["domains"]) == 1 and len(devices(seen, "switch")) == 18
