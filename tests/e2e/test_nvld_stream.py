@@ -52,7 +52,10 @@ def test_readers_of_one_kind_get_the_same_bytes(daemon):
 def test_a_reader_that_holds_the_base_begins_with_an_update(daemon):
     base = daemon.snapshot("?detail=brief")["base"]
     with daemon.stream(f"?detail=brief&base={base}") as stream:
-        assert "update" in stream.take(1)[0]
+        first, *rest = stream.take(8)
+    # The daemon cannot know what this reader holds of the members that are unknown.
+    assert "counted_ppm" in first["update"]["ports"]
+    assert {"counted_ppm" in line["update"]["ports"] for line in rest if "update" in line} == {False}
     with daemon.stream(f"?base={base}") as stream:
         assert "nodes" in stream.take(1)[0]
 

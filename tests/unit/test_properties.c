@@ -277,6 +277,39 @@ static void any_snapshot_follows_from_an_update_to_its_base(void **state)
 	}
 }
 
+/* With few objects, whole columns often turn unknown and known again. */
+static void a_stream_of_updates_may_leave_out_columns_that_stay_blank(void **state)
+{
+	size_t bytes = 0, whole_bytes = 0;
+
+	for (int round = 0; round < 60; round++) {
+		enum nvl_json_detail detail = round % 2 ? NVL_JSON_BRIEF : NVL_JSON_FULL;
+		struct nvl_snapshot *snap = any_snapshot(), *held = through_json(snap, detail);
+		u64 blank = 0;
+
+		for (int step = 0; step < 10; step++) {
+			struct nvl_snapshot *expected;
+			struct nvl_buffer out = {};
+			char *line, *whole;
+
+			change(nvl_snapshot_fields, (struct nvl_object){ snap }, 2, true);
+			blank = nvl_update_write(&out, snap, detail, blank);
+			line = nvl_json_finish_line(&out, NULL);
+			whole = nvl_update_line(snap, detail, NULL);
+			bytes += strlen(line);
+			whole_bytes += strlen(whole);
+			apply_update(held, line);
+			expected = through_json(snap, detail);
+			assert_same_snapshot(held, expected);
+			nvl_snapshot_free(expected);
+			free(whole);
+		}
+		nvl_snapshot_free(snap);
+		nvl_snapshot_free(held);
+	}
+	assert_true(bytes < whole_bytes);
+}
+
 static void assert_same_text(char *a, char *b)
 {
 	assert_string_equal(a, b);
@@ -538,6 +571,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		seeded_test(any_snapshot_comes_back_from_json),
 		seeded_test(any_snapshot_follows_from_an_update_to_its_base),
+		seeded_test(a_stream_of_updates_may_leave_out_columns_that_stay_blank),
 		seeded_test(a_shared_host_is_written_with_its_present_ages),
 		seeded_test(any_small_change_follows_from_its_delta),
 		seeded_test(a_rate_that_the_counters_do_not_give_is_recorded),

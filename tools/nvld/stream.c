@@ -29,6 +29,7 @@ struct line {
 	unsigned int refs;
 	size_t len;
 	char *text;
+	u64 blank; /* its sample's columns that are wholly unknown */
 };
 
 struct reader {
@@ -49,6 +50,7 @@ struct reader {
 	s64 queued_ms; /* when the last line was added */
 	u64 reads; /* of the source, at the last sample that was queued */
 	struct nvl_short_text base; /* of that sample */
+	u64 blank; /* of its line */
 };
 
 /* The latest sample for all readers of one kind. Each line is encoded when first needed. */
@@ -61,6 +63,7 @@ struct encoding {
 	struct nvl_short_text base;
 	struct line *snapshot_line;
 	struct line *update_line;
+	u64 update_follows; /* the "blank" of the readers that it was written for */
 };
 
 struct stream {
@@ -137,24 +140,49 @@ static void encoding_free(struct encoding *encoding)
 	line_put(encoding->update_line);
 }
 
+static struct line *snapshot_line(struct encoding *sample)
+{
+	struct nvl_buffer out = {};
+
+	if (!sample->snapshot_line) {
+		u64 blank = nvl_update_write(&out, sample->snap, sample->detail, 0);
+
+		out.len = 0;
+		nvl_json_write_snapshot(&out, sample->snap, sample->detail);
+		sample->snapshot_line = line_new(&out, sample->clock_ms, sample->base.text);
+		sample->snapshot_line->blank = blank;
+	}
+	return sample->snapshot_line;
+}
+
+/* Only a reader that missed a sample may need another line than its neighbours. */
+static struct line *update_line(struct encoding *sample, const struct reader *reader)
+{
+	struct nvl_buffer out = {};
+	u64 blank;
+
+	if (sample->update_line && sample->update_follows == reader->blank)
+		return sample->update_line;
+	line_put(sample->update_line);
+	blank = nvl_update_write(&out, sample->snap, sample->detail, reader->blank);
+	sample->update_line = line_new(&out, sample->clock_ms, sample->base.text);
+	sample->update_line->blank = blank;
+	sample->update_follows = reader->blank;
+	return sample->update_line;
+}
+
 static void enqueue_sample(struct reader *reader, struct encoding *sample)
 {
 	bool same_base = !strcmp(reader->base.text, sample->base.text);
-	struct line **line = same_base ? &sample->update_line : &sample->snapshot_line;
-	struct nvl_buffer out = {};
+	struct line *line;
 
 	if (same_base && reader->reads == sample->reads)
 		return;
-	if (!*line) {
-		if (same_base)
-			nvl_update_write(&out, sample->snap, sample->detail);
-		else
-			nvl_json_write_snapshot(&out, sample->snap, sample->detail);
-		*line = line_new(&out, sample->clock_ms, sample->base.text);
-	}
-	enqueue(reader, *line);
+	line = same_base ? update_line(sample, reader) : snapshot_line(sample);
+	enqueue(reader, line);
 	reader->reads = sample->reads;
 	reader->base = sample->base;
+	reader->blank = line->blank;
 }
 
 static bool same_kind(const struct reader *reader, enum nvl_json_detail detail, s64 window_ms)

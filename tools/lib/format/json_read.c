@@ -221,21 +221,14 @@ static int read_fields(struct reader *reader, struct json_object *object,
 	const struct nvl_field *next = table;
 
 	json_object_object_foreach(object, key, value) {
-		const struct nvl_field *field = next;
+		const struct nvl_field *field = nvl_field_find(table, &next, key);
 		int ret;
 
-		/* Our own writer keeps the table's order, so the search starts where it left off. */
-		while (field->name && strcmp(field->name, key))
-			field++;
-		if (!field->name)
-			for (field = table; field->name && strcmp(field->name, key);)
-				field++;
-		if (!field->name || !value)
+		if (!field || !value)
 			continue;
 		ret = read_field(reader, field, value, nvl_field_of(field, into));
 		if (ret)
 			return ret;
-		next = field + 1;
 	}
 	return 0;
 }

@@ -63,19 +63,38 @@ struct nvl_short_text nvl_base_digest(const struct nvl_snapshot *snap, enum nvl_
 	return base;
 }
 
-static void write_words(struct nvl_buffer *out, const struct nvl_field *field,
+struct writer {
+	struct nvl_buffer *out;
+	enum nvl_json_detail detail;
+	u64 bit; /* of the next column; 0 past the 64th, and those are always written */
+	u64 blank_before;
+	u64 blank;
+};
+
+/* Which counters are known is part of the base. Another blank column is written once. */
+static bool leaves_out_blank(struct writer *writer, const struct nvl_field *field, u64 bit)
+{
+	writer->blank |= bit;
+	return field->type == NVL_FIELD_COUNTER || writer->blank_before & bit;
+}
+
+static void write_words(struct writer *writer, const struct nvl_field *field,
 			const struct nvl_column *column)
 {
 	struct nvl_value value = nvl_field_value(field, column->rows[0]), next = {};
+	u64 bit = field->type == NVL_FIELD_COUNTER ? 0 : writer->bit;
+	struct nvl_buffer *out = writer->out;
 	size_t run;
 
+	if (bit)
+		writer->bit <<= 1;
 	for (size_t row = 0; row < column->count; row += run, value = next) {
 		for (run = 1; row + run < column->count; run++) {
 			next = nvl_field_value(field, column->rows[row + run]);
 			if (!nvl_value_equal(value, next))
 				break;
 		}
-		if (field->type == NVL_FIELD_COUNTER && !value.kind && run == column->count)
+		if (!value.kind && run == column->count && leaves_out_blank(writer, field, bit))
 			return;
 		if (!row)
 			nvl_buffer_key(out, field->name);
@@ -106,9 +125,10 @@ static bool has_words(const struct nvl_field *field)
 }
 
 /* A struct's columns lie inside those of its parent, and a list's come after them. */
-static void write_columns(struct nvl_buffer *out, const char *key, const struct nvl_field *table,
-			  const struct nvl_column *column, enum nvl_json_detail detail)
+static void write_columns(struct writer *writer, const char *key, const struct nvl_field *table,
+			  const struct nvl_column *column)
 {
+	struct nvl_buffer *out = writer->out;
 	struct nvl_column children;
 	size_t mark;
 
@@ -117,30 +137,32 @@ static void write_columns(struct nvl_buffer *out, const char *key, const struct 
 	mark = nvl_buffer_open(out, key);
 	nvl_for_each_field(field, table) {
 		if (has_words(field)) {
-			write_words(out, field, column);
-		} else if (has_columns(field, detail)) {
+			write_words(writer, field, column);
+		} else if (has_columns(field, writer->detail)) {
 			children = nvl_column_children(column, field);
-			write_columns(out, field->name, field->fields, &children, detail);
+			write_columns(writer, field->name, field->fields, &children);
 			free(children.rows);
 		}
 	}
 	nvl_buffer_close(out, mark);
 	for_each_member(list, nvl_lists(table)) {
 		children = nvl_column_children(column, list);
-		write_columns(out, list->name, list->fields, &children, detail);
+		write_columns(writer, list->name, list->fields, &children);
 		free(children.rows);
 	}
 }
 
-void nvl_update_write(struct nvl_buffer *out, const struct nvl_snapshot *snap,
-		      enum nvl_json_detail detail)
+u64 nvl_update_write(struct nvl_buffer *out, const struct nvl_snapshot *snap,
+		     enum nvl_json_detail detail, u64 blank)
 {
+	struct writer writer = { out, detail, .bit = 1, .blank_before = blank };
 	struct nvl_object root = { (void *)snap };
 
 	nvl_json_write_head(out, snap);
 	nvl_buffer_add(out, ",\"update\":{");
-	write_columns(out, ROOT_KEY, nvl_snapshot_fields, &(struct nvl_column){ &root, 1 }, detail);
+	write_columns(&writer, ROOT_KEY, nvl_snapshot_fields, &(struct nvl_column){ &root, 1 });
 	nvl_buffer_add(out, "}");
+	return writer.blank;
 }
 
 char *nvl_update_line(const struct nvl_snapshot *snap, enum nvl_json_detail detail,
@@ -148,7 +170,7 @@ char *nvl_update_line(const struct nvl_snapshot *snap, enum nvl_json_detail deta
 {
 	struct nvl_buffer out = {};
 
-	nvl_update_write(&out, snap, detail);
+	nvl_update_write(&out, snap, detail, 0);
 	return nvl_json_finish_line(&out, base);
 }
 
@@ -239,14 +261,17 @@ static bool read_words(const char *text, const struct nvl_field *field,
 static int read_columns(struct json_object *columns, const char *key, const struct nvl_field *table,
 			const struct nvl_column *column, struct nvl_error *err)
 {
+	const struct nvl_field *next = table;
 	int ret = 0;
 
 	if (!json_object_is_type(columns, json_type_object))
 		return nvl_fail(err, EBADMSG, "the update of %s is not an object", key);
-	for (const struct nvl_field *field = table; field->name && !ret; field++) {
-		struct json_object *value = json_object_object_get(columns, field->name);
+	json_object_object_foreach(columns, name, value) {
+		const struct nvl_field *field = nvl_field_find(table, &next, name);
 
-		if (value && has_columns(field, NVL_JSON_FULL)) {
+		if (!field || !value)
+			continue;
+		if (has_columns(field, NVL_JSON_FULL)) {
 			struct nvl_column children;
 
 			for (size_t i = 0; field->type == NVL_FIELD_COUNTERS && i < column->count;
@@ -255,14 +280,15 @@ static int read_columns(struct json_object *columns, const char *key, const stru
 			children = nvl_column_children(column, field);
 			ret = read_columns(value, key, field->fields, &children, err);
 			free(children.rows);
-		} else if (value &&
-			   (!has_words(field) || !json_object_is_type(value, json_type_string) ||
-			    !read_words(json_object_get_string(value), field, column))) {
+		} else if (!has_words(field) || !json_object_is_type(value, json_type_string) ||
+			   !read_words(json_object_get_string(value), field, column)) {
 			ret = nvl_fail(err, EBADMSG, "the update's \"%s\" does not fit the %zu %s",
 				       field->name, column->count, key);
 		}
+		if (ret)
+			return ret;
 	}
-	return ret;
+	return 0;
 }
 
 static int read_list(struct json_object *update, const char *key, const struct nvl_field *table,

@@ -14,9 +14,13 @@ struct nvl_short_text nvl_base_digest(const struct nvl_snapshot *snap, enum nvl_
 /* One line, with its newline; the caller frees it. */
 char *nvl_update_line(const struct nvl_snapshot *snap, enum nvl_json_detail detail,
 		      const char *base);
-/* The same, left open for more members. nvl_json_finish_line() ends it. */
-void nvl_update_write(struct nvl_buffer *out, const struct nvl_snapshot *snap,
-		      enum nvl_json_detail detail);
+/*
+ * The same, left open for more members. nvl_json_finish_line() ends it. Returns a mask of the
+ * columns that are wholly unknown. @blank is that mask for the sample that the reader holds, or
+ * else 0: columns that stay blank are then left out, and a healthy host has many.
+ */
+u64 nvl_update_write(struct nvl_buffer *out, const struct nvl_snapshot *snap,
+		     enum nvl_json_detail detail, u64 blank);
 
 /* Apply a document's "update" to a snapshot of its base. A failure may leave that half changed. */
 int nvl_update_apply(struct nvl_snapshot *snap, struct json_object *update, struct nvl_error *err);

@@ -527,6 +527,24 @@ const struct nvl_field *nvl_lists(const struct nvl_field *table)
 	return table;
 }
 
+static const struct nvl_field *find_from(const struct nvl_field *first, const char *name)
+{
+	for_each_member(field, first)
+		if (field->name[0] == name[0] && !strcmp(field->name, name))
+			return field;
+	return NULL;
+}
+
+const struct nvl_field *nvl_field_find(const struct nvl_field *table, const struct nvl_field **next,
+				       const char *name)
+{
+	const struct nvl_field *field = find_from(*next, name) ?: find_from(table, name);
+
+	if (field)
+		*next = field + 1;
+	return field;
+}
+
 static void *list_item(const struct nvl_field *list, const void *object, size_t index)
 {
 	return *(char **)nvl_field_of(list, object) + index * list->item_size;

@@ -70,6 +70,13 @@ extern const struct nvl_field nvl_port_fields[], nvl_process_fields[], nvl_devic
 /* The rest of @table, from its first list on. */
 const struct nvl_field *nvl_lists(const struct nvl_field *table);
 
+/*
+ * The row of @table that is called @name, or NULL. Our writers keep a table's order, so the search
+ * starts at *@next, which it moves on. Begin with @table there.
+ */
+const struct nvl_field *nvl_field_find(const struct nvl_field *table, const struct nvl_field **next,
+				       const char *name);
+
 static inline void *nvl_field_of(const struct nvl_field *field, const void *object)
 {
 	return (char *)object + field->offset;
