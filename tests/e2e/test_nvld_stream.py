@@ -55,7 +55,8 @@ def test_a_reader_that_holds_the_base_begins_with_an_update(daemon):
         first, *rest = stream.take(8)
     # The daemon cannot know what this reader holds of the members that are unknown.
     assert "counted_ppm" in first["update"]["ports"]
-    assert {"counted_ppm" in line["update"]["ports"] for line in rest if "update" in line} == {False}
+    later = [line["update"]["ports"] for line in rest if "update" in line]
+    assert later and not any("counted_ppm" in columns for columns in later)
     with daemon.stream(f"?base={base}") as stream:
         assert "nodes" in stream.take(1)[0]
 
