@@ -11,6 +11,7 @@
 #include "config/selection.h"
 #include "config/thresholds.h"
 #include "days.h"
+#include "difference.h"
 #include "footprint.h"
 #include "format/findings.h"
 #include "format/hints.h"
@@ -169,6 +170,7 @@ static int watch(struct top *top, const struct nvl_args *args, struct nvl_error 
 		terminal_close();
 	}
 	trend_clear(&top->trend);
+	difference_forget();
 	scene_clear(&top->scene);
 	nvl_snapshot_free(top->feed.snap);
 	return ret;

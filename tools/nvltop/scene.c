@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "difference.h"
 #include "model/narrow.h"
 
 /* Sorted by object, so that a rack with a thousand findings draws as fast as a healthy one. */
@@ -185,7 +184,6 @@ void scene_clear(struct scene *scene)
 {
 	if (!scene->snap)
 		return;
-	difference_forget();
 	free(scene->blames);
 	nvl_health_free(&scene->health);
 	nvl_hints_free(&scene->hints);

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "canvas.h"
+#include "difference.h"
 
 static void arrive(struct top *top, enum view_id view)
 {
@@ -127,6 +128,7 @@ int top_load(struct top *top, struct nvl_error *err)
 	const struct nvl_snapshot *snap;
 	int ret;
 
+	difference_forget();
 	scene_clear(scene);
 	ret = feed_fetch(&top->feed, err);
 	snap = top->feed.snap;

@@ -6,8 +6,6 @@
 #include "source/nvml/gpu.h"
 
 #define KNOWN_REASONS ((1 << NVL_THROTTLE_OTHER) - 1)
-/* A shorter slowdown than this, between two readings of its counter, costs a job nothing. */
-#define MIN_THERMAL_NS 100000000ULL
 /* Far below any GPU's limit, even some seconds after its load has ended. */
 #define COLD_CELSIUS 50
 
@@ -21,19 +19,6 @@ SAME_BIT(SW_THERMAL, SW_THERMAL);
 SAME_BIT(HW_THERMAL, HW_THERMAL);
 SAME_BIT(HW_POWER_BRAKE, HW_POWER_BRAKE);
 SAME_BIT(DISPLAY_CLOCKS, DISPLAY_SETTING);
-
-void nvml_store_thermal_time(struct nvml_gpu *gpu, s64 total_ns)
-{
-	struct nvml_thermal *thermal = &gpu->thermal;
-
-	if (total_ns == NVL_UNKNOWN)
-		return;
-	thermal->missed = thermal->counted && !thermal->seen && total_ns > thermal->total_ns &&
-			  (u64)(total_ns - thermal->total_ns) >= MIN_THERMAL_NS;
-	thermal->total_ns = total_ns;
-	thermal->counted = true;
-	thermal->seen = false;
-}
 
 static s64 read_reasons(struct nvml_gpu *gpu)
 {

@@ -176,7 +176,6 @@ void nvml_read_temperature(struct nvml_gpu *gpu);
 
 /* clocks.c */
 void nvml_read_clocks(struct nvml_gpu *gpu, bool status); /* @status: that was just read */
-void nvml_store_thermal_time(struct nvml_gpu *gpu, s64 total_ns);
 
 /*
  * activity.c. GPM's values are means over the whole time since the sample before, as are the rates

@@ -5,6 +5,9 @@
 #include "model/driver.h"
 #include "source/nvml/gpu.h"
 
+/* A shorter slowdown than this, between two readings of its counter, costs a job nothing. */
+#define MIN_THERMAL_NS 100000000ULL
+
 static double read_temperature(struct nvml_gpu *gpu)
 {
 	struct nvml_temperature reading = { NV_TEMPERATURE_V1, NV_TEMPERATURE_GPU, INT_MIN };
@@ -51,6 +54,19 @@ static s64 gpu_field(struct nvml_gpu *gpu, unsigned int id, struct nvml_use use)
 	return ret ? NVL_UNKNOWN : (s64)value;
 }
 
+static void store_thermal_time(struct nvml_gpu *gpu, s64 total_ns)
+{
+	struct nvml_thermal *thermal = &gpu->thermal;
+
+	if (total_ns == NVL_UNKNOWN)
+		return;
+	thermal->missed = thermal->counted && !thermal->seen && total_ns > thermal->total_ns &&
+			  (u64)(total_ns - thermal->total_ns) >= MIN_THERMAL_NS;
+	thermal->total_ns = total_ns;
+	thermal->counted = true;
+	thermal->seen = false;
+}
+
 /* These get a batch of their own: on GB200, memory errors blank the link counters beside them. */
 static void read_faults(struct nvml_gpu *gpu)
 {
@@ -70,8 +86,8 @@ static void read_faults(struct nvml_gpu *gpu)
 		max(gpu_field(gpu, NV_FI_DEV_TOTAL_ENERGY_CONSUMPTION, sensor), 0LL);
 	action = gpu_field(gpu, NV_FI_DEV_GET_GPU_RECOVERY_ACTION, NVML_NEEDED(RECOVERY_ACTION));
 	nvl_text_set(dev->recovery_action, nvl_recovery_name(action).text);
-	nvml_store_thermal_time(gpu, gpu_field(gpu, NV_FI_DEV_PERF_POLICY_THERMAL,
-					       NVML_OPTIONAL(THROTTLE_REASONS)));
+	store_thermal_time(gpu, gpu_field(gpu, NV_FI_DEV_PERF_POLICY_THERMAL,
+					  NVML_OPTIONAL(THROTTLE_REASONS)));
 }
 
 void nvml_read_temperature(struct nvml_gpu *gpu)
