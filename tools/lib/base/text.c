@@ -231,6 +231,15 @@ struct nvl_short_text nvl_bytes_text(double bytes)
 	return scaled_text(bytes, "B");
 }
 
+struct nvl_short_text nvl_number_text(double value, const char *unit)
+{
+	struct nvl_short_text out = { "-" };
+
+	if (!isnan(value))
+		nvl_text_setf(out.text, "%.0f%s", value, unit);
+	return out;
+}
+
 struct nvl_short_text nvl_duration_text(s64 ms)
 {
 	struct nvl_short_text out = { "-" };

@@ -65,6 +65,7 @@ struct nvl_sentence {
 struct nvl_long_text nvl_textf(const char *fmt, ...) __printf(1, 2);
 struct nvl_short_text nvl_rate_text(double bytes_per_sec); /* "41.2 GB/s"; "-" for NaN */
 struct nvl_short_text nvl_bytes_text(double bytes); /* "912 TB"; "-" for NaN */
+struct nvl_short_text nvl_number_text(double value, const char *unit); /* "87%"; "-" for NaN */
 struct nvl_short_text nvl_duration_text(s64 ms); /* "0.3 s", "42 s", "21 min"; "-" if negative */
 struct nvl_short_text nvl_time_text(s64 wall_ms); /* "2026-03-01T12:00:00Z" */
 

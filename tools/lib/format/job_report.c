@@ -14,18 +14,9 @@
 #define JOB_WIDTH 22
 #define GPU_WIDTH 18
 
-static struct nvl_short_text number(const char *unit, double value)
-{
-	struct nvl_short_text text = { "-" };
-
-	if (!isnan(value))
-		nvl_text_setf(text.text, "%.0f%s", value, unit);
-	return text;
-}
-
 static struct nvl_short_text gigabytes(double rate)
 {
-	struct nvl_short_text text = number("", rate / 1e9);
+	struct nvl_short_text text = nvl_number_text(rate / 1e9, "");
 
 	if (rate < 99.95e9)
 		nvl_text_setf(text.text, "%.1f", rate / 1e9);
@@ -56,10 +47,11 @@ static void print_job_row(FILE *out, const struct nvl_job_group *group)
 
 	print_name(out, group->label, JOB_WIDTH);
 	fprintf(out, JOB_ROW "\n", group->user[0] ? group->user : "-",
-		number("", (double)group->nr_gpus).text, job_rate(group, NVL_PATH_NVLINK).text,
-		number("%", 100 * nvl_traffic_load(nvlink)).text,
+		nvl_number_text((double)group->nr_gpus, "").text,
+		job_rate(group, NVL_PATH_NVLINK).text,
+		nvl_number_text(100 * nvl_traffic_load(nvlink), "%").text,
 		job_rate(group, NVL_PATH_C2C).text, job_rate(group, NVL_PATH_NETWORK).text,
-		number("%", 100 * nvl_job_spread(group, NVL_FIGURE_BUSY).mean).text);
+		nvl_number_text(100 * nvl_job_spread(group, NVL_FIGURE_BUSY).mean, "%").text);
 }
 
 static void print_gpu_row(FILE *out, const struct nvl_job_gpu *gpu, const struct nvl_spread *spread)
@@ -67,7 +59,7 @@ static void print_gpu_row(FILE *out, const struct nvl_job_gpu *gpu, const struct
 	double difference = round(100 * nvl_job_difference(gpu, spread));
 	double figures[NVL_NR_FIGURES];
 	struct nvl_short_text rank =
-		number("", gpu->process->rank < 0 ? NAN : (double)gpu->process->rank);
+		nvl_number_text(gpu->process->rank < 0 ? NAN : (double)gpu->process->rank, "");
 
 	for (enum nvl_figure figure = 0; figure < NVL_NR_FIGURES; figure++)
 		figures[figure] = nvl_gpu_figure(gpu->node, gpu->dev, figure);
@@ -78,13 +70,13 @@ static void print_gpu_row(FILE *out, const struct nvl_job_gpu *gpu, const struct
 	}
 	fprintf(out, GPU_ROW "\n", rank.text, gigabytes(figures[NVL_FIGURE_RECENT_NVLINK]).text,
 		fabs(difference) > 0 ? nvl_textf("%+.0f%%", difference).text :
-				       number("%", fabs(difference)).text,
+				       nvl_number_text(fabs(difference), "%").text,
 		gigabytes(figures[NVL_FIGURE_RECENT_C2C]).text,
 		gigabytes(figures[NVL_FIGURE_NETWORK]).text,
 		gigabytes(figures[NVL_FIGURE_PCIE]).text,
-		number("%", 100 * figures[NVL_FIGURE_BUSY]).text,
-		number("%", 100 * figures[NVL_FIGURE_TENSOR]).text,
-		number("", figures[NVL_FIGURE_SM_CLOCK] / 1e6).text);
+		nvl_number_text(100 * figures[NVL_FIGURE_BUSY], "%").text,
+		nvl_number_text(100 * figures[NVL_FIGURE_TENSOR], "%").text,
+		nvl_number_text(figures[NVL_FIGURE_SM_CLOCK] / 1e6, "").text);
 }
 
 /* Whether it is charged a share of an adapter that also serves GPUs of no process of its own. */

@@ -38,18 +38,9 @@ void nvl_report_labels(FILE *out, const struct nvl_snapshot *snap)
 		fprintf(out, "REPLAY of a recording, at %s\n", nvl_time_text(snap->time_ms).text);
 }
 
-static struct nvl_short_text number_text(double value, const char *unit)
-{
-	struct nvl_short_text out = { "-" };
-
-	if (!isnan(value))
-		nvl_text_setf(out.text, "%.0f%s", value, unit);
-	return out;
-}
-
 static struct nvl_short_text count_text(s64 value)
 {
-	return number_text(value == NVL_UNKNOWN ? NAN : value, "");
+	return nvl_number_text(value == NVL_UNKNOWN ? NAN : value, "");
 }
 
 void nvl_report_totals(FILE *out, const struct nvl_totals *totals)
@@ -69,7 +60,7 @@ void nvl_report_totals(FILE *out, const struct nvl_totals *totals)
 	}
 	fprintf(out, "  TX %s  RX %s  %s", nvl_rate_text(totals->tx_bytes_per_sec).text,
 		nvl_rate_text(totals->rx_bytes_per_sec).text,
-		number_text(100 * nvl_totals_load(totals), "%").text);
+		nvl_number_text(100 * nvl_totals_load(totals), "%").text);
 	if (totals->links_rated < totals->links)
 		fprintf(out, " (over %lld links)", totals->links_rated);
 	fputc('\n', out);
